@@ -1,0 +1,1 @@
+"""Tables in, models out. No HTTP, no settings, no store."""

@@ -1,0 +1,100 @@
+"""A data set is blocks of rows that can be replayed. Where they live and who visits them is the executor's affair.
+
+Functions given to these methods may run in another thread or on another machine: they must not change the block or
+anything outside it, and should close over small things only.
+"""
+
+import operator
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial, reduce
+from itertools import chain, islice
+from typing import Generic, Protocol, TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Blocks(Protocol[T_co]):
+    @property
+    def executor(self) -> "Executor": ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> T_co:
+        """One block, brought to this process: for sequential solvers, previews and error messages."""
+
+    def map(self, function: Callable[[T_co], U], *, release: bool = False) -> "Blocks[U]":
+        """New blocks, computed once and kept. With `release`, each old block is freed as it is replaced."""
+
+    def gather(self, function: Callable[[T_co], U]) -> list[U]:
+        """One small result per block, in block order."""
+
+    def reduce(self, function: Callable[[T_co], U], combine: Callable[[U, U], U] = operator.add) -> U:
+        """The results combined in block order, so that rounding does not depend on timing."""
+
+
+class Executor(Protocol):
+    def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
+        """One block per task. Tasks are drawn lazily, so each may hold a chunk of a stream."""
+
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, thread_name_prefix="blocks")
+
+
+def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """Run tasks on every core and yield their results in order, holding only a few at a time."""
+    tasks = iter(tasks)
+    first = list(islice(tasks, 2))
+    if len(first) < 2:  # a hand-over to a thread would cost more than a small table's work
+        yield from (task() for task in first)
+        return
+    running: deque[Future[T]] = deque()
+    try:
+        for task in chain(first, tasks):
+            running.append(_pool().submit(task))
+            if len(running) > 2 * CORES:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+class Threads:
+    """Blocks in this process, visited by one thread a core."""
+
+    def load(self, tasks: Iterable[Callable[[], T]]) -> "LocalBlocks[T]":
+        return LocalBlocks(self, list(in_order(tasks)))
+
+
+class LocalBlocks(Generic[T]):
+    def __init__(self, executor: Threads, blocks: list[T]) -> None:
+        self.executor, self._blocks = executor, blocks
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __getitem__(self, index: int) -> T:
+        return self._blocks[index]
+
+    def map(self, function: Callable[[T], U], *, release: bool = False) -> "LocalBlocks[U]":
+        blocks = (self._blocks.pop(0) for _ in range(len(self))) if release else self._blocks
+        return self.executor.load(partial(function, block) for block in blocks)
+
+    def gather(self, function: Callable[[T], U]) -> list[U]:
+        return list(in_order(partial(function, block) for block in self._blocks))
+
+    def reduce(self, function: Callable[[T], U], combine: Callable[[U, U], U] = operator.add) -> U:
+        if len(self._blocks) == 1:
+            return function(self._blocks[0])
+        return reduce(combine, in_order(partial(function, block) for block in self._blocks))

@@ -1,0 +1,94 @@
+"""Every error a user can cause. `code` is the stable name that clients see; the service picks the HTTP status."""
+
+from typing import ClassVar
+
+
+class FitlineError(Exception):
+    """`detail` says what is wrong and how to fix it; `line` counts the file's lines from 1.
+
+    `fixes` lists option changes that would each settle the error, such as `{"types": {"sold": "%d/%m/%Y"}}`.
+    """
+
+    code: ClassVar[str] = "invalid_data"
+
+    def __init__(
+        self,
+        detail: str,
+        column: str | None = None,
+        line: int | None = None,
+        fixes: list[dict[str, object]] | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.detail, self.column, self.line, self.fixes = detail, column, line, fixes or []
+
+
+class InvalidOption(FitlineError):
+    code = "invalid_option"
+
+
+class UnreadableFile(FitlineError):
+    code = "unreadable_file"
+
+
+class TooLarge(FitlineError):
+    code = "too_large"
+
+
+class TooManyColumns(FitlineError):
+    code = "too_many_columns"
+
+
+class MemoryLimit(FitlineError):
+    code = "memory_limit"
+
+
+class UnknownColumn(FitlineError):
+    """An option names a column that the table lacks."""
+
+    code = "unknown_column"
+
+
+class MissingColumn(FitlineError):
+    """Rows to score lack a column that the model needs."""
+
+    code = "missing_column"
+
+
+class UnreadableValue(FitlineError):
+    code = "unreadable_value"
+
+
+class AmbiguousDate(FitlineError):
+    code = "ambiguous_date"
+
+
+class MissingCode(FitlineError):
+    code = "missing_code"
+
+
+class TargetNeeded(FitlineError):
+    code = "target_needed"
+
+
+class InvalidData(FitlineError):
+    """The table was read, but it cannot give the model that was asked for."""
+
+
+class Separation(FitlineError):
+    code = "separation"
+
+
+class Diverged(FitlineError):
+    code = "diverged"
+
+
+class Overflow(FitlineError):
+    code = "overflow"
+
+
+class StrictRefusal(FitlineError):
+    code = "strict"
+
+
+class InvalidModel(FitlineError):
+    code = "invalid_model"

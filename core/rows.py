@@ -1,0 +1,52 @@
+"""One block of typed rows: what files and JSON both become, and what encoders take."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.arrays import Codes, Indices, Matrix, Vector
+
+
+@dataclass(slots=True)
+class Labels:
+    """A column of labels or texts: `values[codes[i]]` is row i, and code -1 is an empty cell.
+
+    `values` belong to this block alone; they may repeat or go unused.
+    """
+
+    codes: Codes
+    values: Sequence[str]
+
+
+@dataclass(slots=True)
+class Rows:
+    """`numbers` (rows x columns) holds the number and date columns, and `labels` the category and text ones.
+
+    A date is days since 1970, with the time of day as a fraction. A gap is NaN; nothing is infinite.
+    """
+
+    numbers: Matrix
+    positions: Mapping[str, int]
+    labels: Mapping[str, Labels]
+    start: int = 0  # how many of the table's rows come before this block
+    _extent: tuple[Vector, Vector] | None = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def number(self, column: str) -> Vector:
+        return self.numbers[:, self.positions[column]]
+
+    def extent(self) -> tuple[Vector, Vector]:
+        """Each number column's lowest and highest value; NaN where it has a gap.
+
+        Remembered, so a reader that asks while the block is in the processor's cache saves everyone a pass.
+        """
+        if self._extent is None:
+            self._extent = self.numbers.min(axis=0, initial=np.inf), self.numbers.max(axis=0, initial=-np.inf)
+        return self._extent
+
+    def take(self, rows: Indices) -> "Rows":
+        labels = {name: Labels(column.codes[rows], column.values) for name, column in self.labels.items()}
+        return Rows(self.numbers.T.take(rows, axis=1).T, self.positions, labels, self.start)

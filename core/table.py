@@ -1,0 +1,59 @@
+"""A table after reading: typed blocks, and what is known of each column. `core.tables` makes these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from core.blocks import Blocks
+from core.errors import FitlineError
+from core.notices import Notice
+from core.rows import Rows
+
+ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
+
+
+class Column(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """How one column's cells are read. A model keeps this, so that later rows are read as training's were."""
+
+    name: str
+    type: ColumnType
+    aliases: tuple[str, ...] = ()  # the parts of a two-row header
+    decimal: Literal[".", ","] = "."
+    unit: str | None = None  # the currency sign or unit that its numbers carried
+    date_format: str | None = None
+    missing_values: tuple[str, ...] = ()  # codes that mean a gap, given or detected
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What reading learned of a column, from all its rows."""
+
+    column: Column
+    missing: int = 0
+    identifier: bool = False  # distinct labels, or a counter
+    missing_code: float | None = None  # a detected code such as -999, already turned into gaps
+    ambiguity: FitlineError | None = None  # to raise if the column is used; its cells are then not to be trusted
+
+
+class Source(BaseModel, frozen=True, extra="forbid"):
+    """Where a table came from, and how it was read."""
+
+    filename: str | None = Field(default=None, description="The file's name as sent.")
+    sha256: str | None = Field(default=None, description="The hash of the bytes as sent.")
+    format: str | None = Field(default=None, description="`csv`, `xlsx`, `xls` or `parquet`.")
+    encoding: str | None = Field(default=None, description="The text encoding of a CSV file.")
+    delimiter: str | None = Field(default=None, description="The separator of a CSV file.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    header_row: int | None = Field(default=None, description="The line of the column names, from 1.")
+
+
+@dataclass
+class Table:
+    profiles: list[Profile]  # every column, in file order
+    blocks: Blocks[Rows]  # at least one, none of them empty
+    rows: int
+    source: Source
+    line_of: Callable[[int], int]  # a row's line in the file; may be slow, as only error messages ask
+    notices: list[Notice] = field(default_factory=list)
