@@ -21,6 +21,7 @@ class Column(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     type: ColumnType
     aliases: tuple[str, ...] = ()  # the parts of a two-row header
     decimal: Literal[".", ","] = "."
+    grouped: bool = False  # whether its numbers had thousands marks
     unit: str | None = None  # the currency sign or unit that its numbers carried
     date_format: str | None = None
     missing_values: tuple[str, ...] = ()  # codes that mean a gap, given or detected

@@ -1,0 +1,128 @@
+"""What one cell means: a number, a date, a label or a gap. JSON rows and files share these rules."""
+
+import math
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from numbers import Integral, Real
+
+from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, YEAR_FIRST, parse_date
+from core.numerals import LONGEST, narrow, parse_numeral
+from core.table import Column
+
+# In lower case. They are gaps among numbers and dates only: among labels, NA may be North America.
+MISSING_MARKS = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "?", "-", "--", "---"}
+    | {".", "..", "...", "…", "—", "——", "/", ":", "k.a.", "k. a.", "n.d.", "n/d", "n.v.", "缺失", "暂无", "暂无数据"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
+    | {"#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nom?", "#nombre!", "#n/d", "#¡div/0!", "#¡valor!"}
+    | {"#valore!", "#rif!", "#n/b", "#waarde!", "#deel/0!", "0000-00-00", "0000-00-00 00:00:00"}
+)
+PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
+PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?P<exponent>[eE][-+][0-9]{1,2})?")
+# Letters, digits and spaces only. NFKC would also rewrite m² and Chinese punctuation, and labels are shown to users.
+_PLAIN_LETTERS = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum()},
+    **dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f\u3000"), ord(" ")),
+}
+
+
+def is_gap(text: str, codes: tuple[str, ...] = ()) -> bool:
+    """Whether a trimmed cell of a number or date column says that there is no value."""
+    return narrow(text).lower() in MISSING_MARKS or text in codes
+
+
+@lru_cache(maxsize=1024)
+def numeric_codes(codes: tuple[str, ...]) -> tuple[float, ...]:
+    """Missing codes match by value, so that -999 also covers -999.0."""
+    return tuple(float(code) for code in codes if PLAIN_NUMBER.fullmatch(code))
+
+
+def read_number(cell: object, column: Column) -> float:
+    """NaN for a gap. A string is in plain form or spelt as in training; anything else is a ValueError."""
+    if cell is None:
+        return math.nan
+    if isinstance(cell, str):
+        text = cell.strip(PADDING)
+        if is_gap(text, column.missing_values):
+            return math.nan
+        value = _spelt_number(text, column)
+    elif isinstance(cell, Real):
+        value = float(cell) if abs(cell) < 1.7976931348623157e308 else math.inf
+    else:
+        raise ValueError("not a number")
+    if not math.isfinite(value):
+        raise ValueError("not a finite number")
+    return math.nan if value in numeric_codes(column.missing_values) else value
+
+
+def _spelt_number(text: str, column: Column) -> float:
+    plain = PLAIN_NUMBER.fullmatch(text)
+    # 1.234 is a thousand and more only where training wrote its thousands so.
+    if plain and not (column.decimal == "," and column.grouped):
+        return float(text)
+    numeral = parse_numeral(text)
+    if numeral and column.decimal in numeral.marks and (spelt := numeral.spell(column.decimal, column.unit)):
+        return float("".join(character for character, _ in spelt))
+    if column.date_format == CLOCK and (days := parse_date(text, CLOCK)) is not None:
+        return days * 24
+    return float(text) if plain else math.nan
+
+
+def read_date(cell: object, column: Column) -> float:
+    """Days since 1970, or NaN for a gap. The cell is in the column's format or ISO 8601; else a ValueError."""
+    text = cell.isoformat() if isinstance(cell, date) else cell.strip(PADDING) if isinstance(cell, str) else None
+    text = (read_label(cell) or "") if text is None else text
+    if is_gap(text, column.missing_values):
+        return math.nan
+    if column.date_format == SERIAL and PLAIN_NUMBER.fullmatch(text) and 0 < float(text) < 1e6:
+        return float(text) - SERIAL_OF_1970
+    for date_format in date_formats(column) if len(text) <= LONGEST else ():
+        if (days := parse_date(text, date_format)) is not None:
+            return days
+    raise ValueError("not a date")
+
+
+def date_formats(column: Column) -> tuple[str, ...]:
+    """The formats that a date column accepts, its own first."""
+    own = () if column.date_format in (None, SERIAL) else (str(column.date_format),)
+    return tuple(dict.fromkeys((*own, *YEAR_FIRST, "%Y-%m", "%Y%m%d")))
+
+
+def write_date(days: float) -> str:
+    """ISO 8601, to the millisecond; the date alone at midnight."""
+    moment = datetime.max if days > 0 else datetime.min
+    with suppress(OverflowError):
+        moment = datetime(1970, 1, 1) + timedelta(milliseconds=round(days * 86_400_000))
+    return moment.isoformat(timespec="milliseconds").removesuffix(".000").removesuffix("T00:00:00")
+
+
+def read_label(cell: object) -> str | None:
+    """The one spelling of a label, or None for an empty cell: 1, 1.0 and " 1.0" are all "1", and "007" stays."""
+    if isinstance(cell, str):
+        return _text_label(cell)
+    if cell is None:
+        return None
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, Integral):
+        return str(cell)
+    if isinstance(cell, Real) and math.isfinite(value := float(cell)):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e22 else repr(value)
+    raise ValueError("not a label")
+
+
+def _text_label(cell: str) -> str | None:
+    text = cell.strip(PADDING)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_PLAIN_LETTERS))
+    if decimal := _DECIMAL.fullmatch(text):
+        if decimal["exponent"] and math.isfinite(float(text)):
+            return read_label(float(text))
+        text = text if decimal["exponent"] else text.rstrip("0").removesuffix(".")
+        return "0" if text == "-0" else text
+    return text or None

@@ -1,0 +1,143 @@
+"""How people write dates. A format finds where a cell's fields lie; one formula turns the fields into days.
+
+The formula takes integers or arrays of them, so one JSON cell and a file's whole column give the same bits.
+`strptime` would not do: it knows only the process's language, and takes one cell at a time.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from core.numerals import narrow
+
+ISO = "%Y-%m-%d"
+CLOCK = "%H:%M"  # a time with no date; the hours may pass 24, as in a duration
+SERIAL = "serial"  # a spreadsheet's count of days
+SERIAL_OF_1970 = 25569
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_NAMES = (
+    "jan january januar jän jänner janv janvier ene enero gen gennaio janeiro januari",
+    "feb february februar fév févr février febrero febbraio fev fevereiro februari",
+    "mar march mär märz mrz mars marzo março mrt maart",
+    "apr april avr avril abr abril aprile",
+    "may mai mayo mag maggio maio mei",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juil juillet julio lug luglio julho",
+    "aug august aoû août ago agosto augustus",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember déc décembre dic diciembre dicembre dezembro",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
+_HALF = r"[ap]\.?m\.?|上午|下午"
+_ZONE = r"(?:z|utc|gmt|(?:utc|gmt)?(?P<east>[-+])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?)"
+_TIME = (
+    r"(?P<early>上午|下午)? ?(?P<hour>\d{1,2})[:.h时点](?P<minute>\d\d)"
+    r"(?:[:.分](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?[分秒]?"
+    rf" ?(?P<half>{_HALF})? ?{_ZONE}?"
+)
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son|lun|mer|jeu|ven|dim)[a-z]*\.?|mardi"
+_DIRECTIVES = {
+    "Y": r"(?P<year>\d{4})",
+    "y": r"(?P<short_year>\d\d)",
+    "m": r"(?P<month>\d{1,2})",
+    "d": r"(?P<day>\d{1,2})(?:st|nd|rd|th|er)?",
+    "b": _MONTH,
+    "B": _MONTH,
+    "q": r"(?P<quarter>[1-4])",
+    "H": r"(?P<hour>\d{1,2})",
+    "I": r"(?P<hour>\d{1,2})",
+    "M": r"(?P<minute>\d\d)",
+    "S": r"(?P<second>\d\d)",
+    "f": r"(?P<fraction>\d{1,9})",
+    "p": rf"(?P<half>{_HALF})",
+    "z": _ZONE,
+    "Z": "(?:utc|gmt)",
+    "a": r"[^\W\d]+\.?",
+    "A": r"[^\W\d]+",
+}
+_LITERALS = {" ": r"(?:[-/., ]+(?:de )?|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d))", ".": r"\. ?", "日": "[日号]?"}
+
+YEAR_FIRST = (ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")  # no one writes these with the day in the middle
+FORMATS = (
+    *YEAR_FIRST,
+    *(order.replace(" ", mark) for order in ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y") for mark in "/.-"),
+    *("%y/%m/%d", "%y-%m-%d", "%y年%m月%d日", "%Y%m%d"),
+    *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
+    *("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%Y年%m月", "%YM%m", "%b %Y", "%Y %b", "%b %y"),
+    *("%Y Q%q", "Q%q %Y", "%Y年第%q季度"),
+)
+# These look like numbers, so they are tried only on a column that is known to hold dates.
+NUMBER_LIKE = ("%Y", "%Y年", "%Y%m", "%Y.%m", "%m.%Y", "%Y%m%d%H%M%S")
+
+
+@lru_cache(maxsize=256)
+def pattern_of(date_format: str) -> re.Pattern[str]:
+    """The expression for a `strftime` format. Unless the format has a time, any time of day may follow the date."""
+    if date_format == CLOCK:
+        return re.compile(r"(?=.*:)" + _TIME.replace("{1,2}", "{1,4}", 1), re.IGNORECASE)
+    parts = []
+    for token in re.findall("%.?|.", narrow(date_format), re.DOTALL):
+        if token[0] == "%" and token[1:] not in _DIRECTIVES:
+            raise ValueError(f"{token} is not part of a date format")
+        parts.append(_DIRECTIVES[token[1]] if token[0] == "%" else _LITERALS.get(token, re.escape(token)))
+    body = "".join(parts)
+    if re.search("%[YymdHM]%[YymdHM]", date_format):  # fields that touch have no room for a short one
+        body = body.replace("{1,2}", "{2}")
+    if "<hour>" not in body:
+        body = rf"(?:(?:{_WEEKDAY}),? )?{body}(?: ?(?:星期|周)[一二三四五六日天])?(?:(?:t|,? +|(?<=日)){_TIME})?"
+    try:
+        return re.compile(body, re.IGNORECASE)
+    except re.error:
+        raise ValueError("it has the same field twice") from None
+
+
+def match_date(text: str, date_format: str) -> re.Match[str] | None:
+    return pattern_of(date_format).fullmatch(narrow(text))
+
+
+def days_of(found: re.Match[str], digits: Callable[[int, int], Any]) -> tuple[Any, Any]:
+    """Days since 1970 in UTC, and whether the calendar has that moment.
+
+    `digits(start, end)` is the integer at those positions: of one cell, or of every cell with the same layout.
+    """
+    text = {name: value for name, value in found.groupdict().items() if value}
+    field = {name: digits(*found.span(name)) for name, value in text.items() if value.isdigit()}
+    year, month, day = field.get("year", 1970), field.get("month", 1), field.get("day", 1)
+    if "short_year" in field:
+        year = field["short_year"] + 1900 + 100 * (field["short_year"] < 50)
+    if "quarter" in field:
+        month = 3 * field["quarter"] - 2
+    if "name" in text:
+        month = _MONTHS.get(text["name"].lower(), 0)
+    hour, minute, second = field.get("hour", 0), field.get("minute", 0), field.get("second", 0)
+    valid = (minute < 60) & (second <= 60)
+    if "year" in found.re.groupindex or "short_year" in field:
+        valid = valid & (hour * 3600 + minute * 60 + second <= 86400)
+    if half := text.get("half") or text.get("early"):
+        hour = hour % 12 + 12 * ((half[0] in "pP下") | (hour > 12))
+    offset = (field.get("zone_hour", 0) * 60 + field.get("zone_minute", 0)) * (-1 if text.get("east") == "-" else 1)
+    first = _first_of_month(year, month)
+    valid = valid & (year >= 1000) & (month >= 1) & (month <= 12)
+    valid = valid & (day >= 1) & (day <= _first_of_month(year, month + 1) - first)
+    seconds = (first + day - 1) * 86400 + hour * 3600 + (minute - offset) * 60 + second
+    return (seconds + field.get("fraction", 0) / 10 ** len(text.get("fraction", ""))) / 86400, valid
+
+
+def _first_of_month(year: Any, month: Any) -> Any:
+    """Days from 1970. Counting years from March puts the leap day last, and five months then take 153 days."""
+    year, month = year - (month < 3), (month + 9) % 12
+    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 - 719468
+
+
+def parse_date(text: str, date_format: str) -> float | None:
+    """Days since 1970, if the trimmed cell is a real date in that format."""
+    found = match_date(text, date_format)
+    if not found:
+        return None
+    days, valid = days_of(found, lambda start, end: int(found.string[start:end]))
+    return float(days) if valid else None

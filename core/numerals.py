@@ -1,0 +1,109 @@
+"""How people write numbers: decimal commas, thousands marks, signs, currencies, units and Chinese scales."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Mark: TypeAlias = Literal[".", ","]
+
+# One character for one, so that a position in the narrowed text is the same position in the cell.
+# NFKC would not do: it turns 10² into 102.
+_NARROW = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
+    **str.maketrans("\u00a0\u2007\u2009\u202f\u3000−–’￥￡", "     --'¥£"),
+}
+_SCALES = {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12}
+_SCALE = "万亿|百万|千万|[万萬亿億]|千(?![克米瓦卡焦帕赫伏升])"  # 千克 is a kilogram, not a thousand of something
+_CURRENCY = r"(?:US|HK|NT|[ACRS])?\$|[€£¥₹₽₩₺₪฿]|EUR|USD|GBP|CHF|CNY|RMB|JPY|SEK|NOK|DKK|PLN|CZK|Fr\.|kr\.?"
+_UNIT = r"(?:sq\.? )?(?:[^\W\d_]|[%‰°℃℉㎡㎏$€£¥₹₽₩₺])(?:[^\W\d_]|[/°.·$€]){0,15}(?:(?<=m)[23])?|[\"']"
+_NUMERAL = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<currency>{_CURRENCY}) ?)?(?P<inner>[-+(])?"
+    r"(?P<body>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]{1,4})?(?P<after>,--?|-)?"
+    rf" ?(?P<scale>{_SCALE})?(?P<unit>{_UNIT})?(?P<close>\))?"
+)
+_BODIES: dict[Mark, re.Pattern[str]] = {
+    # Groups of three, or India's 12,34,567.
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}([.' ])\d{3}(?:\1\d{3})*)(?:,\d+)?"),
+}
+LONGEST = 64  # characters; a longer cell is text
+
+
+def narrow(text: str) -> str:
+    """Full-width characters, unusual spaces and typographic minus signs as their plain forms."""
+    return text if text.isascii() else text.translate(_NARROW)
+
+
+def is_currency(unit: str) -> bool:
+    return unit == "元" or re.fullmatch(_CURRENCY, unit) is not None
+
+
+def split_unit(unit: str | None) -> tuple[int, str]:
+    """A column's unit as a power of ten and the rest: 万元 is (4, 元)."""
+    scale = re.match(_SCALE, unit) if unit else None
+    return (_SCALES[scale[0]], scale.string[scale.end() :]) if scale else (0, unit or "")
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    """A cell that is a number, taken apart."""
+
+    negative: bool
+    start: int  # where `body` begins in the cell
+    body: str  # digits and marks
+    exponent: str
+    scale: str
+    unit: str
+    marks: tuple[Mark, ...]  # the decimal marks under which `body` is well formed
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """1,234 and 1.234 each have two readings."""
+        return len(self.marks) == 2 and ("," in self.body or "." in self.body)
+
+    def spell(self, mark: Mark, unit: str | None) -> list[tuple[str, int | None]] | None:
+        """The characters of its plain form, each digit with its position in the cell. None if its unit is foreign.
+
+        `mark` is used where the numeral allows it; `unit` is the column's.
+        """
+        power, base = split_unit(unit)
+        if self.unit not in ("", base):
+            return None
+        mark = mark if mark in self.marks else self.marks[0]
+        spelt: list[tuple[str, int | None]] = [("-", None)] if self.negative else []
+        for position, character in enumerate(self.body + self.exponent, self.start):
+            if character.isdigit():
+                spelt.append((character, position))
+            elif character == mark or character in "eE+-":
+                spelt.append((character.replace(",", "."), None))
+        # A scale goes into the exponent, because 1.1 × 10,000 is not exactly 11,000.
+        shift = _SCALES.get(self.scale, 0) - power if self.scale or self.unit else 0
+        if shift and self.exponent:
+            return None
+        return spelt + [(character, None) for character in f"e{shift}" if shift]
+
+
+def parse_numeral(text: str) -> Numeral | None:
+    """Take a trimmed cell apart, if it is a number."""
+    found = _NUMERAL.fullmatch(narrow(text)) if len(text) <= LONGEST else None
+    if not found:
+        return None
+    signs = [sign for sign in found.group("open", "sign", "inner", "after") if sign and sign[0] != ","]
+    if len(signs) > 1 or (signs == ["("]) != bool(found["close"]):
+        return None
+    body, unit = found["body"], found["unit"] or ""
+    marks = tuple(mark for mark, pattern in _BODIES.items() if pattern.fullmatch(body))
+    if len(marks) == 2 and (found["exponent"] or found["after"] in (",-", ",--")) and not body.isdigit():
+        marks = ("," if "," in body or not found["exponent"] else ".",)  # 1,234E+05 and 1.234,- have one reading
+    if not marks:
+        return None
+    unit = unit.removesuffix("s") if len(unit) > 3 else unit  # 1 year, 2 years
+    return Numeral(
+        negative=signs in (["-"], ["("]),
+        start=found.start("body"),
+        body=body,
+        exponent=found["exponent"] or "",
+        scale=found["scale"] or "",
+        unit=(found["currency"] or "") + unit,
+        marks=marks,
+    )
