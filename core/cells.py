@@ -23,7 +23,7 @@ MISSING_MARKS = frozenset(
 PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
-_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?P<exponent>[eE][-+][0-9]{1,2})?")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?(?P<exponent>[eE][-+][0-9]{1,2}))")
 # Letters, digits and spaces only. NFKC would also rewrite m² and Chinese punctuation, and labels are shown to users.
 _PLAIN_LETTERS = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum()},
@@ -52,7 +52,7 @@ def read_number(cell: object, column: Column) -> float:
             return math.nan
         value = _spelt_number(text, column)
     elif isinstance(cell, Real):
-        value = float(cell) if abs(cell) < 1.7976931348623157e308 else math.inf
+        value = math.inf if isinstance(cell, int) and cell.bit_length() > 1023 else float(cell)
     else:
         raise ValueError("not a number")
     if not math.isfinite(value):

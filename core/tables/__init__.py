@@ -1,0 +1,7 @@
+"""From bytes to typed blocks. `docs/tables.md` says what is understood, and how the modules fit together."""
+
+from core.tables.grid import File, Limits
+from core.tables.inspecting import inspect
+from core.tables.reading import read_table
+
+__all__ = ["File", "Limits", "inspect", "read_table"]

@@ -1,0 +1,83 @@
+"""A text file, perhaps gzipped and in any encoding, as blocks of UTF-8."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from io import BufferedIOBase
+from itertools import islice
+from pathlib import Path
+
+from core.errors import InvalidOption, UnreadableFile
+from core.tables.grid import Limits
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp950", "cp932", "cp1252", "cp1250", "cp1251"]
+BLOCK = 4 * 2**20
+NOT_A_TABLE = (
+    "The file is not a table that fitline reads. Send CSV, TSV, xlsx, xls or Parquet; "
+    "if it is text in an unusual encoding, set encoding."
+)
+
+
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None, limits: Limits) -> None:
+        self.path, self.limits = path, limits
+        self.encoding = encoding and _checked(encoding)  # stays None while every byte so far is ASCII
+        self.share_read = 0.0
+
+    def blocks(self) -> Iterator[bytes]:
+        decoder = None
+        for index, block in enumerate(self._unpacked()):
+            if self.encoding is None and not block.isascii():
+                self.encoding = _detect(block)
+            if self.encoding is not None:
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                try:
+                    block = decoder.decode(block, final=not block).encode()
+                except UnicodeError as error:
+                    raise self._undecodable(index, error) from None
+            yield block
+
+    def _unpacked(self) -> Iterator[bytes]:
+        """The bytes in blocks that end with a line where they can, and then an empty block."""
+        size, total = max(self.path.stat().st_size, 1), 0
+        self.limits.check_size(size)
+        with self.path.open("rb") as file:
+            stream: BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            try:
+                while block := stream.read(BLOCK if stream is not file else min(BLOCK, size)) + stream.readline(BLOCK):
+                    total += len(block)
+                    self.limits.check_size(total)
+                    self.share_read = file.tell() / size
+                    yield block
+            except (EOFError, gzip.BadGzipFile, zlib.error):
+                raise UnreadableFile("The gzip file is cut short or damaged. Pack it and send it again.") from None
+        yield b""
+
+    def _undecodable(self, blocks: int, error: UnicodeError) -> UnreadableFile:
+        line = 1 + sum(block.count(b"\n") for block in islice(self._unpacked(), blocks))
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].count(b"\n")
+        return UnreadableFile(
+            f"Line {line:,} is not {self.encoding} text. Set encoding, such as gbk or cp1252, or save it as UTF-8.",
+            line=line,
+        )
+
+
+def _checked(encoding: str) -> str:
+    try:
+        "a".encode(encoding).decode(encoding)  # also refuses codecs that are not for text, such as zip
+    except (LookupError, ValueError):
+        raise InvalidOption(f"'{encoding[:80]}' is not an encoding. Try utf-8, gbk or cp1252.") from None
+    return encoding
+
+
+def _detect(block: bytes) -> str:
+    import chardet
+
+    # Only the lines that say something about the encoding: rows of digits would drown a short header.
+    sample = b"".join(islice((line for line in block.splitlines(keepends=True) if not line.isascii()), 1000))
+    encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise UnreadableFile(NOT_A_TABLE)
+    return encoding.lower()

@@ -1,0 +1,72 @@
+"""Which character separates the cells of a text file."""
+
+import re
+from collections import Counter
+
+from core.cells import PLAIN_NUMBER
+from core.errors import InvalidOption
+
+SPACES = " "  # any run of spaces and tabs
+NONE = "\x1f"  # a character that text does not hold, for a file of one column
+
+_CANDIDATES = "\t;|,"  # the less likely a character is inside a cell, the earlier it comes
+_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES, "comma": ",", "semicolon": ";", "pipe": "|"}
+_QUOTED = re.compile(r'(?<![^\t;|,\r\n ])"(?:[^"]|"")*+"')
+_COMMA_NUMBER = re.compile(r"\D{0,3}(?:[0-9.]+(?:,[0-9]+)?|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?)[^\d,]{0,3}")
+
+
+def given_delimiter(option: str) -> str:
+    delimiter = _NAMES.get(option.lower(), option)
+    if len(delimiter) != 1 or delimiter in '"\r\n\0' or not (delimiter.isascii() or delimiter.isprintable()):
+        raise InvalidOption("delimiter is one character, such as ; or |, or one of the words tab and space.")
+    return delimiter
+
+
+def detect_delimiter(head: str) -> str:
+    """The delimiter of a file that starts with these lines."""
+    lines = [line for line in re.split(r"[\r\n]+", _QUOTED.sub("q", head)) if line.strip()]
+    lines = [line for line in lines if not line.startswith(("# ", "##"))] or lines
+    shares = {mark: _regularity(lines, mark) for mark in _CANDIDATES if mark in head}
+    usual = [mark for mark, share in shares.items() if share > 0.5]
+    if set(shares) == {","} and _is_one_column_of_numbers(lines):
+        return NONE
+    if len(usual) == 1 and all(share < 0.2 for mark, share in shares.items() if mark not in usual):
+        return usual[0]
+    if everywhere := [mark for mark in usual if shares[mark] == 1]:
+        return everywhere[0]
+    if not usual and _is_spaced(lines):
+        return SPACES
+    if not any(shares.values()):
+        return next((mark for mark in "，；" if lines and _regularity(lines, mark) == 1), NONE)
+    return _sniff(head, usual or list(shares)) or max(shares, key=shares.__getitem__)
+
+
+def _regularity(lines: list[str], mark: str) -> float:
+    """The share of lines that hold the mark as often as most do."""
+    counts = Counter(count for line in lines if (count := line.count(mark)))
+    return max(counts.values()) / len(lines) if counts else 0.0
+
+
+def _is_one_column_of_numbers(lines: list[str]) -> bool:
+    """A name with no comma, above numbers such as 1,5."""
+    return len(lines) > 1 and "," not in lines[0] and all(_COMMA_NUMBER.fullmatch(line.strip()) for line in lines[1:])
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Equally many words a line, some of them numbers; unlike one column of names, or of amounts with a unit."""
+    rows = [line.split() for line in lines]
+    if not rows:
+        return False
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    numbers = sum(bool(PLAIN_NUMBER.fullmatch(word)) for row in rows for word in row[1:])
+    return width > 1 and count >= 0.8 * len(rows) and len(rows[0]) > 1 and numbers >= len(rows) / 2
+
+
+def _sniff(head: str, candidates: list[str]) -> str | None:
+    import clevercsv  # slow to import and to run, so only files that counting cannot settle come here
+
+    try:
+        dialect = clevercsv.Sniffer().sniff(head[:65536].replace("\0", ""), candidates)
+    except clevercsv.exceptions.NoDetectionResult:
+        return None
+    return dialect.delimiter if dialect else None

@@ -1,0 +1,60 @@
+"""A chunk after its one parse: plain numbers are floats already, and other columns wait for their type."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from core.arrays import Indices
+from core.rows import Rows
+from core.tables.grid import Chunk, Lines
+from core.tables.hints import Hint
+from core.tables.plain import read_plain
+from core.tables.spellings import Spellings
+
+
+@dataclass(frozen=True)
+class LineMap:
+    """The lines of a block's rows, kept as the few places where they jump."""
+
+    rows: Indices
+    lines: Indices
+
+    @classmethod
+    def of(cls, lines: Indices) -> Self:
+        jumps = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
+        return cls(jumps, lines[jumps])
+
+    def __getitem__(self, row: int) -> int:
+        jump = np.searchsorted(self.rows, row, side="right") - 1
+        return int(self.lines[jump] + row - self.rows[jump])
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Columns go by their place in the file."""
+
+    index: int  # among the table's chunks
+    rows: Rows  # the plain columns, still unnamed
+    plain: Mapping[int, str]  # in the order of `rows`, each with what it shows of the decimal mark
+    empty: frozenset[int]  # plain columns with no cell at all, which suit any type
+    spelt: Mapping[int, Spellings]
+    lines: LineMap
+    skipped: Lines
+    short: Lines
+
+    @classmethod
+    def of(cls, chunk: Chunk, index: int, hints: Sequence[Hint]) -> Self:
+        plain, vectors, spelt = {}, [], {}
+        for hint in hints:
+            cells = chunk.columns[hint.place]
+            if not hint.as_text and (read := read_plain(cells)):
+                vectors.append(read[0])
+                plain[hint.place] = read[1]
+            else:
+                spelt[hint.place] = Spellings.of(cells, hint.missing_values)
+        rows = Rows(np.array(vectors).reshape(len(vectors), len(chunk)).T, {}, {})
+        rows.extent()  # while the numbers are in the processor's cache
+        empty = frozenset(place for place in plain if chunk.columns[place].null_count == len(chunk))
+        return cls(index, rows, plain, empty, spelt, LineMap.of(chunk.lines), chunk.skipped, chunk.short)

@@ -1,0 +1,103 @@
+"""The seam between formats and types: every format becomes a header and chunks of untyped cells."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from core.arrays import Indices
+from core.errors import TooLarge, TooManyColumns
+from core.notices import Notice
+from core.table import Source
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    filename: str | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_bytes: int = 8192 * 2**20  # of the file once unpacked
+    max_columns: int = 10_000
+    block_bytes: int = 4 * 2**20  # of CSV text in a block; wide tables get up to eight times as much
+
+    def check_size(self, size: int) -> None:
+        if size > self.max_bytes:
+            raise TooLarge(
+                f"Unpacked, the file is larger than the limit of {self.max_bytes / 2**20:,.0f} MB. "
+                "Send fewer rows or columns."
+            )
+
+    def check_width(self, width: int) -> None:
+        if width > self.max_columns:
+            raise TooManyColumns(f"The table has {width:,} columns, and the limit is {self.max_columns:,}. Send fewer.")
+
+    def bytes_per_block(self, row_bytes: float) -> int:
+        """Work on a block costs a little per column, so a wide table's block should still hold 2,000 rows."""
+        return int(min(max(self.block_bytes, row_bytes * self.block_bytes / 2048), 8 * self.block_bytes))
+
+    def rows_per_block(self, row_bytes: float) -> int:
+        return max(1, int(self.bytes_per_block(row_bytes) / max(row_bytes, 1)))
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Some lines of a file: how many, and the first few."""
+
+    count: int = 0
+    first: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, lines: Indices | list[int]) -> "Lines":
+        return cls(len(lines), tuple(map(int, lines[:8])))
+
+    def __add__(self, other: "Lines") -> "Lines":
+        return Lines(self.count + other.count, (self.first + other.first)[:8])
+
+    def __str__(self) -> str:
+        more = " and more" if self.count > len(self.first) else ""
+        return f"line{'s' if self.count > 1 else ''} {', '.join(map(str, self.first))}{more}"
+
+
+@dataclass(frozen=True)
+class Header:
+    """The names of a table's columns, and the rows above its data."""
+
+    titles: list[str]  # as written, and empty for an unnamed column
+    aliases: list[tuple[str, ...]]
+    line: int | None = None  # None if no row holds names
+    rows: list[list[str]] = field(default_factory=list)  # its rows of names and units, which may recur further down
+    size: int = 0  # how many rows come before the data
+    skipped: Lines = Lines()
+
+
+@dataclass
+class Chunk:
+    """Consecutive rows. A column is Arrow strings as written, or float64 where the format has typed numbers.
+
+    An empty cell is null.
+    """
+
+    columns: list[pa.Array]
+    lines: Indices  # each row's line in the file
+    skipped: Lines = field(default_factory=Lines)  # rows that were not data
+    short: Lines = field(default_factory=Lines)  # rows with fewer cells than the others
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+Task: TypeAlias = Callable[[], Chunk]
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Header
+    chunks: Callable[[], Iterator[tuple[Task, float]]]  # from the start, each with the share of the file read so far
+    source: Callable[[], Source]  # complete once the chunks have been drawn
+    notices: list[Notice] = field(default_factory=list)

@@ -1,0 +1,229 @@
+"""Finding the column names among the first rows of a sheet or a CSV file: under titles, in two rows, or absent."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from statistics import median_high
+
+from core.cells import PADDING, PLAIN_NUMBER, is_gap
+from core.dates import CLOCK, FORMATS, match_date
+from core.errors import InvalidOption, UnreadableFile
+from core.numerals import LONGEST, is_currency, parse_numeral
+from core.tables.grid import Header, Limits, Lines
+
+HEAD_ROWS = 200
+
+_UNIT = re.compile(
+    r"[(\[（].*[)\]）]|[-=:+]{3,}|-|%|‰|units?|einheit|unité|单位.*|in .{1,12}|°.?|℃|㎡|\S{1,5}/\S{1,5}"
+    r"|[kcmµμ]?(?:m[23²³]?|g|l|s)|[kmg]wh?|[hk]pa|hz|ppm|ppb|mph|mpg|rpm|bar|lbs?|ft|sq ?ft|min|hrs?|pcs|stück|t|h"
+    r"|(?:year|month|week|day|hour|minute|second|euro|dollar|point)s?|jahre|monate|tage|ans|mois|jours|percent|count"
+    r"|[百千万亿]*(?:元|美元|人|户|个|件|吨|米|平方米|公里|公斤|千克|岁|年|天|小时|次)",
+    re.IGNORECASE,
+)
+
+
+def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int], header_row: int | None, limits: Limits) -> Header:
+    """`rows` are the file's first, and `lines` their line numbers."""
+    head = _Head([[cell.strip(PADDING) for cell in row] for row in rows])
+    if not head.filled:
+        raise UnreadableFile("The file is empty. Send a table with a row of column names and rows of data.")
+    if header_row is None:
+        named = head.names_row()
+    elif header_row not in lines or not head.fill[lines.index(header_row)]:
+        raise InvalidOption(f"header_row is {header_row}, but no row of names starts on that line.", line=header_row)
+    else:
+        named = lines.index(header_row)
+    if named is None:
+        start = head.first_row_of_data()
+        width = max(len(row) for row in head.rows[start : start + 20])
+        limits.check_width(width)
+        return Header([""] * width, [()] * width, size=start, skipped=Lines.of(list(lines[:start])))
+    parts = [named] if header_row else head.with_second_row(named)
+    size = parts[-1] + 1
+    while head.holds_units(size, parts[-1]):
+        size += 1
+    titles, aliases = _join([head.rows[index] for index in parts])
+    limits.check_width(len(titles))
+    repeatable = [head.rows[index] for index in range(parts[0], size) if head.has_words(index)]
+    skipped = [lines[index] for index in range(size) if index not in parts]
+    return Header(titles, aliases, lines[parts[-1]], repeatable, size, Lines.of(skipped))
+
+
+def cell_kind(cell: str) -> str:
+    """`gap`, `number`, `amount` (a number with a unit), `date` or `word`."""
+    if PLAIN_NUMBER.fullmatch(cell := cell.strip(PADDING)):
+        return "number"
+    if is_gap(cell):
+        return "gap"
+    if len(cell) > LONGEST or not re.search(r"\d", cell):
+        return "word"
+    if numeral := parse_numeral(cell):
+        return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
+    return "date" if any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK)) else "word"
+
+
+class _Head:
+    """The first rows. Names are told from data by being words above columns of numbers or dates."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows = rows
+        self.fill = [len(row) - row.count("") for row in rows]
+        self.filled = [index for index, fill in enumerate(self.fill) if fill]
+
+    @cached_property
+    def body(self) -> list[int]:
+        """Rows that are very likely data: late ones, but not so narrow as to be notes."""
+        late = self.filled[len(self.filled) // 3 :][-40:]
+        widest = median_high(sorted(self.fill[index] for index in late)[len(late) // 2 :])
+        return [index for index in late if self.fill[index] > widest / 2][-12:]
+
+    @cached_property
+    def usual_fill(self) -> int:
+        return median_high(self.fill[index] for index in self.body)
+
+    @cached_property
+    def value_kinds(self) -> dict[int, str]:
+        """The columns that hold numbers or dates. In a wide table, the outer ones speak for all."""
+        width, kinds = max(len(self.rows[index]) for index in self.body), {}
+        for column in (*range(min(width, 24)), *range(max(width - 6, 24), width)):
+            votes = Counter(cell_kind(self.cell(index, column)) for index in reversed(self.body))
+            del votes["gap"]
+            if votes and (kind := votes.most_common(1)[0][0]) != "word":
+                kinds[column] = kind
+        return kinds
+
+    def cell(self, index: int, column: int) -> str:
+        return self.rows[index][column] if column < len(self.rows[index]) else ""
+
+    def tally(self, index: int) -> tuple[int, int]:
+        """How many of a row's cells in the value columns are values like those below, and how many are not."""
+        kinds = [(cell_kind(self.cell(index, column)), kind) for column, kind in self.value_kinds.items()]
+        fitting = sum(found == kind or (found, kind) == ("number", "amount") for found, kind in kinds)
+        return fitting, sum(found != "gap" for found, _ in kinds) - fitting
+
+    def has_words(self, index: int) -> bool:
+        return any(cell_kind(cell) == "word" for cell in self.rows[index])
+
+    def is_comment(self, index: int) -> bool:
+        first = self.cell(index, 0)
+        return first.startswith(("# ", "##", "//", "```")) or first.endswith((":", "："))
+
+    def is_wide(self, index: int) -> bool:
+        """Too full for a title, which also starts in the first column."""
+        return self.fill[index] > self.usual_fill / 2 or (self.fill[index] > 1 and not self.cell(index, 0))
+
+    def first_row_of_data(self) -> int:
+        def is_data(index: int) -> bool:
+            return self.is_wide(index) or self.tally(index)[0] > 0
+
+        return next((index for index in self.filled if is_data(index) and not self.is_comment(index)), self.filled[0])
+
+    def names_row(self) -> int | None:
+        rows = self._without_preamble()
+        if not self.value_kinds:
+            first = next(
+                (index for index in rows if self.fill[index] >= self.usual_fill - 1 and self.is_wide(index)), rows[0]
+            )
+            return None if self._recurs(first) > self.fill[first] / 2 else first
+        above: dict[int, int] = {}  # each row of words above the data, and how many it has
+        for index in rows:
+            values, words = self.tally(index)
+            if values and not words and self.fill[index] >= self.usual_fill and not self.is_comment(index):
+                if self._counts_periods(index, max(above.values(), default=0)):
+                    return index
+                break
+            if words and (self.is_wide(index) or not self.cell(index, 0)):
+                above[index] = self.fill[index] - values
+        plain = [index for index in above if not self.is_comment(index)] or list(above)[-1:]
+        if self.usual_fill == 1:  # titles and the name look alike, so take the nearest
+            return plain[-1] if plain else None
+        # A complete row of names comes first, or else rows with stray words would be taken for a better one.
+        complete = (index for index in plain if above[index] >= self.usual_fill)
+        return next(complete, max(plain, key=above.__getitem__, default=None))
+
+    def _without_preamble(self) -> list[int]:
+        """Export details can look like a small table. The real one is longer, and starts with names after a gap."""
+        for position, index in reversed(list(enumerate(self.filled[: len(self.filled) // 2 + 1]))):
+            if position and not self.fill[index - 1] and self.fill[index] >= self.usual_fill:
+                values, words = self.tally(index)
+                earlier = self.filled[:position]
+                is_second = any(self.rows[row] == self.rows[index] for row in earlier)
+                looks_like_table = self.usual_fill > 2 and sum(self.fill[row] >= self.usual_fill for row in earlier) > 0
+                if words and not values and not is_second and not looks_like_table and not self._is_units(index):
+                    return self.filled[position:]
+        return self.filled
+
+    def _recurs(self, index: int) -> int:
+        """How many of a row's words appear again lower in their column, as labels do and names do not."""
+        later = [row for row in self.filled if row > index and self.rows[row] != self.rows[index]]
+        words = [
+            (column, cell)
+            for column, cell in enumerate(self.rows[index][:30])
+            if cell and column not in self.value_kinds
+        ]
+        return sum(any(self.cell(row, column) == cell for row in later) for column, cell in words)
+
+    def _counts_periods(self, index: int, words_above: int) -> bool:
+        """Whether a row of numbers is names after all: 2021, 2022, 2023, or the 0, 1, 2 of an unnamed data frame."""
+
+        def run(row: int) -> list[int]:
+            cells = [self.cell(row, column) for column in list(self.value_kinds)[:24] if self.cell(row, column)]
+            numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 5]
+            steps = {after - before for before, after in pairwise(numbers)}
+            return numbers if len(numbers) == len(cells) and len(steps) == 1 and steps != {0} else []
+
+        numbers = run(index)
+        if not numbers or words_above >= self.fill[index] or any(run(row) for row in self.body if row != index):
+            return False
+        is_years = min(numbers) >= 1900 and max(numbers) <= 2100
+        return is_years or (numbers[0] <= 1 and numbers[1] == numbers[0] + 1 and len(numbers) > 2 and not words_above)
+
+    def with_second_row(self, index: int) -> list[int]:
+        if self._is_lower_names(index + 1):
+            return [index, index + 1]
+        return [index - 1, index] if index and self._is_group_names(index - 1) else [index]
+
+    def _is_lower_names(self, index: int) -> bool:
+        if index >= len(self.rows) - 1 or self._is_units(index) or self.rows[index] == self.rows[index - 1]:
+            return False
+        values, words = self.tally(index)
+        # One word alone is more likely a stray text in the first row of data, which must be reported.
+        return words > 1 and not values and not self._recurs(index)
+
+    def _is_group_names(self, index: int) -> bool:
+        """Names that span several columns, as merged cells leave them; not a title or a detail of the export."""
+        cells = {column: cell for column, cell in enumerate(self.rows[index]) if cell}
+        if not cells or self.is_comment(index) or len(self.rows[index]) < self.usual_fill:
+            return False
+        if any(re.search("[:：]", cell) or len(cell) > 40 for cell in cells.values()):
+            return False
+        return list(cells) not in ([0], [0, 1]) and (len(cells) > 1 or max(cells) < self.usual_fill - 1)
+
+    def _is_units(self, index: int) -> bool:
+        cells = [cell for column in self.value_kinds if (cell := self.cell(index, column))]
+        units = [cell for cell in cells if _UNIT.fullmatch(cell) or is_currency(cell)]
+        return 2 * len(units) >= len(cells) and any(unit != "-" for unit in units)
+
+    def holds_units(self, index: int, names: int) -> bool:
+        """Whether a row under the names is units, or a rule drawn with dashes."""
+        if index >= len(self.rows) - 1 or index > names + 2:
+            return False
+        return not self.tally(index)[0] and self._is_units(index) and not self._recurs(index)
+
+
+def _join(rows: list[list[str]]) -> tuple[list[str], list[tuple[str, ...]]]:
+    """Titles from one row of names or two. A name in the upper row covers the named columns to its right."""
+    width = max(map(len, rows))
+    *upper, lower = (
+        [" ".join(cell.strip(PADDING).split()) for cell in row] + [""] * (width - len(row)) for row in rows
+    )
+    lower[0] = re.sub(r"^#+ (?!of )", "", lower[0])
+    if not upper:
+        return lower, [()] * width
+    parts, group = [], ""
+    for above, below in zip(upper[0], lower, strict=True):
+        group = (above or group) if below else ""
+        parts.append(tuple(dict.fromkeys(filter(None, (above or group, below)))))
+    return [" ".join(part) for part in parts], [part if len(part) > 1 else () for part in parts]

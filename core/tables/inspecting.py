@@ -1,0 +1,58 @@
+"""Reading a file only to show how it was understood."""
+
+import math
+
+from core.cells import write_date
+from core.inspection import InspectedColumn, InspectedRows, Inspection
+from core.notices import Notice
+from core.options import ReadOptions
+from core.rows import Rows
+from core.table import Column, Profile, Table
+from core.tables.grid import File, Limits
+from core.tables.reading import DEFAULT_LIMITS, DEFAULT_OPTIONS, read_table
+
+PREVIEW_ROWS = 10
+
+
+def inspect(file: File, options: ReadOptions = DEFAULT_OPTIONS, *, limits: Limits = DEFAULT_LIMITS) -> Inspection:
+    table = read_table(file, options, limits=limits)
+    return Inspection(
+        source=table.source,
+        rows=InspectedRows(read=table.rows, used=table.rows),
+        columns=[_describe(profile) for profile in table.profiles],
+        preview=_preview(table),
+        notices=table.notices + [notice for profile in table.profiles for notice in _notices(profile)],
+    )
+
+
+def _describe(profile: Profile) -> InspectedColumn:
+    fields = profile.column.model_dump(include={"name", "type", "unit", "date_format"})
+    return InspectedColumn(**fields, missing=profile.missing, identifier=profile.identifier)
+
+
+def _notices(profile: Profile) -> list[Notice]:
+    name, notices = profile.column.name, []
+    if error := profile.ambiguity:
+        notices.append(Notice(code=error.code, message=error.detail, column=name, line=error.line, fixes=error.fixes))
+    if profile.missing_code is not None:
+        message = f"In '{name}', {profile.missing_code:.0f} is read as a gap. Set missing_values to none if it is real."
+        notices.append(Notice(code="missing_code", message=message, column=name, fixes=[{"missing_values": ["none"]}]))
+    return notices
+
+
+def _preview(table: Table) -> list[dict[str, float | str | None]]:
+    preview: list[dict[str, float | str | None]] = []
+    for index in range(len(table.blocks)):
+        rows = table.blocks[index]
+        for row in range(min(len(rows), PREVIEW_ROWS - len(preview))):
+            preview.append({profile.column.name: _cell(rows, row, profile.column) for profile in table.profiles})
+        if len(preview) == PREVIEW_ROWS:
+            break
+    return preview
+
+
+def _cell(rows: Rows, row: int, column: Column) -> float | str | None:
+    if labels := rows.labels.get(column.name):
+        return labels.values[labels.codes[row]] if labels.codes[row] >= 0 else None
+    value = float(rows.number(column.name)[row])
+    return None if math.isnan(value) else write_date(value) if column.type == "date" else value

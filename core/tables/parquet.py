@@ -1,0 +1,104 @@
+"""Parquet files. Numbers stay numbers; everything else becomes the text that a CSV file would hold."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from core.cells import PADDING
+from core.errors import UnreadableFile
+from core.notices import Notice, listing
+from core.table import Source
+from core.tables.grid import Chunk, Grid, Header, Limits, Task
+
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def open_parquet(path: Path, limits: Limits) -> Grid:
+    with _refusing_damage(), pq.ParquetFile(path) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+        stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+        titles = [re.sub(r"^__index_level_\d+__$", "", name.strip(PADDING)) for name in schema.names]
+        nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    if not titles:
+        raise UnreadableFile("The Parquet file has no columns.")
+    limits.check_width(len(titles))
+    # Runs and dictionaries pack millions of cells into a few bytes, so count the cells too.
+    size = max(stored, 8 * metadata.num_rows * len(titles))
+    limits.check_size(size)
+    batch_rows = limits.rows_per_block(size / max(metadata.num_rows, 1))
+
+    def chunks() -> Iterator[tuple[Task, float]]:
+        done, unpacked = 0, 0
+        texts = [field.name for field in schema if _is_text(field.type)]
+        with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts) as file:
+            for batch in file.iter_batches(batch_rows, use_threads=False):
+                unpacked += sum(map(_unpacked_size, batch.columns))
+                limits.check_size(unpacked)
+                yield partial(_chunk, batch, done + 1), min((done + len(batch)) / max(metadata.num_rows, 1), 1)
+                done += len(batch)
+
+    notices = []
+    if nested:
+        message = f"{listing(nested)}: lists and records cannot be read, so these cells count as empty."
+        notices.append(Notice(code="nested_columns", columns=nested, message=message))
+    return Grid(Header(titles, [()] * len(titles)), chunks, lambda: Source(format="parquet"), notices)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, ValueError):
+        raise UnreadableFile("The Parquet file is cut short or damaged. Write it and send it again.") from None
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+
+
+def _unpacked_size(cells: pa.Array) -> int:
+    if pa.types.is_dictionary(cells.type) and _is_text(cells.type.value_type):
+        return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)
+    return int(cells.nbytes)
+
+
+def _chunk(batch: pa.RecordBatch, first_row: int) -> Chunk:
+    with _refusing_damage():
+        batch.validate(full=True)
+        return Chunk([_cells(cells) for cells in batch.columns], np.arange(first_row, first_row + len(batch)))
+
+
+def _cells(cells: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        return _cells(cells.dictionary).take(cells.indices)
+    if isinstance(cells, pa.ExtensionArray):
+        return _cells(cells.storage)
+    kind = cells.type
+    if pa.types.is_nested(kind):
+        return pa.nulls(len(cells), pa.string())
+    if pa.types.is_duration(kind):  # in hours, as 1:30 is
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 3600.0 * _TICKS[kind.unit])
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return cells.cast(pa.string()).cast(pa.float64())  # a direct cast is not correctly rounded
+    if pa.types.is_floating(kind):
+        numbers = cells.cast(pa.float64())
+        return pc.if_else(pc.is_nan(numbers), pa.scalar(None, pa.float64()), numbers)
+    if pa.types.is_timestamp(kind):
+        cells = cells.cast(pa.timestamp(kind.unit))  # in UTC
+        days = cells.cast(pa.date32())
+        cells = days if pc.all(pc.equal(days.cast(cells.type, safe=False), cells)).as_py() else cells
+    try:
+        return cells.cast(pa.float64() if pa.types.is_integer(kind) else pa.string())
+    except pa.ArrowInvalid:  # a whole number that a float would round, or bytes that are not text
+        if pa.types.is_integer(kind):
+            return cells.cast(pa.string())
+        return pa.array([cell and cell.hex() for cell in cells.to_pylist()], pa.string())

@@ -1,0 +1,158 @@
+"""The pipeline from a file to a table: chunks, drafts, a survey, plans, typed rows."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+
+from core.blocks import Blocks, Executor, Threads
+from core.errors import UnreadableFile
+from core.notices import Notice, counted
+from core.options import ReadOptions
+from core.rows import Rows
+from core.table import Column, Profile, Table
+from core.tables.drafts import Draft
+from core.tables.formats import open_grid
+from core.tables.grid import File, Grid, Limits, Lines, Task
+from core.tables.hints import Hint, gather_hints
+from core.tables.identifiers import is_counter, is_named_as_counter, judge_labels
+from core.tables.missing_codes import find_codes, without_codes
+from core.tables.settling import Plan, settle
+from core.tables.survey import Surveys
+from core.tables.typed import Converter, Flaws, Typed, stray_error, stray_notice
+
+Progress = Callable[[str, float], None]
+
+DEFAULT_OPTIONS, DEFAULT_LIMITS, THREADS = ReadOptions(), Limits(), Threads()
+NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
+
+
+def read_table(
+    file: File,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    executor: Executor = THREADS,
+    known: Sequence[Column] = (),
+    progress: Progress = lambda stage, share: None,
+) -> Table:
+    """Read a file of any supported format. Columns that match one of `known`, a model's, are read as that one was."""
+    table = read_grid(open_grid(file, options, limits), options, executor, known, progress)
+    table.source = table.source.model_copy(update={"filename": file.filename, "sha256": file.sha256})
+    return table
+
+
+def read_grid(
+    grid: Grid, options: ReadOptions, executor: Executor, known: Sequence[Column], progress: Progress
+) -> Table:
+    """Type the cells of any source of chunks."""
+    drafts, plans = _draft_and_settle(grid, gather_hints(grid.header, options, known), options, executor, progress)
+    sizes, maps, skipped, short = zip(*drafts.gather(lambda d: (len(d.rows), d.lines, d.skipped, d.short)), strict=True)
+    starts = [0, *accumulate(sizes)]
+    if not starts[-1]:
+        raise UnreadableFile(NO_ROWS)
+    verdicts = {
+        p.hint.name: judge_labels(drafts, p.hint.place)
+        for p in plans
+        if p.column.type == "category" and not p.hint.type
+    }
+    plans = [_as_text(plan) if verdicts.get(plan.hint.name) == "text" else plan for plan in plans]
+
+    converter = Converter(plans)
+    typed = drafts.map(converter, release=True)
+    flaws = typed.reduce(Flaws.of)
+    blocks = typed.map(partial(_placed, starts), release=True)
+    if not all(sizes):
+        blocks = executor.load(partial(blocks.__getitem__, index) for index, size in enumerate(sizes) if size)
+
+    free = [plan.column.name for plan in plans if plan.column.type == "number" and not plan.hint.known]
+    codes = find_codes(blocks, converter.positions, free) if options.missing_values is None else {}
+    if codes:
+        blocks = blocks.map(partial(without_codes, {name: code for name, (code, _) in codes.items()}), release=True)
+    for plan in _possible_counters(grid, plans):
+        if is_counter(blocks, plan.hint.name, starts[-1] - flaws.gaps[plan.hint.name]):
+            verdicts[plan.hint.name] = "identifier"
+
+    def line_of(row: int) -> int:
+        block = bisect_right(starts, row, hi=len(sizes)) - 1
+        return int(maps[block][row - starts[block]])
+
+    profiles = [_profile(plan, flaws, verdicts.get(plan.hint.name), codes.get(plan.hint.name)) for plan in plans]
+    notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines())) + _cell_notices(
+        plans, flaws
+    )
+    return Table(profiles, blocks, starts[-1], grid.source(), line_of, notices)
+
+
+def _draft_and_settle(
+    grid: Grid, hints: list[Hint], options: ReadOptions, executor: Executor, progress: Progress
+) -> tuple[Blocks[Draft], list[Plan]]:
+    """Parse the file: once, unless a late chunk shows that what looked like numbers is something else."""
+    furthest = 0.0
+
+    def tasks() -> Iterator[Callable[[], Draft]]:
+        nonlocal furthest
+        for index, (task, share) in enumerate(grid.chunks()):
+            progress("reading", furthest := max(furthest, share))
+            yield partial(_draft, task, index, hints)
+
+    while True:
+        drafts = executor.load(tasks())
+        if not len(drafts):
+            raise UnreadableFile(NO_ROWS)
+        plans = settle(hints, drafts.reduce(partial(Surveys.of, hints)), options.decimal, grid.source().delimiter)
+        if not any(plan.reread for plan in plans):
+            return drafts, plans
+        hints = [replace(plan.hint, as_text=True) if plan.reread else plan.hint for plan in plans]
+        del drafts
+
+
+def _draft(task: Task, index: int, hints: Sequence[Hint]) -> Draft:
+    return Draft.of(task(), index, hints)
+
+
+def _placed(starts: Sequence[int], typed: Typed) -> Rows:
+    return replace(typed.rows, start=starts[typed.index])
+
+
+def _as_text(plan: Plan) -> Plan:
+    return replace(plan, column=plan.column.model_copy(update={"type": "text"}))
+
+
+def _possible_counters(grid: Grid, plans: list[Plan]) -> list[Plan]:
+    if not any(grid.header.titles):  # with no header every column is unnamed, and x and y must not both go
+        plans = plans[:1] if len(plans) > 2 else []
+    return [
+        plan for plan in plans if plan.column.type == "number" and not plan.hint.type and is_named_as_counter(plan.hint)
+    ]
+
+
+def _profile(plan: Plan, flaws: Flaws, verdict: str | None, code: tuple[float, int] | None) -> Profile:
+    column, ambiguity = plan.column, plan.ambiguity
+    if column.name in flaws.strays and not plan.hint.declared:
+        ambiguity = ambiguity or stray_error(plan, flaws.strays[column.name])
+    value, hits = code or (None, 0)
+    if value is not None:
+        column = column.model_copy(update={"missing_values": (str(int(value)),)})
+    return Profile(column, flaws.gaps[column.name] + hits, verdict == "identifier", value, ambiguity)
+
+
+def _layout_notices(grid: Grid, skipped: Lines, short: Lines) -> list[Notice]:
+    notices = list(grid.notices)
+    if not any(grid.header.titles):
+        message = "The first row is data, so the columns are named column_1 and so on. Set header_row if it is not."
+        notices.append(Notice(code="no_header", message=message))
+    if skipped.count:
+        message = f"Skipped {counted(skipped.count, 'row')} of titles, units, totals, notes or nothing: {skipped}."
+        notices.append(Notice(code="rows_skipped", message=message, count=skipped.count, line=skipped.first[0]))
+    if short.first:
+        message = f"Cells are absent at the end of {counted(short.count, 'row')}, and count as empty: {short}."
+        notices.append(Notice(code="short_rows", message=message, count=short.count, line=short.first[0]))
+    return notices
+
+
+def _cell_notices(plans: list[Plan], flaws: Flaws) -> list[Notice]:
+    excused = [plan for plan in plans if plan.hint.declared and plan.hint.name in flaws.strays and not plan.ambiguity]
+    guesses = [plan.notice for plan in plans if plan.notice]
+    return guesses + [stray_notice(plan, flaws.strays[plan.hint.name]) for plan in excused]

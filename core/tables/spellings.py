@@ -1,0 +1,179 @@
+"""A chunk's column as its distinct cells, grouped by shape: `$1,234.50` and `$7,000.25` are both `$9,999.99`.
+
+Cells of one shape have their digits in the same places. So the rules for one cell run once a shape, in Python, and
+numpy applies the outcome to all its cells. That keeps files and JSON to one set of rules at compiled speed.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.arrays import Codes, Indices, Mask, Vector
+from core.cells import MISSING_MARKS, date_formats, read_label
+from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, days_of, match_date
+from core.numerals import LONGEST, Mark, Numeral, parse_numeral
+from core.rows import Labels
+from core.table import Column
+from core.tables.strings import Bytes, as_mask, as_vector, matching, pack, trimmed, unpack
+
+
+@cache
+def _marks() -> pa.Array:
+    wide = {code: code + 0xFEE0 for code in range(ord("!"), ord("~"))}
+    return pa.array([*MISSING_MARKS, *(mark.translate(wide) for mark in MISSING_MARKS)])
+
+
+def gap_marks(cells: pa.Array) -> pa.Array:
+    """Which trimmed cells say that there is no number."""
+    return pc.is_in(pc.utf8_lower(cells), _marks())
+
+
+class Shape:
+    """Distinct cells that differ only in their digits."""
+
+    def __init__(self, values: pa.Array, members: Indices, cells: int) -> None:
+        self._values, self.members, self.cells = values, members, cells
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        return self._values.take(self.members)
+
+    @cached_property
+    def sample(self) -> str:
+        """The lowest, because that has a leading zero if any has, and 0,123 cannot be a thousand and more."""
+        return str((pc.min(self.texts) if len(self.members) > 1 else self._values[self.members[0]]).as_py())
+
+    @cached_property
+    def numeral(self) -> Numeral | None:
+        return parse_numeral(self.sample)
+
+    @cached_property
+    def _digits(self) -> Bytes:
+        """Characters x cells. A digit's value is the low half of its last byte, in ASCII and in full width alike."""
+        last_bytes = np.cumsum([len(character.encode()) for character in self.sample]) - 1
+        digits: Bytes = unpack(self.texts)[1].reshape(len(self.members), -1).T[last_bytes] & 0x0F
+        return digits
+
+    def numbers(self, mark: Mark, unit: str | None) -> Vector | float:
+        spelt = self.numeral.spell(mark, unit) if self.numeral else None
+        if spelt is None:
+            return np.nan
+        plain = np.empty((len(self.members), len(spelt)), np.uint8)
+        for place, (character, position) in enumerate(spelt):
+            plain[:, place] = ord(character) if position is None else self._digits[position] + ord("0")
+        offsets = np.arange(0, plain.size + 1, len(spelt), dtype=np.int32)
+        numbers = as_vector(pack(offsets, plain.ravel()).cast(pa.float64()))
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+    def days(self, date_format: str) -> Vector | None:
+        """NaN for a cell that the calendar lacks; None if the shape is not of this format."""
+        if date_format == SERIAL:
+            if not self.numeral or self.numeral.unit:
+                return None
+            serials = np.asarray(self.numbers(".", None))
+            return np.where((serials > 0) & (serials < 1e6), serials - SERIAL_OF_1970, np.nan)
+        if not (found := match_date(self.sample, date_format)):
+            return None
+        days, valid = days_of(found, lambda start, end: 10 ** np.arange(end - start)[::-1] @ self._digits[start:end])
+        return np.where(valid, days, np.full(len(self.members), np.nan))
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """Row i holds `values[codes[i]]`, trimmed; code -1 is an empty cell."""
+
+    codes: Codes
+    values: pa.Array
+    missing_values: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, cells: pa.Array, missing_values: tuple[str, ...] = ()) -> Self:
+        written = (cells if pa.types.is_string(cells.type) else trimmed(cells)).dictionary_encode()
+        values = trimmed(written.dictionary)
+        codes = (written.indices.fill_null(-1) if written.null_count else written.indices).to_numpy()
+        lengths = np.diff(unpack(values)[0])
+        if not lengths.all() or lengths.sum() < len(unpack(written.dictionary)[1]):  # trimming may have joined some
+            merged = pc.if_else(lengths > 0, values, pa.scalar(None, pa.string())).dictionary_encode()
+            codes, values = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))[codes], merged.dictionary
+        return cls(codes, values, missing_values)
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    @cached_property
+    def gaps(self) -> Mask:
+        """The values that stand for a gap, should this be a column of numbers or dates."""
+        gaps = as_mask(gap_marks(self.values))
+        return gaps | as_mask(pc.is_in(self.values, pa.array(self.missing_values))) if self.missing_values else gaps
+
+    def shapes(self) -> list[Shape]:
+        """The shapes that may be numbers or dates, the most common first."""
+        offsets, data = unpack(self.values)
+        digits = data - np.uint8(ord("0")) < 10
+        if data.max(initial=0) >= 0xEF:  # a full-width digit is EF BC 90 to EF BC 99
+            digits[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
+        if not digits.any():
+            return []
+        possible = np.logical_or.reduceat(digits, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
+        members = np.flatnonzero(possible)
+        outlines = pack(offsets, np.where(digits, data & 0xF0 | 9, data))
+        kinds = outlines.take(members).dictionary_encode().indices.to_numpy()
+        cells = np.bincount(kinds, self.counts[members]).astype(int)
+        members, ends = members[np.argsort(kinds, kind="stable")], np.cumsum(np.bincount(kinds))
+        starts = ends - np.bincount(kinds)
+        return [
+            Shape(self.values, members[starts[kind] : ends[kind]], int(cells[kind]))
+            for kind in np.argsort(-cells, kind="stable")
+        ]
+
+    def numbers(self, column: Column, *, needs_unit: bool = False, needs_sure_mark: bool = False) -> Vector:
+        """Each value as a number; NaN for a gap, and for what cannot be read."""
+        numbers = np.full(len(self.values), np.nan)
+        for shape in self.shapes():
+            if (numeral := shape.numeral) is None:
+                if column.date_format == CLOCK and (days := shape.days(CLOCK)) is not None:
+                    numbers[shape.members] = days * 24
+            elif not (needs_sure_mark and numeral.is_ambiguous):
+                read = shape.numbers(column.decimal, column.unit)
+                is_bare = needs_unit and not numeral.unit and not numeral.scale
+                numbers[shape.members] = np.where(read == 0, 0, np.nan) if is_bare else read  # zero needs no unit
+        return numbers
+
+    def days(self, column: Column) -> Vector:
+        """Each value as days since 1970; NaN for a gap, and for what cannot be read."""
+        days = np.full(len(self.values), np.nan)
+        for shape in self.shapes():
+            for date_format in (*[SERIAL] * (column.date_format == SERIAL), *date_formats(column)):
+                if (read := shape.days(date_format)) is not None:
+                    known = days[shape.members]
+                    days[shape.members] = np.where(np.isnan(known), read, known)
+        return days
+
+    def labels(self, column: Column) -> Labels:
+        values: list[str] = self.values.to_pylist()
+        if column.type == "category":
+            data = unpack(self.values)[1]
+            if (
+                (data == ord(".")) | (data | 32 == ord("e")) | (data > 127)
+            ).any():  # else all are in their one spelling
+                for index in np.flatnonzero(self._respelt()):
+                    values[index] = read_label(values[index]) or ""
+        if not column.missing_values:
+            return Labels(self.codes, values)
+        gaps = set(map(read_label, column.missing_values))
+        kept = np.array([-1 if value in gaps else code for code, value in enumerate(values)] + [-1], np.int32)
+        return Labels(kept[self.codes], values)
+
+    def _respelt(self) -> Mask:
+        """The values that `read_label` may change: numbers with a point or an exponent, and letters beyond ASCII."""
+        if len(self.values) < 100:  # compiling the pattern would take longer
+            return np.ones(len(self.values), bool)
+        return matching(self.values, r"^-?\d+[.eE]|[^\x00-\x7f\x{4e00}-\x{9fff}]")
+
+    def per_row(self, values: Vector) -> Vector:
+        return np.append(values, np.nan)[self.codes]

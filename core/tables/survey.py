@@ -1,0 +1,153 @@
+"""What the cells of each column look like. Surveys of chunks are small, and add up to the survey of the table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, YEAR_FIRST
+from core.numerals import Numeral
+from core.tables.drafts import Draft
+from core.tables.hints import Hint
+from core.tables.spellings import Shape, Spellings
+from core.tables.strings import as_mask
+
+SAMPLE = 64
+_PATIENCE = 40  # shapes that are neither numbers nor dates, after which a column is plainly labels
+
+
+@dataclass(frozen=True, order=True)
+class Spot:
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The cells that are dates in some format, and the days that they then span."""
+
+    cells: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+
+    def __add__(self, other: "Fit") -> "Fit":
+        return Fit(self.cells + other.cells, min(self.low, other.low), max(self.high, other.high))
+
+
+@dataclass
+class Survey:
+    """Counts are of cells, and leave out gaps."""
+
+    cells: int = 0
+    units: Counter[tuple[str, str]] = field(default_factory=Counter)  # numerals, by scale and unit
+    # Numerals that prove a decimal mark (".", ","), have two readings ("?.", "?,"), or are "grouped" with points,
+    # "zero", "padded" with a leading zero, or "long"; and cells that are a "date" or a "clock" time.
+    traits: Counter[str] = field(default_factory=Counter)
+    dates: dict[str, Fit] = field(default_factory=dict)
+    values: set[str] = field(default_factory=set)  # some of the distinct cells that are numbers, dates or times
+    words: set[str] = field(default_factory=set)  # some of the others
+    first: dict[str, Spot] = field(default_factory=dict)  # an example of a trait, for messages
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.cells + other.cells,
+            self.units + other.units,
+            self.traits + other.traits,
+            {key: self.dates.get(key, Fit()) + other.dates.get(key, Fit()) for key in self.dates | other.dates},
+            set(sorted(self.values | other.values)[:SAMPLE]),
+            set(sorted(self.words | other.words)[:SAMPLE]),
+            other.first | self.first,
+        )
+
+
+@dataclass(frozen=True)
+class Surveys:
+    """Of every column, by its place. A plain column only shows a decimal mark, so it costs one entry."""
+
+    spelt: dict[int, Survey]
+    plain: Counter[tuple[int, str]]
+
+    @classmethod
+    def of(cls, hints: Sequence[Hint], draft: Draft) -> Self:
+        spelt = {
+            hint.place: _Surveyor(draft.spelt[hint.place], draft, hint.date_formats).run()
+            for hint in hints
+            if hint.place in draft.spelt and hint.type not in ("category", "text")
+        }
+        return cls(spelt, Counter({key: len(draft.rows) for key in draft.plain.items() if key[0] not in draft.empty}))
+
+    def __add__(self, other: "Surveys") -> "Surveys":
+        both = {place: self.spelt[place] + other.spelt[place] for place in self.spelt.keys() & other.spelt.keys()}
+        return Surveys(self.spelt | other.spelt | both, self.plain + other.plain)
+
+
+class _Surveyor:
+    def __init__(self, spellings: Spellings, draft: Draft, formats: Sequence[str]) -> None:
+        self.spellings, self.lines, self.formats = spellings, draft.lines, formats
+        self.survey = Survey(cells=int(spellings.counts[~spellings.gaps].sum()))
+        self.is_value = np.zeros(len(spellings.values), bool)
+        self.first_values: dict[str, int] = {}
+
+    def run(self) -> Survey:
+        survey, values, misses = self.survey, self.spellings.values, 0
+        for shape in self.spellings.shapes():
+            if shape.numeral:
+                self._count_numeral(shape, shape.numeral)
+            self._count_dates(shape)
+            misses += not self.is_value[shape.members].any()
+            if misses > _PATIENCE:
+                break
+        others = ~self.is_value & ~self.spellings.gaps
+        survey.values = set(values.take(np.flatnonzero(self.is_value)[:SAMPLE]).to_pylist())
+        survey.words = {word[:80] for word in values.take(np.flatnonzero(others)[:SAMPLE]).to_pylist()}
+        for trait, value in self.first_values.items():
+            survey.first[trait] = Spot(self.lines[int(np.argmax(self.spellings.codes == value))], values[value].as_py())
+        return survey
+
+    def _note(self, trait: str, value: int) -> None:
+        self.first_values[trait] = min(value, self.first_values.get(trait, value))  # values are in order of first use
+
+    def _count_numeral(self, shape: Shape, numeral: Numeral) -> None:
+        traits, body = self.survey.traits, numeral.body
+        self.is_value[shape.members] = True
+        self.survey.units[numeral.scale, numeral.unit] += shape.cells
+        if numeral.is_ambiguous:
+            trait = "?," if "," in body else "?."
+            traits[trait] += shape.cells
+            self._note("?", int(shape.members[0]))
+        elif len(numeral.marks) == 1:
+            traits[numeral.marks[0]] += shape.cells
+            traits["grouped"] += shape.cells * (numeral.marks[0] == "," and "." in body)
+        elif shape.sample == "0":
+            traits["zero"] += int(self.spellings.counts[shape.members][as_mask(pc.equal(shape.texts, "0"))].sum())
+        elif shape.sample.isdigit():
+            traits["padded"] += shape.cells * (len(body) > 1 and body[0] == "0")
+            traits["long"] += shape.cells * (len(body) > 15)
+
+    def _count_dates(self, shape: Shape) -> None:
+        counts, is_date = self.spellings.counts[shape.members], np.zeros(len(shape.members), bool)
+        for date_format in self.formats:
+            if (days := shape.days(date_format)) is None:
+                continue
+            valid = ~np.isnan(days) & _is_likely(date_format, days)
+            if valid.any():
+                fit = Fit(int(counts[valid].sum()), days[valid].min(), days[valid].max())
+                self.survey.dates[date_format] = self.survey.dates.get(date_format, Fit()) + fit
+                is_date |= valid
+                if date_format not in YEAR_FIRST:
+                    self._note("date", int(shape.members[valid.argmax()]))
+        self.survey.traits["date"] += int(counts[is_date].sum())
+        self.is_value[shape.members] |= is_date
+        if not shape.numeral and (hours := shape.days(CLOCK)) is not None:
+            self.survey.traits["clock"] += int(counts[~np.isnan(hours)].sum())
+            self.is_value[shape.members] |= ~np.isnan(hours)
+
+
+def _is_likely(date_format: str, days: np.ndarray) -> np.ndarray | bool:
+    """Digits alone are taken for a date only in years that people write about."""
+    if date_format == SERIAL:
+        return (days > 20_000 - SERIAL_OF_1970) & (days < 60_000 - SERIAL_OF_1970)
+    return (days > -70 * 366) & (days < 130 * 366) if date_format in ("%Y%m%d", "%Y%m") else True
