@@ -12,6 +12,8 @@ from core.errors import TooLarge, TooManyColumns
 from core.notices import Notice
 from core.table import Source
 
+NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
+
 
 @dataclass(frozen=True)
 class File:
@@ -43,6 +45,9 @@ class Limits:
 
     def rows_per_block(self, row_bytes: float) -> int:
         return max(1, int(self.bytes_per_block(row_bytes) / max(row_bytes, 1)))
+
+
+DEFAULT_LIMITS = Limits()
 
 
 @dataclass(frozen=True)

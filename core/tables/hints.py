@@ -45,11 +45,16 @@ class Hint:
         return (*FORMATS, "%Y%m", SERIAL) if _is_named_as_date(self.name) else FORMATS
 
 
-def gather_hints(header: Header, options: ReadOptions, known: Sequence[Column]) -> list[Hint]:
-    columns = [
+def file_columns(header: Header) -> list[Column]:
+    """The columns as far as the header tells: good for finding one by name."""
+    return [
         Column(name=name, type="text", aliases=aliases)
         for name, aliases in zip(_unique_names(header.titles), header.aliases, strict=True)
     ]
+
+
+def gather_hints(header: Header, options: ReadOptions, known: Sequence[Column]) -> list[Hint]:
+    columns = file_columns(header)
     matched, codes = _match(known, columns), _missing_values(options)
     declared = {names.require(name, columns, "types").name: _declared(name, to) for name, to in options.types.items()}
     hints = []

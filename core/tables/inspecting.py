@@ -8,8 +8,8 @@ from core.notices import Notice
 from core.options import ReadOptions
 from core.rows import Rows
 from core.table import Column, Profile, Table
-from core.tables.grid import File, Limits
-from core.tables.reading import DEFAULT_LIMITS, DEFAULT_OPTIONS, read_table
+from core.tables.grid import DEFAULT_LIMITS, File, Limits
+from core.tables.reading import DEFAULT_OPTIONS, read_table
 
 PREVIEW_ROWS = 10
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def find_codes(
     suspects = {name: low for name in names if (low := lows[positions[name]]) <= -9 and low.is_integer()}
     if not suspects:
         return {}
-    rests: list[_Rest] = blocks.reduce(partial(_rests, suspects), _add_each)
+    rests = reduce(_add_each, blocks.gather(partial(_rests, suspects)))
     return {
         name: (code, rest.hits)
         for (name, code), rest in zip(suspects.items(), rests, strict=True)

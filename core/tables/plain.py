@@ -26,7 +26,7 @@ def read_plain(cells: pa.Array) -> tuple[Vector, str] | None:
     if not is_text(cells):
         return _finite(as_vector(cells), "")
     # A cast that fails is slow, so it is tried only where the first cells promise success.
-    numbers, mark = _cast(cells) if all(map(PLAIN_NUMBER.fullmatch, sample)) else None, "."
+    numbers, mark = cast_numbers(cells) if all(map(PLAIN_NUMBER.fullmatch, sample)) else None, "."
     if numbers is None:
         if not all(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")) or is_gap(cell.strip()) for cell in sample):
             return None
@@ -39,7 +39,7 @@ def _finite(numbers: Vector, mark: str) -> tuple[Vector, str] | None:
     return None if np.isinf(numbers).any() else (numbers, mark)
 
 
-def _cast(cells: pa.Array) -> Vector | None:
+def cast_numbers(cells: pa.Array) -> Vector | None:
     try:
         return as_vector(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
@@ -55,13 +55,13 @@ def _cast_untidy(cells: pa.Array) -> tuple[Vector | None, pa.Array, str]:
         data = unpack(cells)[1]
     commas = data == ord(",")
     if not commas.any():
-        return _cast(cells), cells, "."
+        return cast_numbers(cells), cells, "."
     if (data == ord(".")).any():
         return None, cells, ","
     offsets, pointed = unpack(cells)[0], data + np.uint8(ord(".") - ord(",")) * commas
     valid = cells.is_valid().buffers()[1]
     return (
-        _cast(pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(pointed), valid)),
+        cast_numbers(pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(pointed), valid)),
         cells,
         ",",
     )

@@ -14,18 +14,17 @@ from core.rows import Rows
 from core.table import Column, Profile, Table
 from core.tables.drafts import Draft
 from core.tables.formats import open_grid
-from core.tables.grid import File, Grid, Limits, Lines, Task
+from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Task
 from core.tables.hints import Hint, gather_hints
 from core.tables.identifiers import is_counter, is_named_as_counter, judge_labels
 from core.tables.missing_codes import find_codes, without_codes
-from core.tables.settling import Plan, settle
+from core.tables.settling import Plan, settle_fully
 from core.tables.survey import Surveys
 from core.tables.typed import Converter, Flaws, Typed, stray_error, stray_notice
 
 Progress = Callable[[str, float], None]
 
-DEFAULT_OPTIONS, DEFAULT_LIMITS, THREADS = ReadOptions(), Limits(), Threads()
-NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
+DEFAULT_OPTIONS, THREADS = ReadOptions(), Threads()
 
 
 def read_table(
@@ -88,24 +87,24 @@ def read_grid(
 def _draft_and_settle(
     grid: Grid, hints: list[Hint], options: ReadOptions, executor: Executor, progress: Progress
 ) -> tuple[Blocks[Draft], list[Plan]]:
-    """Parse the file: once, unless a late chunk shows that what looked like numbers is something else."""
+    latest: list[Blocks[Draft]] = []
     furthest = 0.0
 
-    def tasks() -> Iterator[Callable[[], Draft]]:
+    def tasks(hints: list[Hint]) -> Iterator[Callable[[], Draft]]:
         nonlocal furthest
         for index, (task, share) in enumerate(grid.chunks()):
             progress("reading", furthest := max(furthest, share))
             yield partial(_draft, task, index, hints)
 
-    while True:
-        drafts = executor.load(tasks())
-        if not len(drafts):
+    def survey(hints: list[Hint]) -> Surveys:
+        latest.clear()  # before loading, so that two parses are never held at once
+        latest.append(executor.load(tasks(hints)))
+        if not len(latest[0]):
             raise UnreadableFile(NO_ROWS)
-        plans = settle(hints, drafts.reduce(partial(Surveys.of, hints)), options.decimal, grid.source().delimiter)
-        if not any(plan.reread for plan in plans):
-            return drafts, plans
-        hints = [replace(plan.hint, as_text=True) if plan.reread else plan.hint for plan in plans]
-        del drafts
+        return latest[0].reduce(partial(Surveys.of, hints))
+
+    plans = settle_fully(hints, survey, options.decimal, grid.source().delimiter)
+    return latest[0], plans
 
 
 def _draft(task: Task, index: int, hints: Sequence[Hint]) -> Draft:

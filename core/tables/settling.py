@@ -1,7 +1,7 @@
 """From the survey of all rows to each column's type and spelling. Nothing is decided chunk by chunk."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,7 +30,18 @@ class Plan:
     notice: Notice | None = None
 
 
-def settle(hints: Sequence[Hint], surveys: Surveys, decimal: Mark | None, delimiter: str | None) -> list[Plan]:
+def settle_fully(
+    hints: list[Hint], survey: Callable[[list[Hint]], Surveys], decimal: Mark | None, delimiter: str | None
+) -> list[Plan]:
+    """`survey` parses the file: once, unless a late chunk shows that what looked like numbers is something else."""
+    while True:
+        plans = _settle(hints, survey(hints), decimal, delimiter)
+        if not any(plan.reread for plan in plans):
+            return plans
+        hints = [replace(plan.hint, as_text=True) if plan.reread else plan.hint for plan in plans]
+
+
+def _settle(hints: Sequence[Hint], surveys: Surveys, decimal: Mark | None, delimiter: str | None) -> list[Plan]:
     plain: dict[int, dict[str, int]] = defaultdict(dict)
     for (place, mark), cells in surveys.plain.items():
         plain[place][mark] = cells

@@ -67,8 +67,8 @@ class Survey:
 class Surveys:
     """Of every column, by its place. A plain column only shows a decimal mark, so it costs one entry."""
 
-    spelt: dict[int, Survey]
-    plain: Counter[tuple[int, str]]
+    spelt: dict[int, Survey] = field(default_factory=dict)
+    plain: Counter[tuple[int, str]] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, hints: Sequence[Hint], draft: Draft) -> Self:

@@ -1,0 +1,124 @@
+"""Scoring a whole file in bounded memory: one pass settles how it is spelt, and a second answers chunk by chunk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from core import names
+from core.blocks import in_order
+from core.cells import read_label
+from core.errors import MissingColumn, UnreadableFile
+from core.model import Model
+from core.notices import listing
+from core.options import ReadOptions
+from core.prediction import PLAIN, Asked, Prediction, predict
+from core.table import Column
+from core.tables.drafts import Draft
+from core.tables.formats import open_grid
+from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Task
+from core.tables.hints import Hint, file_columns, gather_hints
+from core.tables.settling import Plan, settle_fully
+from core.tables.strings import as_text
+from core.tables.survey import Surveys
+from core.tables.typed import Converter, stray_error
+from core.tables.writing import BYTE_ORDER_MARK, csv_rows
+
+
+def score_file(
+    model: Model,
+    file: File,
+    options: ReadOptions,
+    out: Path,
+    *,
+    keep: Sequence[str] | None = None,
+    asked: Asked = PLAIN,
+    limits: Limits = DEFAULT_LIMITS,
+) -> None:
+    """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
+    grid = open_grid(file, options, limits)
+    columns = file_columns(grid.header)
+    hints = _input_hints(model, grid, options, columns)
+    kept = _kept_places(keep, columns)
+    plans = settle_fully(hints, partial(_survey, grid), options.decimal, grid.source().delimiter)
+    for plan in plans:
+        if plan.ambiguity:
+            raise plan.ambiguity
+    scorer = _Scorer(model, asked, plans, Converter(plans), kept)
+    with out.open("wb") as stream:
+        stream.write(BYTE_ORDER_MARK)
+        stream.write(csv_rows([pa.array([title]) for title in _titles(model, asked, [columns[i].name for i in kept])]))
+        if not sum(map(stream.write, in_order(partial(scorer.score, task) for task, _ in grid.chunks()))):
+            raise UnreadableFile(NO_ROWS)
+
+
+def _input_hints(model: Model, grid: Grid, options: ReadOptions, columns: list[Column]) -> list[Hint]:
+    """In the model's order, which spares it rearranging every block."""
+    hints = {hint.name: hint for hint in gather_hints(grid.header, options, model.inputs) if hint.known}
+    if absent := [column.name for column in model.inputs if column.name not in hints]:
+        found = listing([column.name for column in columns], 20)
+        raise MissingColumn(f"The model needs {listing(absent)}, but the file has only {found}.", absent[0])
+    return [hints[column.name] for column in model.inputs]
+
+
+def _kept_places(keep: Sequence[str] | None, columns: list[Column]) -> list[int]:
+    places = {column.name: place for place, column in enumerate(columns)}
+    if keep is None:
+        return list(places.values())
+    return list(
+        dict.fromkeys(places[names.require(name, columns, "keep").name] for name in names.expand(keep, columns))
+    )
+
+
+def _survey(grid: Grid, hints: list[Hint]) -> Surveys:
+    def survey(task: Task) -> Surveys:
+        return Surveys.of(hints, Draft.of(task(), 0, hints))
+
+    return sum(in_order(partial(survey, task) for task, _ in grid.chunks()), Surveys())
+
+
+def _titles(model: Model, asked: Asked, kept: list[str]) -> list[str]:
+    """The answers keep their names, so a column of the file that has one of them gives way."""
+    answers = ["prediction", *(f"probability_{read_label(label)}" for label in model.classes or ())]
+    answers += ["lower", "upper", "notices"] if asked.interval else ["notices"]
+    return [f"{name} (input)" if name in answers else name for name in kept] + answers
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    model: Model
+    asked: Asked
+    plans: list[Plan]
+    converter: Converter
+    kept: list[int]
+
+    def score(self, task: Task) -> pa.Buffer:
+        if not len(chunk := task()):
+            return pa.py_buffer(b"")
+        typed = self.converter(Draft.of(chunk, 0, [plan.hint for plan in self.plans]))
+        for plan in self.plans:
+            if plan.hint.name in typed.strays and not plan.hint.declared:
+                raise stray_error(plan, typed.strays[plan.hint.name])
+        # A message then gives a row the number that it has in a spreadsheet.
+        found = predict(self.model, replace(typed.rows, origin=chunk.lines), self.asked)
+        echoed = [as_text(chunk.columns[place]) for place in self.kept]
+        return csv_rows([*echoed, *self._answers(found), _notice_codes(found, len(chunk))])
+
+    def _answers(self, found: Prediction) -> list[pa.Array]:
+        if found.probabilities is None:
+            return [pa.array(found.values), *map(pa.array, () if found.intervals is None else found.intervals.T)]
+        labels = pa.array([read_label(label) for label in self.model.classes or ()])
+        return [labels.take(found.choices), *map(pa.array, found.probabilities.T)]
+
+
+def _notice_codes(found: Prediction, rows: int) -> pa.Array:
+    """Each row's codes. There are few kinds, so a row's set is a few bits that index every possible cell."""
+    codes = sorted({flag.code for flag in found.flags})
+    bits = np.zeros(rows, np.intp)
+    for flag in found.flags:
+        bits[flag.rows] |= 1 << codes.index(flag.code)
+    sets = range(2 ** len(codes))
+    return pa.array([" ".join(code for bit, code in enumerate(codes) if mask >> bit & 1) for mask in sets]).take(bits)
