@@ -1,0 +1,42 @@
+"""Everything an operator can set. Each field is the environment variable FITLINE_<NAME>."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MB = 2**20
+PREFIX = "FITLINE_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, allow_inf_nan=False, str_strip_whitespace=True
+    )
+
+    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
+    store: str = Field(default="models_store", description="Where models are kept: a folder or s3://bucket/prefix.")
+    workers: int = Field(default=1, ge=1, description="How many processes serve requests.")
+
+    api_key: SecretStr | None = Field(default=None, min_length=1)
+    predict_key: SecretStr | None = Field(default=None, min_length=1)
+
+    max_upload_mb: float = Field(default=8192, gt=0)
+    max_json_mb: float = Field(default=64, gt=0)
+    max_columns: int = Field(default=10_000, ge=1)
+    max_trainings: int = Field(default=2, ge=1)
+    max_queue: int = Field(default=32, ge=0)
+    max_train_seconds: float = Field(default=3600, gt=0)
+    memory_mb: float = Field(default=2048, gt=0)
+    cache_mb: float = Field(default=256, ge=0)
+
+    metrics_dir: Path | None = None
+
+    @property
+    def max_upload_bytes(self) -> int:
+        return int(self.max_upload_mb * MB)
+
+    @property
+    def max_json_bytes(self) -> int:
+        return int(self.max_json_mb * MB)

@@ -1,0 +1,88 @@
+"""The store as a folder, which several processes or machines may share."""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from app import scratch
+from app.errors import StoreUnavailable
+from app.store.backend import LOCK_WAIT_SECONDS
+
+_UNREACHABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EIO, errno.ESTALE, errno.ENOTDIR)
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except Timeout as error:
+        raise StoreUnavailable("The store is locked by another process. Try again shortly.") from error
+    except OSError as error:
+        if error.errno not in _UNREACHABLE:
+            raise
+        raise StoreUnavailable(f"The store's folder cannot be used: {error.strerror}.") from error
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
+        self._root.mkdir(parents=True, exist_ok=True)
+        scratch.sweep(self._root)
+
+    @_reaching()
+    def read(self, key: str) -> bytes | None:
+        try:
+            return (self._root / key).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    @_reaching()
+    def exists(self, key: str) -> bool:
+        return (self._root / key).exists()
+
+    @_reaching()
+    def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
+        path, draft = self._root / key, self._root / f"{scratch.own_prefix()}{secrets.token_hex(8)}.tmp"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(path)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
+        if durable:
+            _flush_entries(path.parent)
+
+    @_reaching()
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+    @_reaching()
+    def names_in(self, folder: str) -> list[str]:
+        with suppress(FileNotFoundError):
+            return os.listdir(self._root / folder)  # noqa: PTH208 - five times quicker than making Paths
+        return []
+
+    @contextmanager
+    def lock(self, key: str) -> Iterator[None]:
+        with _reaching(), FileLock(self._root / key, timeout=LOCK_WAIT_SECONDS, poll_interval=0.002):
+            yield
+
+
+def _flush_entries(folder: Path) -> None:
+    """A rename is durable only once its folder is. Windows cannot open a folder, and journals renames itself."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,109 @@
+"""Records of background jobs, which any process can read or end.
+
+A job's owner rewrites its record as a heartbeat. Every change is made under the job's lock and none is made to a
+finished record, so a job ends once: by its owner, by a cancellation, or by whoever finds the heartbeat gone.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from app.errors import JobNotFound, Problem, WorkerLost
+from app.ids import JOB_ID, new_id
+from app.store.backend import Backend
+from core.errors import FitlineError
+from core.notices import listing
+
+SILENCE_SECONDS = 8
+KEEP_SECONDS = 7 * 24 * 3600
+
+
+class Job(BaseModel, frozen=True):
+    """A training that runs in the background."""
+
+    id: str = Field(description="The job's id.")
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"] = Field(description="Where it stands.")
+    stage: str = Field(description="What it is doing, or last did.")
+    progress: float = Field(description="Rises from 0 to 1.")
+    model_id: str | None = Field(description="The model, once it has succeeded.")
+    error: Problem | None = Field(description="Why it failed.")
+
+    @classmethod
+    def queued(cls, job_id: str) -> Self:
+        return cls(id=job_id, status="queued", stage="waiting", progress=0, model_id=None, error=None)
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("queued", "running")
+
+    def running(self, stage: str, progress: float) -> Self:
+        return self.model_copy(update={"status": "running", "stage": stage, "progress": max(progress, self.progress)})
+
+    def succeeded(self, model_id: str) -> Self:
+        return self.model_copy(update={"status": "succeeded", "stage": "done", "progress": 1.0, "model_id": model_id})
+
+    def failed(self, error: FitlineError) -> Self:
+        return self.model_copy(update={"status": "failed", "error": Problem.of(error)})
+
+    def cancelled(self) -> Self:
+        return self.model_copy(update={"status": "cancelled"})
+
+
+class _Record(BaseModel):
+    job: Job
+    written: float
+
+    @property
+    def abandoned(self) -> bool:
+        return not self.job.finished and time.time() - self.written > SILENCE_SECONDS
+
+
+def cut_off() -> WorkerLost:
+    return WorkerLost("The server stopped before this work was done. Send the request again.")
+
+
+class JobStore:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def create(self) -> Job:
+        return self._write(Job.queued(new_id("j")), durable=True)
+
+    def read(self, job_id: str) -> Job:
+        record = self._read(job_id)
+        if record.abandoned:
+            with self._backend.lock(f"jobs/{job_id}.lock"):
+                if (record := self._read(job_id)).abandoned:
+                    return self._write(record.job.failed(cut_off()), durable=True)
+        return record.job
+
+    def change(self, job_id: str, change: Callable[[Job], Job]) -> Job:
+        """Apply `change` unless the job has finished, and return the job as it then is."""
+        with self._backend.lock(f"jobs/{job_id}.lock"):
+            job = self._read(job_id).job
+            if job.finished:
+                return job
+            job = change(job)
+            return self._write(job, durable=job.finished)
+
+    def expire(self) -> None:
+        oldest = new_id("j", seconds_ago=KEEP_SECONDS)
+        for name in self._backend.names_in("jobs/"):
+            if name.startswith("j_") and name < oldest:
+                self._backend.delete(f"jobs/{name}")
+
+    def _read(self, job_id: str) -> _Record:
+        content = self._backend.read(f"jobs/{job_id}.json") if JOB_ID.fullmatch(job_id) else None
+        if content is None:
+            raise JobNotFound(f"There is no job {listing([job_id])}. Jobs are kept for seven days.")
+        with suppress(ValidationError):
+            return _Record.model_validate_json(content)
+        return _Record(job=Job.queued(job_id), written=0)  # a power cut tore a heartbeat
+
+    def _write(self, job: Job, *, durable: bool) -> Job:
+        record = _Record(job=job, written=time.time())
+        self._backend.write(f"jobs/{job.id}.json", record.model_dump_json().encode(), durable=durable)
+        return job

@@ -1,0 +1,170 @@
+"""Models and the names that point at them.
+
+<id>.json           the model, which never changes
+samples/<id>.json   its points for charts
+names/names.json    every name, in one object: a move is one atomic write, on any file system
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import islice
+from typing import Self
+
+import orjson
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from app.errors import ModelDamaged, ModelInUse, ModelNotFound, NameNotFound, StoreUnavailable
+from app.ids import MODEL_ID, NAME, new_id
+from app.store.backend import Backend
+from core.errors import InvalidModel
+from core.model import Model
+from core.notices import listing
+
+_NAMES = "names/names.json"
+_NAME_TABLE = TypeAdapter(dict[str, str])
+
+
+class Summary(BaseModel, frozen=True):
+    id: str = Field(description="The model's id.")
+    family: str = Field(description="`linear`, `logistic`, `huber` or `poisson`.")
+    target: str = Field(description="What it predicts.")
+    created_at: str = Field(description="When it was stored, in UTC.")
+
+
+@dataclass(frozen=True)
+class NewModel:
+    """A model with its id, as the bytes to keep and to answer with."""
+
+    id: str
+    file: bytes
+    view: bytes
+    sample: bytes | None = None
+
+    @classmethod
+    def of(cls, model: Model, sample: BaseModel | None = None) -> Self:
+        model_id = new_id("m")
+        model = model.stamped(model_id, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        return cls(model_id, model.dump(), model.view(), sample.model_dump_json().encode() if sample else None)
+
+
+def _not_found(reference: str) -> ModelNotFound:
+    return ModelNotFound(f"No model has the id or name {listing([reference])}. GET /models and /names list them.")
+
+
+def _damaged(model_id: str) -> ModelDamaged:
+    return ModelDamaged(f"The stored file of {model_id} is damaged. Restore it from a copy, or delete the model.")
+
+
+class ModelStore:
+    """A `reference` is an id or a name. `version` is a new object after each deletion or move by this process."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._summary = lru_cache(maxsize=1024)(self._read_summary)
+        self.version = object()
+
+    def add(self, new: NewModel, name: str | None = None) -> None:
+        try:
+            if new.sample:
+                self._backend.write(f"samples/{new.id}.json", new.sample, durable=False)
+            self._backend.write(f"{new.id}.json", new.file)
+            if name:
+                self.point(name, new.id)
+        except (OSError, StoreUnavailable):
+            with suppress(OSError, StoreUnavailable):  # a failed request should store nothing
+                if not name or self.names().get(name) != new.id:
+                    self._erase(new.id)
+            raise
+
+    def resolve(self, reference: str) -> str:
+        """The id of a model that exists."""
+        model_id = self._id_of(reference)
+        while not self._backend.exists(f"{model_id}.json"):
+            # The name may have moved, and its old model gone, between the two looks.
+            model_id, tried = self._id_of(reference), model_id
+            if model_id == tried:
+                raise _not_found(reference)
+        return model_id
+
+    def load(self, reference: str) -> tuple[Model, bytes]:
+        """The model and its file."""
+        while (content := self._backend.read(f"{(model_id := self.resolve(reference))}.json")) is None:
+            if model_id == reference or self._id_of(reference) == model_id:
+                raise _not_found(reference)
+        try:
+            model = Model.read(content)
+        except InvalidModel as error:
+            raise _damaged(model_id) from error
+        if model.id != model_id:
+            raise _damaged(model_id)
+        return model, content
+
+    def sample(self, model_id: str) -> bytes | None:
+        return self._backend.read(f"samples/{model_id}.json")
+
+    def delete(self, reference: str) -> None:
+        with self._changing():
+            model_id = self.resolve(reference)
+            if users := [name for name, named in self.names().items() if named == model_id]:
+                raise ModelInUse(f"{model_id} is in use as {listing(users)}. Move or delete the name first.")
+            self._erase(model_id)
+
+    def page(self, limit: int, before: str | None = None) -> tuple[list[Summary], str | None]:
+        """The newest models older than `before`, and where the next page starts. Damaged files are passed over."""
+        stems = (name[:-5] for name in self._backend.names_in("") if name.endswith(".json"))
+        ids = sorted((stem for stem in stems if before is None or stem < before), reverse=True)
+        found = list(islice(self._summaries(ids), limit + 1))
+        return found[:limit], found[limit - 1].id if len(found) > limit else None
+
+    def names(self) -> dict[str, str]:
+        content = self._backend.read(_NAMES)
+        try:
+            return {} if content is None else _NAME_TABLE.validate_json(content)
+        except ValidationError as error:
+            raise StoreUnavailable(f"The store's {_NAMES} is damaged. Restore it, or remove it.") from error
+
+    def point(self, name: str, reference: str) -> str:
+        with self._changing():
+            model_id = self.resolve(reference)
+            self._write_names(self.names() | {name: model_id})
+        return model_id
+
+    def drop_name(self, name: str) -> None:
+        with self._changing():
+            names = self.names()
+            if names.pop(name, None) is None:
+                raise NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
+            self._write_names(names)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Deleting and naming exclude each other, so that a name never points to a deleted model."""
+        with self._backend.lock("names/lock"):
+            yield
+            self.version = object()
+
+    def _id_of(self, reference: str) -> str:
+        """Only what has the form of an id ever becomes a key."""
+        model_id = self.names().get(reference, "") if NAME.fullmatch(reference) else reference
+        if not MODEL_ID.fullmatch(model_id):
+            raise _not_found(reference)
+        return model_id
+
+    def _write_names(self, names: dict[str, str]) -> None:
+        self._backend.write(_NAMES, orjson.dumps(names, option=orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2))
+
+    def _erase(self, model_id: str) -> None:
+        self._backend.delete(f"samples/{model_id}.json")
+        self._backend.delete(f"{model_id}.json")
+
+    def _summaries(self, ids: list[str]) -> Iterator[Summary]:
+        for model_id in filter(MODEL_ID.fullmatch, ids):
+            with suppress(ValidationError):
+                if (summary := self._summary(model_id)).id == model_id:
+                    yield summary
+
+    def _read_summary(self, model_id: str) -> Summary:
+        return Summary.model_validate_json(self._backend.read(f"{model_id}.json") or b"")
