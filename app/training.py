@@ -1,0 +1,142 @@
+"""A training from its place in the queue to the stored model, while the client waits or as a background job."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from time import monotonic
+
+from app.errors import JobNotFound, StoreUnavailable, planned
+from app.logs import log
+from app.metrics import Metrics
+from app.store.jobs import SILENCE_SECONDS, Job, JobStore, cut_off
+from app.store.models import ModelStore, NewModel
+from app.threads import on_store_thread
+from app.workers.messages import Progress, ignore_progress
+from app.workers.pool import Lane, Pool
+from app.workers.tasks import Train
+
+TICK_SECONDS = 0.2  # how soon progress reaches the record
+HEARTBEAT_SECONDS = SILENCE_SECONDS / 8  # and how soon a cancellation made elsewhere is heard
+PERSIST_SECONDS = 3600  # how long to keep trying to record a failure
+
+
+class _Running:
+    """A job as its owner knows it, which is a little ahead of its record."""
+
+    work: asyncio.Task[None]
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def report(self, stage: str, fraction: float) -> None:
+        self.job = self.job.running(stage, fraction)
+
+
+class Trainer:
+    def __init__(self, pool: Pool, lane: Lane, models: ModelStore, jobs: JobStore, metrics: Metrics) -> None:
+        self._pool, self._lane, self._models, self._jobs, self._metrics = pool, lane, models, jobs, metrics
+        self._running: dict[str, _Running] = {}
+        self._keepers: set[asyncio.Task[None]] = set()
+        self._closing = False
+
+    async def train(self, task: Train, name: str | None) -> NewModel:
+        with self._accounted() as facts:
+            new = await self._fit(task, ignore_progress)
+            await on_store_thread(self._models.add, new, name)
+            facts["model_id"] = new.id
+            return new
+
+    async def start(self, task: Train, name: str | None, held: AsyncExitStack) -> Job:
+        """The job takes over what is `held` for it: its upload, and its place in the queue."""
+        running = _Running(await on_store_thread(self._jobs.create))
+        self._running[running.job.id] = running
+        running.work = asyncio.create_task(self._work(running, task, name))
+        keeper = asyncio.create_task(self._keep(running, held.pop_all()))
+        self._keepers.add(keeper)
+        keeper.add_done_callback(self._keepers.discard)
+        return running.job
+
+    async def read(self, job_id: str) -> Job:
+        if (running := self._running.get(job_id)) and running.job.finished:  # a failure that a full disk cannot hold
+            return running.job
+        return await on_store_thread(self._jobs.read, job_id)
+
+    async def cancel(self, job_id: str) -> Job:
+        if (job := await self.read(job_id)).finished:
+            return job
+        job = await on_store_thread(self._jobs.change, job_id, Job.cancelled)
+        if job.status == "cancelled" and (running := self._running.get(job_id)):
+            running.work.cancel()
+        return job
+
+    async def close(self) -> None:
+        self._closing = True
+        for running in self._running.values():
+            running.work.cancel()
+        if self._keepers:
+            await asyncio.wait(self._keepers, timeout=3)
+
+    async def _fit(self, task: Train, progress: Progress) -> NewModel:
+        async with self._lane.turn():
+            progress("reading", 0)
+            return await self._pool.run(task, progress)
+
+    async def _work(self, running: _Running, task: Train, name: str | None) -> None:
+        def succeed(job: Job) -> Job:  # under the job's lock, so a job that was cancelled stores nothing
+            self._models.add(new, name)
+            return job.succeeded(new.id)
+
+        with self._accounted(job_id=running.job.id) as facts:
+            new = await self._fit(task, running.report)
+            job = await on_store_thread(self._jobs.change, running.job.id, succeed)
+            if job.status != "succeeded":
+                raise asyncio.CancelledError
+            facts["model_id"] = new.id
+
+    async def _keep(self, running: _Running, held: AsyncExitStack) -> None:
+        """Keep the job's record true from start to end."""
+        try:
+            async with held:
+                await self._beat(running)
+            if error := cut_off() if running.work.cancelled() else running.work.exception():
+                failed = running.job.failed(planned(error))
+                deadline = monotonic() + PERSIST_SECONDS
+                while not await self._record(failed) and not self._closing and monotonic() < deadline:
+                    if not running.work.cancelled():
+                        running.job = failed
+                    await asyncio.sleep(HEARTBEAT_SECONDS)
+        finally:
+            del self._running[running.job.id]
+
+    async def _beat(self, running: _Running) -> None:
+        written, due = None, monotonic()
+        while not (await asyncio.wait([running.work], timeout=TICK_SECONDS if written else 0.01))[0]:
+            if running.job is not written or monotonic() > due:
+                written, due = running.job, monotonic() + HEARTBEAT_SECONDS
+                recorded = await self._record(written)
+                if recorded and recorded.finished and recorded.status != "succeeded":
+                    running.work.cancel()
+
+    async def _record(self, job: Job) -> Job | None:
+        """The job as recorded, or None while the store cannot take it."""
+        with suppress(StoreUnavailable, OSError, JobNotFound):
+            return await on_store_thread(self._jobs.change, job.id, lambda _: job)
+        return None
+
+    @contextmanager
+    def _accounted(self, **facts: object) -> Iterator[dict[str, object]]:
+        """One log line and one count for a training, however it ends."""
+        started, outcome, failure = monotonic(), "succeeded", None
+        try:
+            yield facts
+        except asyncio.CancelledError:
+            outcome = "cancelled"
+            raise
+        except Exception as error:
+            outcome, failure = "failed", planned(error)
+            facts["code"] = failure.code
+            raise
+        finally:
+            seconds = monotonic() - started
+            self._metrics.count_training(outcome, seconds)
+            log("training", failure, outcome=outcome, seconds=round(seconds, 4), **facts)

@@ -1,0 +1,64 @@
+"""A worker's life: warm up, say so, then run one task after another until the server's pipe closes."""
+
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import threading
+from queue import SimpleQueue
+from time import monotonic
+from typing import IO
+
+from app.errors import planned
+from app.workers.messages import Done, Step, Task, send
+from app.workers.tasks import rehearse
+from core.errors import FitlineError, MemoryLimit
+
+REPORT_SECONDS = 0.1
+
+
+class _Reporter:
+    """Passes on progress at a pace that costs the task nothing. Any of its threads may call."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._pipe, self._stage, self._due = pipe, "", 0.0
+
+    def __call__(self, stage: str, fraction: float) -> None:
+        if (now := monotonic()) > self._due or stage != self._stage:
+            self._stage, self._due = stage, now + REPORT_SECONDS
+            send(self._pipe, Step(stage, float(fraction)))
+
+
+def _listen(pipe: IO[bytes], tasks: "SimpleQueue[Task[object]]") -> None:
+    """The pipe closes however the server ends, and this thread hears it in the middle of any task."""
+    try:
+        while True:
+            tasks.put(pickle.load(pipe))
+    finally:
+        os._exit(0)
+
+
+def _run(task: Task[object], replies: IO[bytes]) -> Done[object] | FitlineError:
+    tempfile.tempdir = str(task.folder) if task.folder else None
+    try:
+        return Done(task(_Reporter(replies)))
+    except MemoryError:
+        return MemoryLimit("The machine ran out of memory. Use fewer rows, columns or terms.")
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        return planned(error)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which first finishes its requests
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Libraries must not meet the pipes: a stray print would corrupt a reply, and on Windows loading one can hang
+    # while another thread reads standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(sys.stderr.fileno(), 1)
+    tasks: SimpleQueue[Task[object]] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    rehearse()
+    send(replies, Done(None))
+    while True:
+        send(replies, _run(tasks.get(), replies))

@@ -1,0 +1,51 @@
+"""Compile the solvers' kernels ahead of the first training that needs them."""
+
+import asyncio
+import os
+import socket
+import sys
+import zlib
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import core
+from app.workers.messages import Progress, ignore_progress
+from app.workers.process import Worker
+from core.errors import FitlineError
+
+_CORE = Path(core.__file__).parent
+DELAY_SECONDS = 2  # the first requests and the first worker have the cores until then
+
+
+def _marker() -> Path:
+    """A file in numba's cache that says it is full. Asking numba itself would cost every start a second and 90 MB."""
+    sources = [source for path in sorted(_CORE.rglob("*.py")) if b"@kernel" in (source := path.read_bytes())]
+    built_from = b"".join([f"{socket.gethostname()} {sys.version} {version('numba')}".encode(), *sources])
+    folder = os.environ.get("NUMBA_CACHE_DIR") or _CORE / "__pycache__"
+    return Path(folder, f"kernels-{zlib.crc32(built_from):08x}.warm")
+
+
+class Compile:
+    folder = None
+
+    def __call__(self, progress: Progress = ignore_progress) -> None:
+        from core.solvers.kernels import warm
+
+        warm()
+        with suppress(OSError):  # a read-only installation; numba then has its cache in the user's own folder
+            _marker().touch()
+
+
+async def compile_if_cold() -> None:
+    """In a worker of its own, which then ends, so that the warm one stays free and small."""
+    await asyncio.sleep(DELAY_SECONDS)
+    if (await asyncio.to_thread(_marker)).exists():
+        return
+    worker = Worker()
+    try:
+        with suppress(FitlineError):  # the first training that needs a kernel will compile it, or say why it cannot
+            await worker.warmed_up()
+            await worker.run(Compile(), ignore_progress)
+    finally:
+        worker.stop()

@@ -1,0 +1,154 @@
+"""One warm worker, more on demand, and the limits on what they run."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from time import monotonic
+from typing import TypeVar
+
+from app.errors import QueueFull, TimeLimit, WorkerLost
+from app.settings import MB, Settings
+from app.threads import detach
+from app.workers.messages import Progress, Task, ignore_progress
+from app.workers.process import Worker
+from core.errors import MemoryLimit
+
+T = TypeVar("T")
+
+WATCH_SECONDS = 0.02  # memory grows by some tens of megabytes in this time
+IDLE_SECONDS = 30
+LIBRARY_BYTES = 96 * MB  # what a worker loads only when first needed, such as compiled kernels; not the task's doing
+
+
+class Lane:
+    """A bounded queue for one kind of work, so that long work of one kind never holds up the other."""
+
+    def __init__(self, width: int, queue: int) -> None:
+        self._turns, self._capacity = asyncio.Semaphore(width), width + queue
+        self.admitted = self.running = 0
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Taken before the upload, so that a refusal is quick and the queue also bounds the temporary files."""
+        if self.admitted >= self._capacity:
+            raise QueueFull("The server's queue is full. Try again shortly.")
+        self.admitted += 1
+        try:
+            yield
+        finally:
+            self.admitted -= 1
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._turns:
+            self.running += 1
+            try:
+                yield
+            finally:
+                self.running -= 1
+
+
+class Pool:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._workers: set[Worker] = set()
+        self._idle: asyncio.LifoQueue[Worker | WorkerLost] = asyncio.LifoQueue()
+        self._waiting = self._starting = 0
+        self._last_crowded = self._last_used = monotonic()
+        self._closed = False
+
+    async def run(self, task: Task[T], progress: Progress = ignore_progress) -> T:
+        """Cancelling this kills the worker: that frees the core whatever the task was in the middle of."""
+        worker = await self._take()
+        result = worker.run(task, progress)
+        try:
+            await self._watch(worker, result)
+            return result.result()
+        finally:
+            self._last_used = monotonic()
+            if result.done() and worker.alive:
+                self._idle.put_nowait(worker)
+            else:
+                result.cancel()
+                self._retire(worker)
+
+    async def maintain(self) -> None:
+        """Keep a worker warm, and give back the memory of those that a burst or a large table left behind."""
+        self._supply()
+        while True:
+            await asyncio.sleep(IDLE_SECONDS / 3)
+            if self._idle.empty():
+                continue
+            if isinstance(worker := self._idle.get_nowait(), Worker):
+                if self._is_surplus(worker):
+                    self._retire(worker)
+                else:
+                    self._idle.put_nowait(worker)
+
+    def close(self) -> None:
+        self._closed = True
+        for worker in self._workers:
+            worker.stop()
+
+    def _is_surplus(self, worker: Worker) -> bool:
+        spare = not self._idle.empty() and monotonic() - self._last_crowded > IDLE_SECONDS
+        swollen = worker.grown_bytes() > LIBRARY_BYTES and monotonic() - self._last_used > IDLE_SECONDS
+        return spare or swollen or not worker.alive
+
+    async def _watch(self, worker: Worker, result: asyncio.Future[T]) -> None:
+        """Watched from outside, since a limit on address space would count what libraries reserve and never use."""
+        seconds, memory_mb = self._settings.max_train_seconds, self._settings.memory_mb
+        deadline = monotonic() + seconds
+        while not (await asyncio.wait([result], timeout=WATCH_SECONDS))[0]:
+            if monotonic() > deadline:
+                raise TimeLimit(
+                    f"The work was stopped at the limit of {seconds:g} seconds. Use fewer rows or iterations, "
+                    "or raise FITLINE_MAX_TRAIN_SECONDS."
+                )
+            if worker.grown_bytes() > memory_mb * MB + LIBRARY_BYTES:
+                raise MemoryLimit(
+                    f"The work needs more than the limit of {memory_mb:g} MB of memory. Use fewer rows, columns or "
+                    "terms, clear any far-away cells of a workbook, or raise FITLINE_MEMORY_MB."
+                )
+
+    async def _take(self) -> Worker:
+        """Whichever comes first: a busy worker that finishes, or a new one."""
+        self._waiting += 1
+        try:
+            while True:
+                self._supply()
+                worker = await self._idle.get()
+                if isinstance(worker, WorkerLost):
+                    raise worker
+                if worker.alive:
+                    break
+                self._retire(worker)
+        finally:
+            self._waiting -= 1
+        if self._idle.empty():
+            self._last_crowded = monotonic()
+        return worker
+
+    def _supply(self) -> None:
+        while not self._closed and (not self._workers or self._waiting > self._idle.qsize() + self._starting):
+            self._workers.add(worker := Worker())
+            self._starting += 1
+            detach(self._enlist(worker))
+
+    async def _enlist(self, worker: Worker) -> None:
+        try:
+            await worker.warmed_up()
+            self._idle.put_nowait(worker)
+        except WorkerLost as error:
+            # Not replaced: what cannot start would be started for ever. One who waits for it is told instead.
+            worker.stop()
+            self._workers.discard(worker)
+            if self._waiting >= self._idle.qsize() + self._starting:
+                self._idle.put_nowait(error)
+        finally:
+            self._starting -= 1
+
+    def _retire(self, worker: Worker) -> None:
+        worker.stop()
+        self._workers.discard(worker)
+        self._supply()

@@ -1,0 +1,97 @@
+"""The server's handle on one worker process.
+
+A thread blocks on the pipe, so a reply is heard at once and on any platform's event loop. (pebble polls, and
+multiprocessing starts a helper process and imports the server's own main module again in each worker.)
+"""
+
+import asyncio
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, Any, TypeVar, cast
+
+import psutil
+
+from app.errors import WorkerLost
+from app.settings import PREFIX
+from app.workers.messages import Progress, Step, Task, ignore_progress, send
+from core.errors import FitlineError
+
+T = TypeVar("T")
+
+_KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY")
+
+if sys.platform == "win32":
+    _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
+else:
+    _LOW_PRIORITY = 10
+
+
+def _start() -> subprocess.Popen[bytes]:
+    """A new worker, which gives way to predictions."""
+    # The server's import path, and not the working folder, which may have an app/ or core/ of its own.
+    program = "import sys; sys.path[:] = sys.argv[1:]; from app.workers.child import main; main()"
+    environment = {name: value for name, value in os.environ.items() if name not in _KEYS}
+    process = subprocess.Popen(
+        [sys.executable, "-c", program, *sys.path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+    )
+    with suppress(psutil.Error):
+        psutil.Process(process.pid).nice(_LOW_PRIORITY)
+    return process
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._process = _start()
+        self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="worker")
+        self._gauge = psutil.Process(self._process.pid)
+        self._idle_bytes = 0
+        self._stopped = False
+
+    async def warmed_up(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._exchange, None, ignore_progress))
+        self._idle_bytes = self.grown_bytes()
+
+    def run(self, task: Task[T], progress: Progress) -> asyncio.Future[T]:
+        """`progress` is called from another thread."""
+        return asyncio.wrap_future(self._thread.submit(self._exchange, task, progress))
+
+    @property
+    def alive(self) -> bool:
+        return not self._stopped and self._process.poll() is None
+
+    def grown_bytes(self) -> int:
+        """Memory in use beyond the idle footprint. Mapped files are left out where the system tells them apart."""
+        with suppress(psutil.Error):
+            memory = self._gauge.memory_info()
+            return int(memory.rss - getattr(memory, "shared", 0)) - self._idle_bytes
+        return 0
+
+    def stop(self) -> None:
+        if not self._stopped:
+            self._stopped = True
+            self._process.kill()
+            self._thread.submit(self._bury)
+            self._thread.shutdown(wait=False)
+
+    def _exchange(self, task: Task[T] | None, progress: Progress) -> Any:
+        try:
+            if task is not None:
+                send(self._requests, task)
+            while isinstance(message := pickle.load(self._replies), Step):
+                progress(message.stage, message.fraction)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            self._process.kill()
+            self._process.wait()
+            raise WorkerLost("The process doing this work died, perhaps for lack of memory. Try again.") from error
+        if isinstance(message, FitlineError):
+            raise message
+        return message.result
+
+    def _bury(self) -> None:
+        with suppress(OSError), self._process:  # closes the pipes and reaps it
+            pass
