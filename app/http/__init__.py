@@ -1,0 +1,1 @@
+"""What every route shares: access, bodies, forms, error replies and the OpenAPI document."""

@@ -1,0 +1,79 @@
+"""Who may call what. Decided from the request's head alone, before any of its body is read."""
+
+import ipaddress
+import re
+from functools import lru_cache
+from hmac import compare_digest
+
+from starlette.types import Scope
+
+from app.errors import Forbidden, Unauthorized
+from app.settings import Settings
+
+_OPEN = re.compile(r"/(health|v2/health/\w+|docs|openapi\.json|static/.+)")
+_PREDICTING = re.compile(r"/(predict|models/[^/]+/predict|v2|v2/.*)")
+_PROXIED = (b"forwarded", b"x-forwarded-", b"x-real-ip")
+_HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d*)?")
+
+
+def is_open(path: str) -> bool:
+    return _OPEN.fullmatch(path) is not None
+
+
+@lru_cache(maxsize=64)
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+@lru_cache(maxsize=64)
+def _names_this_machine(host: bytes) -> bool:
+    parts = _HOST.fullmatch(host.decode("latin-1"))
+    return parts is not None and is_loopback(parts[1] or parts[2])
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        self._full, self._predict = (
+            key.get_secret_value().encode() if key else b"" for key in (settings.api_key, settings.predict_key)
+        )
+
+    def check(self, scope: Scope, path: str) -> None:
+        if self._full or self._predict:
+            self._check_key(scope, path)
+        elif not _is_local(scope) and not is_open(path):
+            raise Forbidden(
+                "With no key set, this server answers only direct calls from its own machine. "
+                "Set FITLINE_API_KEY on the server, and send it as `Authorization: Bearer <key>`."
+            )
+
+    def _check_key(self, scope: Scope, path: str) -> None:
+        key = b""
+        for name, value in scope["headers"]:
+            if name == b"authorization" and value[:7].lower() == b"bearer ":
+                key = value[7:].strip()
+        if (key and compare_digest(key, self._full)) or is_open(path):
+            return
+        if not (key and compare_digest(key, self._predict)):
+            raise Unauthorized("Send this server's key in the header `Authorization: Bearer <key>`.")
+        if not _PREDICTING.fullmatch(path):
+            raise Forbidden("This key may only use /predict, /models/{id}/predict and /v2. Send the full key.")
+
+
+def _is_local(scope: Scope) -> bool:
+    """The Host check stops DNS rebinding, and the Origin check stops other sites' pages in the user's own browser."""
+    host, origin = b"", None
+    for name, value in scope["headers"]:
+        if name == b"host":
+            host = value
+        elif name == b"origin":
+            origin = value
+        elif name.startswith(_PROXIED):
+            return False
+    if origin is not None and origin.lower() not in (b"http://" + host.lower(), b"https://" + host.lower()):
+        return False
+    client = scope.get("client")
+    return client is not None and is_loopback(client[0]) and _names_this_machine(host)

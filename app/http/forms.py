@@ -1,0 +1,106 @@
+"""The forms that come with a file. Their options are the core's own, so each is described once."""
+
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, Field
+from pydantic_core import from_json
+
+from app.http.bodies import checked
+from app.http.uploads import Fields
+from app.ids import NAME
+from core.errors import InvalidOption
+from core.notices import listing
+from core.options import ReadOptions, TrainOptions
+from core.prediction import Asked
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def valid_name(name: str) -> str:
+    if not NAME.fullmatch(name):
+        raise InvalidOption(
+            f"{listing([name])} cannot be a name. Use up to 64 letters, digits, - and _, and do not start with m_."
+        )
+    return name
+
+
+class TrainForm(TrainOptions, frozen=True):
+    name: Annotated[str, AfterValidator(valid_name)] | None = Field(
+        default=None, description="Point this name at the new model. It then works wherever the id does."
+    )
+    background: bool = Field(default=False, description="Answer at once with a job, and train meanwhile.")
+
+
+class ScoreForm(ReadOptions, frozen=True):
+    keep: list[str] | None = Field(default=None, description="The columns to echo. Default: all.")
+    interval: Annotated[float | None, Asked.model_fields["interval"]] = None
+    threshold: Annotated[float | None, Asked.model_fields["threshold"]] = None
+    strict: Annotated[bool, Asked.model_fields["strict"]] = False
+
+
+def narrowed(form: BaseModel, part: type[M]) -> M:
+    """The fields of `form` that belong to `part`, as that class: a worker need not know about forms."""
+    return part(**{name: getattr(form, name) for name in form.model_fields_set if name in part.model_fields})
+
+
+def parse_form(schema: type[M], fields: Fields) -> M:
+    """An empty field is unset, a list is a repeated field, and an object is JSON."""
+    kinds, values = _kinds(schema), dict[str, Any]()
+    for name, texts in fields.items():
+        filled = [text for text in texts if text]
+        if name not in kinds or (filled and kinds[name] == "array"):
+            values[name] = filled
+        elif len(set(filled)) > 1:
+            raise InvalidOption(f"The field {listing([name])} came more than once. Send one value.")
+        elif filled:
+            values[name] = _json(name, filled[0]) if kinds[name] == "object" else filled[0]
+    return checked(schema, values)
+
+
+def form_schema(schema: type[BaseModel]) -> dict[str, Any]:
+    """The form for OpenAPI. Left untouched in Swagger UI, it sends only defaults and empty fields."""
+    properties = {"file": {"type": "string", "format": "binary", "description": _FILE}}
+    for name, described in _described(schema).items():
+        properties[name] = _as_field(described, _kinds(schema)[name])
+    first = ["file", "target", "solver", "family", "name", "features", "exclude"]
+    order = [name for name in first if name in properties]
+    order += sorted((name for name in properties if name not in first), key=ReadOptions.model_fields.__contains__)
+    fields = {name: properties[name] for name in order}
+    return {"type": "object", "properties": fields, "required": ["file"], "additionalProperties": False}
+
+
+_FILE = "The table: CSV or TSV (also gzipped), xlsx, xls or Parquet."
+
+
+def _as_field(described: dict[str, Any], kind: str) -> dict[str, Any]:
+    members, default = _members(described), described.get("default")
+    field: dict[str, Any] = (
+        dict(members[0]) if len(members) == 1 and kind not in ("array", "object") else {"type": "string"}
+    )
+    field["description"] = described["description"] + (" Separate them with commas." if kind == "array" else "")
+    if all("enum" in member or "const" in member for member in members):
+        field["enum"] = [value for member in members for value in member.get("enum", [member.get("const")])]
+    # Without an example, Swagger UI fills a field with "string" or 0.
+    return field | ({"examples": [""]} if default in (None, [], {}) else {"default": default})
+
+
+def _members(described: dict[str, Any]) -> list[dict[str, Any]]:
+    return [member for member in described.get("anyOf", [described]) if member.get("type") != "null"]
+
+
+@cache
+def _described(schema: type[BaseModel]) -> dict[str, dict[str, Any]]:
+    return dict(schema.model_json_schema()["properties"])
+
+
+@cache
+def _kinds(schema: type[BaseModel]) -> dict[str, str]:
+    return {name: _members(described)[0]["type"] for name, described in _described(schema).items()}
+
+
+def _json(name: str, text: str) -> object:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidOption(f'The field {name!r} must be JSON, such as {{"zip": "category"}}: {error}.') from None

@@ -1,0 +1,80 @@
+"""Quick work on an uploaded file. It has a queue of its own, so it never waits for trainings."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from typing import TypeVar
+
+from fastapi import Request, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+
+from app.http.bodies import unless_client_leaves
+from app.http.forms import ScoreForm, narrowed, parse_form
+from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, Contract
+from app.http.uploads import received
+from app.routes.common import Reference, Serving, UntilSent, as_json, strict_router
+from app.service import Service
+from app.settings import MB
+from app.workers.messages import Task
+from app.workers.tasks import Evaluate, Inspect, Score, Upload
+from core.inspection import Inspection
+from core.options import ReadOptions
+from core.prediction import Asked
+from core.results import Evaluation
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+router = strict_router("Files")
+
+
+class CsvResponse(FileResponse):
+    media_type = "text/csv"
+    chunk_size = MB
+
+
+@router.post("/inspect")
+@Contract(UPLOAD_ERRORS, form=ReadOptions, replies={200: Inspection})
+async def inspect_file(request: Request, service: Serving) -> Response:
+    """How a file would be read: its columns and their types, ten rows, and anything that is ambiguous."""
+    async with AsyncExitStack() as held:
+        upload, options = await _receive(request, service, held, ReadOptions)
+        return as_json(await _run(request, service, Inspect(upload, options)))
+
+
+@router.post("/models/{id}/predict", response_class=CsvResponse, status_code=200)
+@Contract(UPLOAD_ERRORS + MODEL_ERRORS, form=ScoreForm)
+async def score_file(reference: Reference, request: Request, service: Serving, held: UntilSent) -> Response:
+    """The file as CSV, with the answers added. A bad file fails before the first byte is sent."""
+    model_file = await _model_file(service, reference)
+    upload, form = await _receive(request, service, held, ScoreForm)
+    task = Score(upload, narrowed(form, ReadOptions), model_file, form.keep, narrowed(form, Asked))
+    return CsvResponse(await _run(request, service, task), media_type="text/csv", filename="predictions.csv")
+
+
+@router.post("/models/{id}/evaluate")
+@Contract(UPLOAD_ERRORS + MODEL_ERRORS, form=ReadOptions, replies={200: Evaluation})
+async def evaluate_model(reference: Reference, request: Request, service: Serving) -> Response:
+    """The model's scores on a file that has its target column."""
+    model_file = await _model_file(service, reference)
+    async with AsyncExitStack() as held:
+        upload, options = await _receive(request, service, held, ReadOptions)
+        return as_json(await _run(request, service, Evaluate(upload, options, model_file)))
+
+
+async def _model_file(service: Service, reference: str) -> bytes:
+    return await asyncio.to_thread((await service.cache.get(reference)).dump)
+
+
+async def _receive(request: Request, service: Service, held: AsyncExitStack, form: type[M]) -> tuple[Upload, M]:
+    held.enter_context(service.file_tasks.place())
+    upload, fields = await held.enter_async_context(received(request, service.settings))
+    return upload, parse_form(form, fields)
+
+
+async def _run(request: Request, service: Service, task: Task[T]) -> T:
+    async def in_turn() -> T:
+        async with service.file_tasks.turn():
+            return await service.pool.run(task)
+
+    return await unless_client_leaves(request.receive, in_turn())

@@ -1,0 +1,100 @@
+import asyncio
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from fastapi import Request, Response
+from pydantic import BaseModel, Field, SkipValidation
+from starlette.types import Receive, Scope
+
+from app.errors import InvalidRequest
+from app.http.bodies import Body, checked, parse_json
+from app.http.openapi import MODEL_ERRORS, Contract
+from app.routes.common import Serving, as_json, strict_router
+from app.service import Service
+from core.model import Model
+from core.notices import Notice
+from core.prediction import PLAIN, Asked, answer
+from core.records import Data
+
+SMALL_BODY = 32 * 1024  # answered in about the time that a hand-over to a thread would take
+_EXAMPLE: dict[str, Any] = {"model_id": "salary", "rows": [{"YearsExperience": 4}, {"YearsExperience": 7.5}]}
+
+Cell = float | str | bool | None
+Label = int | float | str | bool
+
+router = strict_router("Predict")
+
+
+class PredictRequest(Asked, frozen=True, json_schema_extra={"examples": [_EXAMPLE]}):
+    """Rows to answer, as `rows` or as `columns`."""
+
+    model_id: str = Field(description="A model's id, or a name.")
+    # The model checks the cells as it reads them; a pass here would double the work.
+    rows: Annotated[list[dict[str, Cell]] | None, SkipValidation] = Field(
+        default=None, description="One object a row, from column name to value. `null` is a gap."
+    )
+    columns: Annotated[dict[str, list[Cell]] | None, SkipValidation] = Field(
+        default=None, description="In place of `rows`: one list a column, which is quicker for many rows."
+    )
+
+
+class Explanation(BaseModel):
+    base: float = Field(description="The linear predictor before any column contributes.")
+    contributions: dict[str, float] = Field(description="What each column adds to it.")
+
+
+class Predictions(BaseModel):
+    """One answer a row, in the order sent."""
+
+    model_id: str = Field(description="The id, also when a name was sent.")
+    predictions: list[Label] = Field(description="Numbers, or the labels of classes.")
+    classes: list[Label] | None = Field(default=None, description="For classes: the order of `probabilities`.")
+    probabilities: list[list[float]] | None = Field(default=None, description="For classes: one list a row.")
+    intervals: list[list[float]] | None = Field(default=None, description="With `interval`: lower and upper bounds.")
+    explanations: list[Explanation] | None = Field(default=None, description="With `explain`.")
+    notices: list[Notice] = Field(description="Rows that were extrapolated, filled in, or had a label never seen.")
+
+
+@router.post("/predict")
+@Contract((400, 413, *MODEL_ERRORS), body=PredictRequest, replies={200: Predictions})
+async def predict(request: Request, service: Serving) -> Response:
+    """Answers for raw rows, matched to the model's columns by name.
+
+    The example works once `examples/salary.csv` has been trained with `name` set to `salary`.
+    """
+    return as_json(await reply(service, request.scope, request.receive))
+
+
+ROUTE = router.routes[0]
+
+
+async def reply(service: Service, scope: Scope, receive: Receive) -> bytes:
+    content = await Body(scope, receive, service.settings.max_json_bytes).whole()
+    small = len(content) < SMALL_BODY
+    reference, data, asked = _parse(content) if small else await asyncio.to_thread(_parse, content)
+    model = service.cache.at_hand(reference) or await service.cache.get(reference)
+    if small and not (asked.explain or asked.interval):  # these two grow with the model, however few the rows
+        return _answer(model, data, asked)
+    return await asyncio.to_thread(_answer, model, data, asked)
+
+
+def to_json(document: object) -> bytes:
+    # orjson passes on to `default` an array whose rows are not contiguous.
+    return orjson.dumps(document, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _answer(model: Model, data: Data, asked: Asked) -> bytes:
+    return to_json(answer(model, data, asked))
+
+
+def _parse(content: bytes) -> tuple[str, Data, Asked]:
+    fields = parse_json(content)
+    match fields:
+        case {"model_id": str(reference), "rows": list(rows)} if len(fields) == 2:  # no options to check
+            return reference, rows, PLAIN
+    request = checked(PredictRequest, fields)
+    match request.rows, request.columns:
+        case (list(data), None) | (None, dict(data)):
+            return request.model_id, data, request
+    raise InvalidRequest('Send either "rows", such as [{"x": 4}, {"x": 20}], or "columns", such as {"x": [4, 20]}.')

@@ -1,0 +1,31 @@
+from contextlib import AsyncExitStack
+
+from fastapi import Request, Response
+
+from app.http.bodies import unless_client_leaves
+from app.http.forms import TrainForm, narrowed, parse_form
+from app.http.openapi import UPLOAD_ERRORS, Contract
+from app.http.uploads import received
+from app.routes.common import Serving, made, strict_router
+from app.store.jobs import Job
+from app.workers.tasks import Train
+from core.options import TrainOptions
+from core.results import ModelView
+
+router = strict_router("Train")
+
+
+@router.post("/train", status_code=201)
+@Contract(UPLOAD_ERRORS, form=TrainForm, replies={201: ModelView, 202: Job})
+async def train(request: Request, service: Serving) -> Response:
+    """Fit a model to a table. A file and nothing else is enough: the last column is then the target."""
+    async with AsyncExitStack() as held:
+        held.enter_context(service.trainings.place())
+        upload, fields = await held.enter_async_context(received(request, service.settings))
+        form = parse_form(TrainForm, fields)
+        task = Train(upload, narrowed(form, TrainOptions))
+        if form.background:
+            job = await service.trainer.start(task, form.name, held)
+            return made(request, job.model_dump_json(), f"/jobs/{job.id}", 202)
+        new = await unless_client_leaves(request.receive, service.trainer.train(task, form.name))
+        return made(request, new.view, f"/models/{new.id}")
