@@ -9,6 +9,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial, reduce
 from itertools import chain, islice
 from typing import Generic, Protocol, TypeVar
@@ -60,7 +61,7 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     running: deque[Future[T]] = deque()
     try:
         for task in chain(first, tasks):
-            running.append(_pool().submit(task))
+            running.append(_pool().submit(copy_context().run, task))
             if len(running) > 2 * CORES:
                 yield running.popleft().result()
         while running:

@@ -1,11 +1,11 @@
 """One block of typed rows: what files and JSON both become, and what encoders take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from core.arrays import Codes, Indices, Matrix, Vector
+from core.arrays import Codes, Indices, Mask, Matrix, Vector
 
 
 @dataclass(slots=True)
@@ -17,6 +17,10 @@ class Labels:
 
     codes: Codes
     values: Sequence[str]
+
+    def recode(self, code_of: Callable[[str], int], gap: int) -> Codes:
+        """Each row's code under another numbering, asking once for each distinct value."""
+        return np.array([*map(code_of, self.values), gap], np.int32)[self.codes]
 
 
 @dataclass(slots=True)
@@ -30,6 +34,7 @@ class Rows:
     positions: Mapping[str, int]
     labels: Mapping[str, Labels]
     start: int = 0  # how many of the table's rows come before this block
+    origin: Indices | None = None  # each row's place in the table, once some have been left out
     _extent: tuple[Vector, Vector] | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
@@ -43,10 +48,21 @@ class Rows:
 
         Remembered, so a reader that asks while the block is in the processor's cache saves everyone a pass.
         """
+        if len(self.numbers) == 1:
+            row = self.numbers[0]
+            return row, row
         if self._extent is None:
             self._extent = self.numbers.min(axis=0, initial=np.inf), self.numbers.max(axis=0, initial=-np.inf)
         return self._extent
 
     def take(self, rows: Indices) -> "Rows":
         labels = {name: Labels(column.codes[rows], column.values) for name, column in self.labels.items()}
-        return Rows(self.numbers.T.take(rows, axis=1).T, self.positions, labels, self.start)
+        origin = self.start + rows if self.origin is None else self.origin[rows]
+        return Rows(self.numbers.T.take(rows, axis=1).T, self.positions, labels, self.start, origin)
+
+    def place(self, row: int) -> int:
+        """Where one of this block's rows stands in the table."""
+        return int(self.start + row if self.origin is None else self.origin[row])
+
+    def gaps(self, column: str) -> Mask:
+        return self.labels[column].codes < 0 if column in self.labels else np.isnan(self.number(column))

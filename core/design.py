@@ -1,0 +1,110 @@
+"""A block of the design matrix X, and the three products that solvers need: X b, X' v and X' D X.
+
+X is a column of ones, then `dense`, then `sparse`. Categories and text are never expanded.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Indices, Matrix, Vector
+
+if TYPE_CHECKING:
+    from core.sparse import Sparse
+
+
+@dataclass(slots=True)
+class Batch:
+    dense: Matrix
+    sparse: "Sparse | None"
+    width: int  # the number of terms
+    y: Vector
+    weights: Vector | None = None
+    offset: Vector | None = None
+    folds: NDArray[np.int8] | None = None
+    start: int = 0
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def dense_end(self) -> int:
+        return 1 + int(self.dense.shape[1])
+
+    def times(self, coefficients: Matrix) -> Matrix:
+        """(outputs, terms) to (outputs, rows)."""
+        product: Matrix = coefficients[:, 1 : self.dense_end] @ self.dense.T
+        product += coefficients[:, :1]
+        if self.sparse:
+            self.sparse.add_times(coefficients, product)
+        return product
+
+    def eta(self, coefficients: Matrix) -> Matrix:
+        """The linear predictor, offset included."""
+        eta = self.times(coefficients)
+        if self.offset is not None:
+            eta += self.offset
+        return eta
+
+    def transposed_times(self, vectors: Matrix) -> Matrix:
+        """(outputs, rows) to (outputs, terms)."""
+        product = np.zeros((len(vectors), self.width))
+        product[:, 0] = vectors.sum(axis=1)
+        product[:, 1 : self.dense_end] = vectors @ self.dense
+        if self.sparse:
+            self.sparse.add_transposed_times(vectors, product)
+        return product
+
+    def gram(self, diagonal: Vector | None) -> Matrix:
+        """X' D X; `None` is the identity."""
+        gram, end = np.zeros((self.width, self.width)), self.dense_end
+        if diagonal is None:
+            gram[1:end, 1:end] = self.dense.T @ self.dense
+            diagonal = np.ones(len(self))
+        elif (sign := 1 if diagonal.min(initial=0) >= 0 else -1 if diagonal.max() <= 0 else 0) != 0:
+            scaled = self.dense.T * np.sqrt(abs(diagonal))  # a matrix times its own transpose is half the work
+            gram[1:end, 1:end] = sign * (scaled @ scaled.T)
+        else:
+            gram[1:end, 1:end] = (self.dense.T * diagonal) @ self.dense
+        gram[0, 0] = diagonal.sum()
+        gram[0, 1:end] = gram[1:end, 0] = diagonal @ self.dense
+        if self.sparse:
+            self.sparse.add_gram(self.dense, diagonal, gram)
+        return gram
+
+    def squared(self) -> "Batch":
+        """The same rows with every cell of X squared."""
+        return replace(self, dense=self.dense**2, sparse=self.sparse and self.sparse.squared())
+
+    def weigh(self, values: Matrix) -> Matrix:
+        return values if self.weights is None else values * self.weights
+
+    def total(self, values: Vector | None = None) -> float:
+        """The weighted sum of one value per row; by default, of ones."""
+        if values is None:
+            return float(len(self) if self.weights is None else self.weights.sum())
+        return float(values.sum() if self.weights is None else values @ self.weights)
+
+    def take(self, rows: Indices | slice) -> "Batch":
+        by_column = isinstance(rows, np.ndarray) and self.dense.flags.f_contiguous
+        dense = self.dense.T.take(np.asarray(rows), axis=1).T if by_column else self.dense[rows]
+        y, weights, offset, folds = (None if part is None else part[rows] for part in self._per_row())
+        assert y is not None
+        return Batch(dense, self.sparse and self.sparse.take(rows), self.width, y, weights, offset, folds)
+
+    @staticmethod
+    def join(batches: Sequence["Batch"]) -> "Batch":
+        first = batches[0]
+        if len(batches) == 1:
+            return first
+        parts = zip(*(batch._per_row() for batch in batches), strict=True)
+        y, weights, offset, folds = (None if part[0] is None else np.concatenate(part) for part in parts)
+        assert y is not None
+        sparse = first.sparse and first.sparse.join([batch.sparse for batch in batches if batch.sparse])
+        return Batch(np.concatenate([batch.dense for batch in batches]), sparse, first.width, y, weights, offset, folds)
+
+    def _per_row(self) -> tuple[NDArray[Any] | None, ...]:
+        return self.y, self.weights, self.offset, self.folds

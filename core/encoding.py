@@ -1,0 +1,121 @@
+"""From a table to the data set that solvers see: choose the rows, learn the encoders, and apply them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from core.arrays import Mask
+from core.dataset import Dataset
+from core.design import Batch
+from core.evaluation.folds import Folds, plan_folds
+from core.families import learn_target
+from core.features.blueprint import Blueprint, exact_centre
+from core.features.target import Target
+from core.learning import check_magnitude, learn_blueprint
+from core.notices import Notice
+from core.options import TrainOptions
+from core.quantiles import draw, drawn_from
+from core.roles import Roles, assign_roles
+from core.rows import Rows
+from core.sample import SAMPLE_POINTS
+from core.table import Column, Table
+from core.usable import Usable, any_gap
+
+
+@dataclass(frozen=True)
+class Prepared:
+    roles: Roles
+    blueprint: Blueprint
+    target: Target
+    folds: Folds
+    data: Dataset
+    sample: Batch
+    sampled_inputs: dict[str, list[float | str | None]]
+
+
+def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepared:
+    """The table's blocks are given up as they are encoded, so that the rows are held once."""
+    roles = assign_roles(table, options, notices)
+    used = _usable_rows(table, roles, options, notices)
+    target = learn_target(used, roles, options, notices)
+    blueprint = learn_blueprint(used, roles, options, notices)
+    folds = plan_folds(used, roles, blueprint, target, options)
+
+    drawn, inputs = draw(used.rows, SAMPLE_POINTS), blueprint.inputs if len(blueprint.inputs) <= 2 else ()
+    cells = (
+        used.blocks.gather(lambda rows: _cells(rows.take(drawn_from(drawn, rows.start, len(rows))), inputs))
+        if inputs
+        else []
+    )
+    sampled = {column.name: [cell for block in cells for cell in block[place]] for place, column in enumerate(inputs)}
+
+    y_centre = 0.0
+    if options.intercept and target.family in ("linear", "huber"):
+        low, high, _ = used.survey.of(target.column.name)
+        y_centre = exact_centre(*np.log([low, high])) if target.log else exact_centre(low, high)
+    weights = roles.weights.name if roles.weights else None
+    blocks = used.blocks.map(
+        partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds), release=True
+    )
+    shape = (blueprint.terms, blueprint.order, blueprint.shift, 1 + blueprint.dense_width)
+    data = Dataset(blocks, *shape, target.loss, options.intercept, float(y_centre))
+    sample = Batch.join(blocks.gather(lambda batch: batch.take(drawn_from(drawn, batch.start, len(batch)))))
+    return Prepared(roles, blueprint, target, folds, data, sample, sampled)
+
+
+def reasons_to_drop(
+    used: Usable, target: str, weights: Column | None, exposure: Column | None
+) -> dict[str, Callable[[Rows], Mask]]:
+    """Rows that cannot be fitted or scored. A weight or exposure that is impossible, not just absent, is refused."""
+    reasons: dict[str, Callable[[Rows], Mask]] = {f"with no '{target}'": partial(any_gap, [target])}
+    if weights:
+        name = weights.name
+        used.refuse(name, lambda rows: rows.number(name) < 0, "weights cannot be negative.")
+        check_magnitude(name, name, 0, max(used.survey.of(name)[1], 0))
+        reasons[f"whose weight in '{name}' is 0 or empty"] = lambda rows: ~(rows.number(name) > 0)
+    if exposure:
+        span = exposure.name
+        used.refuse(span, lambda rows: rows.number(span) <= 0, "an exposure must be above 0.")
+        reasons[f"with no exposure in '{span}'"] = partial(any_gap, [span])
+    return reasons
+
+
+def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Usable:
+    used = Usable(table.blocks, table.rows, table.line_of)
+    reasons = reasons_to_drop(used, roles.target.name, roles.weights, roles.exposure)
+    if options.missing == "drop":
+        reasons["with a gap in a feature (missing=drop)"] = partial(any_gap, [column.name for column in roles.inputs])
+    return used.without(reasons, notices)
+
+
+def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None, folds: Folds) -> Batch:
+    (dense, entries), y, sparse = blueprint.encode(rows), target.encode(rows), None
+    if entries:
+        from core.sparse import Sparse  # it loads numba, which a table of numbers can do without
+
+        sparse = Sparse.of(entries, [span.start for span in blueprint.sparse_slices], len(rows))
+    return Batch(
+        dense,
+        sparse,
+        len(blueprint.terms),
+        y,
+        weights=rows.number(weights).copy() if weights else None,
+        offset=np.log(rows.number(blueprint.exposure)) if blueprint.exposure else None,
+        folds=folds.assign(rows, y) if len(rows) else np.empty(0, np.int8),
+        start=rows.start,
+    )
+
+
+def _cells(rows: Rows, columns: tuple[Column, ...]) -> list[list[float | str | None]]:
+    found: list[list[float | str | None]] = []
+    for column in columns:
+        if column.type == "category":
+            labels = rows.labels[column.name]
+            found.append([None if code < 0 else labels.values[code] for code in labels.codes.tolist()])
+        elif column.type == "text":  # no chart shows it, so the user's words are not kept
+            found.append([None] * len(rows))
+        else:
+            found.append([value if value == value else None for value in rows.number(column.name).tolist()])
+    return found

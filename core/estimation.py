@@ -1,0 +1,84 @@
+"""The user's fit: its penalty, given, added or tuned; and the same fit again without each fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.arrays import Matrix
+from core.dataset import MOST_DENSE, Dataset
+from core.errors import InvalidOption, Separation
+from core.evaluation.diagnostics import separating_columns
+from core.fitting import Fit, Start, fit_as_asked, fit_penalised, refit, unpenalised_terms
+from core.losses import Huber
+from core.notices import Notice, listing
+from core.options import TrainOptions
+from core.problem import Penalty
+from core.solving import ROUGH
+from core.tuning import Strength, Tuner
+
+
+@dataclass
+class Estimator:
+    data: Dataset
+    options: TrainOptions
+    folds: int
+    notices: list[Notice]
+    tuner: Tuner | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        l1: Strength = self.options.l1 or 0.0
+        l2: Strength = self.options.l2 or 0.0
+        if not l1 and self.options.l2 is None and (reason := _crowding(self.data)):
+            if isinstance(self.data.loss, Huber):
+                raise InvalidOption(
+                    f"{reason}, which needs a penalty, and family=huber takes none. Use fewer features."
+                )
+            message = f"{reason}, so a ridge penalty was chosen by cross-validation. There are no p-values. l2=0 turns it off."
+            self.notices.append(Notice(code="penalty_added", message=message))
+            l2 = "auto"
+        if l1 == "auto" or l2 == "auto":
+            self.tuner = Tuner(self.data, l1, l2, self.folds)
+        else:
+            self.penalty = Penalty(l1, l2)
+
+    def _penalty(self, without: int | None, progress: Callable[[float], None]) -> tuple[Penalty, Start | None]:
+        return self.tuner.choose(without, progress) if self.tuner else (self.penalty, None)
+
+    def fit(self, progress: Callable[[float], None]) -> Fit:
+        penalty, start = self._penalty(None, progress)
+        fit = fit_as_asked(self.data, penalty, self.options, start, progress)
+        if fit.separating is not None and self.options.l2 == 0:
+            columns = separating_columns(self.data, fit)
+            raise Separation(
+                f"The outcome of some rows is certain from {listing(columns) or 'the features'}, so with l2=0 no finite "
+                "estimate fits best. Leave l2 unset for a small penalty, or exclude the column.",
+                columns[0] if columns else None,
+                fixes=[{"l2": None}],
+            )
+        return fit
+
+    def fit_without(self, fold: int, whole: Fit, progress: Callable[[float], None]) -> Matrix:
+        """A fit that reached the optimum is repeated by the quickest route there; any other, as it was run."""
+        rest, options = self.data.excluding([fold]), self.options
+        penalty, start = self._penalty(fold, progress)
+        if options.learning_rate or options.tol or (options.max_iter and not whole.run.converged):
+            return fit_as_asked(
+                rest,
+                whole.problem.penalty if not self.tuner and whole.problem.penalty.on_all_terms else penalty,
+                options,
+                start,
+                progress,
+            ).coefficients
+        tol = ROUGH if start is None and self.data.moments.rows > 100_000 else 1e-7 if start else 1e-12
+        return (fit_penalised(rest, penalty, tol, start) if start else refit(whole, rest, tol)).coefficients
+
+
+def _crowding(data: Dataset) -> str | None:
+    """Why a fit with no penalty would be worthless or impossible, if it would."""
+    rows, terms = data.moments.rows, int(np.count_nonzero(unpenalised_terms(data)[1:]))
+    if words := next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None):
+        return f"'{words}' is free text"
+    if terms > rows or (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE:
+        return f"There are {terms:,} terms for {rows:,} rows"
+    return None

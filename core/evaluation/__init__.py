@@ -1,0 +1,1 @@
+"""Whether to trust a fit: scores, held-out scores, standard errors and diagnoses."""

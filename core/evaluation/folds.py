@@ -1,0 +1,124 @@
+"""Which fold each row belongs to. It depends on the rows and the seed, never on how the file was cut into blocks."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Indices, Vector
+from core.dataset import FOLDS
+from core.errors import InvalidData
+from core.features.blueprint import Blueprint
+from core.features.target import Target
+from core.options import TrainOptions
+from core.quantiles import at_ranks, sorted_sample
+from core.roles import Roles
+from core.rows import Rows
+from core.usable import Usable
+
+Assign: TypeAlias = Callable[[Rows, Vector], NDArray[np.int8]]
+
+LEAST_ROWS = 20
+ONE_FOLD_ABOVE = 100_000
+
+
+@dataclass(frozen=True)
+class Folds:
+    scheme: Literal["random", "time", "group"]
+    count: int
+    scored: list[int]  # those held out in turn; the rest serve only to tune a penalty
+    assign: Assign  # from a block and its encoded target
+
+
+def plan_folds(used: Usable, roles: Roles, blueprint: Blueprint, target: Target, options: TrainOptions) -> Folds:
+    by, wanted = roles.validate_by, options.validation != "none" and used.rows >= LEAST_ROWS
+    rng = np.random.default_rng(options.seed)
+    dates = [span.column for span in blueprint.spans if span.date and span.low < span.high]
+    date = (
+        by.name if by and by.type == "date" else dates[0] if dates and not by and options.validation == "auto" else None
+    )
+    if date and wanted:
+        return Folds("time", FOLDS, [FOLDS - 1], _by_time(used, date, _at_random(used, target, FOLDS - 1, rng)))
+    scheme: Literal["random", "group"] = "group" if by and not date else "random"
+    count = min(FOLDS, used.rows)
+    if by and scheme == "group":
+        count, assign = _by_group(used, by.name, rng)
+    else:
+        assign = _at_random(used, target, count, rng)
+    return Folds(scheme, count, list(range(1 if used.rows > ONE_FOLD_ABOVE else count)) if wanted else [], assign)
+
+
+def _at_random(used: Usable, target: Target, count: int, rng: np.random.Generator) -> Assign:
+    """Each class's rows take their folds in turn from a shuffled deck, so every fold has its share of every class."""
+    classes = max(len(target.classes), 1)
+
+    def sizes(rows: Rows) -> tuple[int, Indices]:
+        y = target.encode(rows).astype(np.intp) if target.classes else np.zeros(len(rows), np.intp)
+        return rows.start, np.bincount(y, minlength=classes)
+
+    starts, counts = zip(*used.blocks.gather(sizes), strict=True)
+    totals = np.cumsum([np.zeros(classes, np.intp), *counts], axis=0)
+    before = dict(zip(starts, totals, strict=False))
+    # Each deck starts where the last ended, so that small classes do not all fall in the first folds.
+    decks = [
+        ((rng.permutation(min(total, ONE_FOLD_ABOVE // classes * count)) + dealt) % count).astype(np.int8)
+        for total, dealt in zip(totals[-1], totals[-1].cumsum() - totals[-1], strict=True)
+    ]
+
+    def assign(rows: Rows, y: Vector) -> NDArray[np.int8]:
+        folds = np.empty(len(rows), np.int8)
+        for number, (deck, first) in enumerate(zip(decks, before[rows.start], strict=True)):
+            own = np.flatnonzero(y == number) if target.classes else slice(None)
+            folds[own] = deck.take(np.arange(first, first + len(folds[own])), mode="wrap")
+        return folds
+
+    return assign
+
+
+def _by_time(used: Usable, column: str, earlier: Assign) -> Assign:
+    """The latest fifth is the last fold. Rows of one date stay together, and those with none are not held out."""
+    low, high, gaps = used.survey.of(column)
+    if not low < high:
+        raise InvalidData(f"validate_by needs two or more dates in '{column}'. Leave it unset.", column)
+    dated = used.rows - gaps
+    first = at_ranks(used.blocks, column, [dated * 4 // 5], dated, sorted_sample(used.blocks, used.rows, column))[0]
+    first = max(first, np.nextafter(low, np.inf))
+    return lambda rows, y: np.where(rows.number(column) >= first, np.int8(FOLDS - 1), earlier(rows, y))
+
+
+def _by_group(used: Usable, column: str, rng: np.random.Generator) -> tuple[int, Assign]:
+    """From the largest group down, each goes to the fold that has the fewest rows so far."""
+    sizes: Counter[str] = Counter()
+    for groups, codes in used.blocks.gather(partial(_sizes, column)):
+        for group, size in zip(groups, codes, strict=True):
+            sizes[group] += size
+    groups = sorted(+sizes)
+    if len(groups) < 2:
+        raise InvalidData(f"validate_by needs two or more groups in '{column}'. Leave it unset.", column)
+    filled, fold_of = [0] * min(FOLDS, len(groups)), {}
+    for group in sorted((groups[place] for place in rng.permutation(len(groups))), key=sizes.__getitem__, reverse=True):
+        fold_of[group] = fold = filled.index(min(filled))
+        filled[fold] += sizes[group]
+
+    def assign(rows: Rows, y: Vector) -> NDArray[np.int8]:
+        names, codes = _groups(column, rows)
+        return np.array([fold_of.get(name, 0) for name in names], np.int8)[codes]
+
+    return len(filled), assign
+
+
+def _groups(column: str, rows: Rows) -> tuple[list[str], Indices]:
+    """A block's groups, and each row's place among them. Empty cells are one group."""
+    if cells := rows.labels.get(column):
+        return ["", *(value.casefold() for value in cells.values)], cells.codes.astype(np.intp) + 1
+    values, codes = np.unique(rows.number(column), return_inverse=True)
+    return list(map(repr, values.tolist())), codes
+
+
+def _sizes(column: str, rows: Rows) -> tuple[list[str], list[int]]:
+    names, codes = _groups(column, rows)
+    return names, np.bincount(codes, minlength=len(names)).tolist()

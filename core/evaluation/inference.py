@@ -1,0 +1,110 @@
+"""Standard errors and likelihoods, as in R's `summary`. Where they would be invalid there are none."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import xlogy
+
+from core.arrays import Matrix, Vector
+from core.dataset import Dataset
+from core.design import Batch
+from core.evaluation.metrics import Tally, figure
+from core.fitting import Fit
+from core.linalg import Cholesky
+from core.losses import Curvatures, Huber, Loss, Squared
+from core.options import Family
+from core.predictor import Uncertainty
+from core.problem import Problem
+from core.results import Scores
+from core.solvers.steps import has_hessian
+
+
+@dataclass(frozen=True)
+class Inference:
+    errors: Matrix  # (outputs, terms), in the user's units
+    degrees_of_freedom: int | None  # Student's t if there are any, else the normal
+    uncertainty: Uncertainty | None
+
+
+def infer(fit: Fit, to_user: Vector, trained: Tally, robust: bool) -> Inference | None:
+    """Covariance is dispersion * H^-1, or H^-1 (sum of squared scores) H^-1 * n / (n - k) if `robust`.
+
+    The user's intercept is the encoded one less `to_user` @ coefficients.
+    """
+    problem, theta = fit.problem, fit.run.last.theta
+    freedom = trained.rows - problem.size
+    if problem.penalty.on_all_terms or not has_hessian(problem) or not fit.run.converged:
+        return None
+    is_linear = isinstance(problem.loss, Squared)
+    if freedom < 1 and (robust or isinstance(problem.loss, Squared | Huber)):
+        return None
+    if isinstance(problem.loss, Huber):
+        hessian, dispersion = _huber_curvature(problem, problem.loss, theta, robust)
+    else:
+        hessian, dispersion = problem.hessian(theta), 2 * trained.loss / freedom if is_linear else 1.0
+    root = Cholesky(hessian).inverse_factor() / math.sqrt(trained.weight)
+    if fit.run.last.method.startswith("textbook"):  # it stops where the loss stalls, which need not be the optimum
+        distance = problem.at(theta).gradient @ root * trained.weight
+        if distance @ distance > 0.01 * dispersion:
+            return None
+
+    factor = fit.directions(root)
+    uncertainty = None
+    if is_linear:
+        terms = problem.free_terms
+        uncertainty = Uncertainty.of(math.sqrt(dispersion), freedom, terms.tolist(), factor[0, terms])
+    factor[:, 0] -= to_user @ factor
+    if robust:
+        scores = problem.assemble(problem.grams(theta, partial(_squared_slopes, problem.loss), power=2))
+        middle = root.T @ scores @ root * (trained.weight * trained.rows / freedom)
+        variances = np.maximum((factor @ middle * factor).sum(axis=-1), 0)
+    else:
+        variances = dispersion * (factor**2).sum(axis=-1)
+    return Inference(np.sqrt(variances), freedom if is_linear else None, uncertainty)
+
+
+def _squared_slopes(loss: Loss, y: Vector, eta: Matrix) -> Curvatures:
+    slopes = loss.evaluate(y, eta)[1]
+    return ((a, b, slopes[a] * slopes[b]) for a in range(len(slopes)) for b in range(a, len(slopes)))
+
+
+def _huber_curvature(problem: Problem, loss: Huber, theta: Vector, robust: bool) -> tuple[Matrix, float]:
+    """The classic errors are those of `summary.rlm`, with Huber's (1981) correction for small samples."""
+
+    def inside(y: Vector, eta: Matrix) -> Curvatures:
+        yield 0, 0, (abs(y - eta[0]) <= loss.bend).astype(float)
+
+    if robust:
+        return problem.assemble(problem.grams(theta, inside)), 1.0
+    coefficients, moments = problem.coefficients(theta), problem.data.moments
+
+    def sums(batch: Batch) -> Vector:
+        sizes = abs(batch.y - batch.eta(coefficients)[0])
+        return np.array([batch.total(np.minimum(sizes, loss.bend) ** 2), batch.total(1.0 * (sizes <= loss.bend))])
+
+    squares, weight_inside = problem.data.reduce(sums)
+    share = weight_inside / moments.weight
+    correction = 1 + problem.size / moments.rows * (1 - share) / share
+    dispersion = squares / (moments.rows - problem.size) * (correction / share) ** 2
+    return problem.block(moments.gram / moments.weight, 0, 0), dispersion
+
+
+def likelihood(data: Dataset, fit: Fit, family: Family, trained: Tally) -> Scores:
+    """What an unpenalised fit adds to its training scores."""
+    penalty, size, rows = fit.problem.penalty, fit.problem.size, trained.rows
+    if penalty.l1 or penalty.l2:
+        return {}
+    if isinstance(fit.problem.loss, Huber):
+        return {"residual_std_error": fit.problem.loss.bend / 1.345}
+    if family == "linear":
+        logs = data.reduce(lambda batch: 0.0 if batch.weights is None else float(np.log(batch.weights).sum()))
+        variance = 2 * trained.loss / rows
+        value = (logs - rows * (math.log(2 * math.pi * variance) + 1)) / 2 if variance > 0 and rows > size else math.inf
+        sigma = math.sqrt(2 * trained.loss / (rows - size)) if rows > size else None
+        return {"log_likelihood": figure(value), "aic": figure(2 * (size + 1 - value)), "residual_std_error": sigma}
+    best = data.reduce(lambda batch: batch.total(batch.y - xlogy(batch.y, batch.y))) if family == "poisson" else 0.0
+    value = -trained.loss - data.moments.constant
+    deviance = figure(max(2 * (trained.loss - best), 0))
+    return {"log_likelihood": figure(value), "aic": figure(2 * (size - value)), "deviance": deviance}

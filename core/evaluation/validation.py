@@ -1,0 +1,81 @@
+"""Scores on rows that the scored fit never saw, beside those of a model that uses no feature."""
+
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import cast
+
+import numpy as np
+
+from core.arrays import Matrix
+from core.dataset import Dataset
+from core.design import Batch
+from core.evaluation.folds import Folds
+from core.evaluation.metrics import Judge, Tally
+from core.features.blueprint import Blueprint
+from core.features.text import Text
+from core.results import HeldOut, Scores
+
+
+def tally_rows(data: Dataset, judge: Judge, coefficients: Matrix) -> Tally:
+    return data.blocks.reduce(lambda batch: judge.tally(batch.y, batch.eta(coefficients), batch.weights))
+
+
+def baseline_of(data: Dataset, judge: Judge) -> Matrix:
+    """The linear predictor that gives the mean (for counts, the mean rate) or the class shares."""
+    moments = data.moments
+    if judge.target.log:
+        return np.log([[data.reduce(lambda batch: batch.total(np.exp(batch.y))) / moments.weight]])
+    return (data.loss.link(moments.cross[:, 0] / moments.exposure) + data.y_centre)[:, None]
+
+
+def score_baseline(data: Dataset, judge: Judge) -> Scores:
+    level = baseline_of(data, judge)
+    return judge.scores(data.blocks.reduce(lambda batch: _tally_baseline(judge, batch, level)))
+
+
+def validate(
+    data: Dataset, blueprint: Blueprint, folds: Folds, judge: Judge, fit_without: Callable[[int], Matrix]
+) -> tuple[HeldOut, Scores]:
+    """The held-out scores and the baseline's, pooled over the folds. `fit_without(fold)` gives coefficients."""
+    fitted = []
+    for fold in folds.scored:
+        rest = data.excluding([fold])
+        fitted.append((fold, _absent_as_unseen(rest, blueprint, fit_without(fold)), baseline_of(rest, judge)))
+    tallies = data.blocks.reduce(
+        partial(_tally_folds, judge=judge, fitted=fitted), lambda left, right: list(map(operator.add, left, right))
+    )
+    own, baseline = tallies[::2], tallies[1::2]
+    each = [judge.scores(tally) for tally in own] if len(own) > 1 else []
+    figures = {key: [value for s in each if isinstance(value := s.get(key), float)] for key in (each or [{}])[0]}
+    spread = {
+        key: float(np.std(values, ddof=1)) for key, values in figures.items() if len(values) > 1 and max(values) < 1e150
+    }
+    pooled = reduce(operator.add, own)
+    about = {"scheme": folds.scheme, "folds": len(own), "rows": pooled.rows}
+    held_out = cast(HeldOut, {**about, **judge.scores(pooled), "spread": spread})
+    return held_out, judge.scores(reduce(operator.add, baseline))
+
+
+def _tally_folds(batch: Batch, judge: Judge, fitted: list[tuple[int, Matrix, Matrix]]) -> list[Tally]:
+    tallies = []
+    for fold, coefficients, level in fitted:
+        rows = batch.take(np.flatnonzero(batch.folds == fold))
+        tallies += [judge.tally(rows.y, rows.eta(coefficients), rows.weights), _tally_baseline(judge, rows, level)]
+    return tallies
+
+
+def _tally_baseline(judge: Judge, batch: Batch, level: Matrix) -> Tally:
+    return judge.tally(batch.y, level + (np.zeros(len(batch)) if batch.offset is None else batch.offset), batch.weights)
+
+
+def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix) -> Matrix:
+    """A level that only the held-out rows have gets the mean effect, as it would at prediction."""
+    coefficients = coefficients.copy()
+    for encoder, span in zip(blueprint.sparse, blueprint.sparse_slices, strict=True):
+        whole = rest.whole.moments.squares[span]
+        kept = rest.moments.squares[span] / np.where(whole > 0, whole, 1)
+        if not isinstance(encoder, Text) and (absent := kept < 1e-9).any() and not absent.all():
+            shares = np.array(encoder.shares) * kept * ~absent
+            coefficients[:, span][:, absent] = (coefficients[:, span] @ shares / shares.sum())[:, None]
+    return coefficients

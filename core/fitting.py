@@ -1,0 +1,162 @@
+"""One fit: settle which terms can be estimated and whether they separate, then run the solver."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from core import separation
+from core.arrays import Mask, Matrix, Vector
+from core.dataset import Dataset
+from core.linalg import Cholesky, condition
+from core.options import DESCENT, TrainOptions
+from core.problem import GramProblem, Grams, Penalty, Problem, pose
+from core.rank import condition_terms, independent, is_small
+from core.solvers.driver import Run, run
+from core.solvers.least_squares import refine
+from core.solving import EXACT, MOST_EXACT_STEPS, descend, exact_steps
+
+
+class Start(NamedTuple):
+    """The answer to a similar problem, which saves most of the steps."""
+
+    coefficients: Matrix
+    curvature: Grams | None
+
+
+@dataclass
+class Fit:
+    problem: Problem
+    run: Run
+    basis: Matrix | None = None  # if the problem's dense terms are the encoded ones times this
+    separating: Vector | None = None  # how much of the separation each term accounts for
+    coefficients: Matrix = field(init=False)  # (outputs, terms), of the terms as encoded
+
+    def __post_init__(self) -> None:
+        self.coefficients = self.encoded(self.problem.coefficients(self.run.last.theta))
+
+    @property
+    def start(self) -> Start:
+        return Start(self.problem.coefficients(self.run.last.theta), self.problem.recent)
+
+    def encoded(self, coefficients: Matrix) -> Matrix:
+        """Coefficients of the problem's terms, as coefficients of the encoded ones."""
+        if self.basis is None:
+            return coefficients
+        end = len(self.basis)
+        return np.concatenate([coefficients[..., :end] @ self.basis.T, coefficients[..., end:]], axis=-1)
+
+    def directions(self, thetas: Matrix) -> Matrix:
+        """Columns over `theta` to (outputs, terms, columns) over the encoded terms."""
+        return np.moveaxis(self.encoded(self.problem.coefficients(thetas.T)), 0, -1)
+
+
+def unpenalised_terms(data: Dataset) -> Mask:
+    """All but the reference levels. With no intercept, the first category keeps its own, as in R."""
+    terms = np.array([not term.reference for term in data.terms])
+    terms[0] = data.intercept
+    has_constant = data.intercept or any(term.low == term.high for term in data.terms[1 : data.dense_end])
+    levels = [] if has_constant else [i for i in data.order if not terms[i] and data.terms[i].kind == "indicator"]
+    terms[levels[:1]] = True
+    return terms
+
+
+def penalised_terms(data: Dataset) -> Mask:
+    terms = np.ones(data.width, bool)
+    terms[0] = data.intercept
+    return terms
+
+
+def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
+    """The exact optimum."""
+    problem.recent = start.curvature if start else None
+    steps = exact_steps(problem, problem.theta_of(start.coefficients) if start else None)
+    may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
+    found = run(separation.watch(problem, steps) if may_separate else steps, tol, MOST_EXACT_STEPS, problem.least_value)
+    if may_separate:
+        separation.confirm(problem, found)
+    return found
+
+
+def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
+    problem = pose(data, penalised_terms(data), penalty)
+    return Fit(problem, solve(problem, tol, start))
+
+
+def fit_exactly(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
+    if penalty.on_all_terms:
+        return fit_penalised(data, penalty, tol, start)
+    conditioned, terms, basis = condition_terms(data, unpenalised_terms(data))
+    fit = _fit_unpenalised(data, conditioned, terms, basis, tol, None)
+    if isinstance(fit.problem, GramProblem):
+        _polish(data, fit)
+    return fit
+
+
+def refit(whole: Fit, data: Dataset, tol: float) -> Fit:
+    """The same model on `data`, which is some folds of the rows of `whole`."""
+    if whole.problem.penalty.on_all_terms:
+        return fit_penalised(data, whole.problem.penalty, tol, whole.start)
+    conditioned = data if whole.basis is None else whole.problem.data.excluding(data.without)
+    return _fit_unpenalised(data, conditioned, independent(conditioned, whole.problem.terms), whole.basis, tol, whole)
+
+
+def _fit_unpenalised(
+    data: Dataset, conditioned: Dataset, terms: Mask, basis: Matrix | None, tol: float, near: Fit | None
+) -> Fit:
+    """Under separation there is no optimum, so l2 = 1 / rows falls on the levels at fault, or else on all terms."""
+    l2 = 1 / data.moments.rows
+    held = separation.separating_levels(conditioned, terms) if data.loss.can_separate else np.zeros(data.width, bool)
+    if near and near.problem.penalty.terms is not None:
+        held |= near.problem.penalty.terms & terms
+    while True:
+        problem = pose(conditioned, terms, Penalty(l2=l2, terms=held) if held.any() else Penalty())
+        try:
+            found = solve(problem, tol, near.start if near else None)
+            return Fit(problem, found, basis, held.astype(float) if held.any() else None)
+        except separation.Separated as separated:
+            direction = problem.coefficients(separated.direction)
+        if basis is not None:
+            direction[:, : len(basis)] = direction[:, : len(basis)] @ basis.T
+        shares = abs(direction).max(axis=0) * np.ptp(data.extent, axis=0)
+        involved = shares > 1e-3 * shares.max()
+        if not data.two_valued[involved].all() or held[involved].all():
+            fit = fit_penalised(data, Penalty(l2=l2), tol)
+            fit.separating = np.maximum(shares / (shares.max() or 1), held)
+            return fit
+        held = held | involved
+        held[0] = terms[0]
+
+
+def _polish(data: Dataset, fit: Fit) -> None:
+    """Refine a least-squares answer where that is cheap, or where conditioning has cost digits."""
+    hessian, extended = fit.problem.recent_hessian(), fit.basis is not None or is_small(data)
+    if extended or condition(hessian) > 1e5:
+        factor = fit.directions(Cholesky(hessian).inverse_factor())[0] / np.sqrt(data.moments.weight)
+        fit.coefficients = refine(data, fit.coefficients, factor, extended=extended)
+    if fit.basis is not None:
+        fit.run = replace(fit.run, last=fit.run.last._replace(method="qr"))
+
+
+def fit_as_asked(
+    data: Dataset, penalty: Penalty, options: TrainOptions, start: Start | None, progress: Callable[[float], None]
+) -> Fit:
+    """The fit by the user's solver and limits. Terms and penalty are settled the same way for every solver."""
+    if options.solver not in DESCENT and not (options.max_iter or options.tol):
+        return fit_exactly(data, penalty, EXACT, start)
+    if penalty.on_all_terms:
+        problem, basis, separating = pose(data, penalised_terms(data), penalty), None, None
+    else:
+        settled = fit_exactly(data, penalty, tol=1e-13)
+        if isinstance(settled.problem, GramProblem) and options.solver not in DESCENT:
+            return settled
+        problem, basis, separating = settled.problem, settled.basis, settled.separating
+    if options.learning_rate:  # the textbook knows no whitening
+        problem, basis = pose(data, problem.terms, problem.penalty, standardize=options.standardize), None
+    else:
+        problem = pose(problem.data, problem.terms, problem.penalty)
+    if options.solver in DESCENT:
+        return Fit(problem, descend(problem, options, progress), basis, separating)
+    steps, passes = exact_steps(problem, problem.null), options.max_iter or MOST_EXACT_STEPS
+    return Fit(problem, run(steps, options.tol or EXACT, passes, problem.least_value, progress), basis, separating)

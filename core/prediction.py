@@ -1,0 +1,206 @@
+"""Answers for rows: values or classes, intervals, explanations and notices."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from core.arrays import Indices, Matrix, Vector
+from core.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
+from core.explanation import explain
+from core.features.blueprint import Encoded
+from core.features.formulas import Computed
+from core.features.parts import Flag
+from core.features.target import Target
+from core.losses import sigmoid, softmax
+from core.notices import Notice, listing
+from core.predictor import Predictor
+from core.records import Data
+from core.rows import Rows
+
+if TYPE_CHECKING:
+    from core.model import Model
+
+_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # by the positive class's place: log-odds to those of each class
+_CELLS_AT_ONCE = 2**22
+
+
+class Asked(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What is wanted beside the predictions."""
+
+    interval: float | None = Field(
+        default=None, gt=0, lt=1, description="The level of a prediction interval, such as 0.95. Unpenalised `linear`."
+    )
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="Two classes: replaces the model's threshold."
+    )
+    explain: bool = Field(default=False, description="Add what each column contributes to each row's answer.")
+    strict: bool = Field(default=False, description="Refuse rather than answer with a notice about the rows.")
+
+
+PLAIN = Asked()
+
+
+@dataclass(slots=True)
+class Prediction:
+    """`values` for a number; for classes, `choices` (places among the classes) and `probabilities`."""
+
+    flags: list[Flag]
+    values: Vector | None = None
+    choices: Indices | None = None
+    probabilities: Matrix | None = None
+    intervals: Matrix | None = None
+    explanations: list[dict[str, Any]] | None = None
+
+
+def answer(model: "Model", data: Data, asked: Asked = PLAIN) -> dict[str, Any]:
+    """The reply to `/predict`, with numbers left in numpy arrays."""
+    rows, ignored = model.reader.read(data)
+    found = predict(model, rows, asked)
+    reply: dict[str, Any] = {"model_id": model.id, "predictions": found.values}
+    if found.choices is not None and (classes := model.classes):
+        reply["predictions"] = [classes[choice] for choice in found.choices.tolist()]
+        reply["classes"], reply["probabilities"] = classes, found.probabilities
+    if found.intervals is not None:
+        reply["intervals"] = found.intervals
+    if found.explanations is not None:
+        reply["explanations"] = found.explanations
+    reply["notices"] = [_notice(flag) for flag in found.flags] if found.flags else []
+    if ignored:
+        message = f"The training file had no {listing(ignored)}, so the model takes no notice of it."
+        notice = Notice(code="ignored_columns", message=message, columns=ignored[:100], count=len(rows))
+        reply["notices"].append({**notice.model_dump(), "rows": list(range(min(len(rows), 100)))})
+    return reply
+
+
+@np.errstate(all="ignore")  # whatever is not finite is refused below
+def predict(model: "Model", rows: Rows, asked: Asked = PLAIN) -> Prediction:
+    predictor, found = model.predictor, Prediction([])
+    target = predictor.target
+    if asked is not PLAIN:
+        _check_options(predictor, asked)
+    encoded, eta = linear_predictor(predictor, rows, found.flags)
+    if target.classes:
+        found.probabilities, found.choices = _probabilities(target, eta), classify(target, eta, asked.threshold)
+    elif target.log or target.family == "poisson":
+        found.values = _finite(np.exp(eta[:, 0]), rows)
+    else:
+        found.values = eta[:, 0]
+    if asked.interval is not None:
+        found.intervals = _finite(_intervals(predictor, rows, eta, asked.interval), rows)
+    if asked.explain:
+        found.explanations = explain(predictor, rows, encoded, found.choices)
+    if asked.strict and found.flags:
+        flag = found.flags[0]
+        row = rows.place(int(flag.rows.argmax()))
+        raise StrictRefusal(f"Row {row}, {flag.code}: {flag.message} Leave strict off to be answered.", flag.column)
+    return found
+
+
+def linear_predictor(predictor: Predictor, rows: Rows, flags: list[Flag]) -> tuple[Encoded, Matrix]:
+    """The encoded rows, and their linear predictor shaped (rows, outputs)."""
+    blueprint = predictor.blueprint
+    encoded = blueprint.encode(rows, flags)
+    eta = predictor.linear(encoded)
+    if blueprint.exposure is not None:
+        eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
+        flags[:] = [flag for flag in flags if flag.column != blueprint.exposure]  # a rate holds for any exposure
+    if np.count_nonzero(np.isfinite(eta)) < eta.size:
+        _check_formulas(predictor, rows)
+        _finite(eta, rows)
+    if len(flags) > 1:  # a column that two encoders read is flagged by both
+        flags[:] = {(flag.code, flag.column): flag for flag in flags}.values()
+    return encoded, eta
+
+
+def classify(target: Target, eta: Matrix, threshold: float | None = None) -> Indices:
+    """The place of the class to predict."""
+    if target.positive is None or target.threshold is None:
+        return eta.argmax(axis=1)
+    is_positive = sigmoid(eta[:, 0]) > (target.threshold if threshold is None else threshold)
+    return (is_positive if target.positive else ~is_positive).astype(np.intp)
+
+
+def _probabilities(target: Target, eta: Matrix) -> Matrix:
+    if target.positive is None:
+        return np.ascontiguousarray(softmax(eta.T).T)
+    return sigmoid(eta * _SIGNS[target.positive])
+
+
+def check_predicts(model: "Model") -> None:
+    """Take one row through every part of a model that came from outside, and let any fault surface now."""
+    predictor, blueprint = model.predictor, model.predictor.blueprint
+    if not blueprint.inputs:
+        raise ValueError("there are no inputs")
+    rows, _ = model.reader.read([dict.fromkeys(model.reader.names)])
+    with np.errstate(all="ignore"):
+        encoded = blueprint.encode(rows, [])
+        predictor.linear(encoded)
+        explain(predictor, rows, encoded, np.zeros(1, np.intp))
+    for span in blueprint.spans:
+        for value in span.low, span.median, span.high:
+            span.show(value)
+    if predictor.uncertainty and predictor.uncertainty.unpack().size and predictor.target.family != "linear":
+        raise ValueError("only a linear model has intervals")
+
+
+def _check_options(predictor: Predictor, asked: Asked) -> None:
+    if asked.threshold is not None and predictor.target.positive is None:
+        raise InvalidOption("threshold applies to a model of two classes. Leave it unset.")
+    if asked.interval is not None and predictor.uncertainty is None:
+        raise InvalidOption(
+            "interval needs a linear model that converged, has no penalty, and has more rows than terms. Leave it unset."
+        )
+
+
+def _intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float) -> Matrix:
+    """eta ± t * sigma * sqrt(1 + x' (X'WX)^-1 x), for a new row of weight 1."""
+    from scipy.special import stdtrit  # few callers ask for intervals, and the server starts sooner without scipy
+
+    assert predictor.uncertainty
+    leverage = np.empty(len(rows))
+    step = max(1, _CELLS_AT_ONCE // len(predictor.uncertainty.terms))
+    for start in range(0, len(rows), step):
+        part = rows if len(rows) <= step else rows.take(np.arange(start, min(start + step, len(rows))))
+        whitened = predictor.leverage(predictor.blueprint.encode(part))
+        leverage[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
+    t = -stdtrit(predictor.uncertainty.degrees_of_freedom, (1 - level) / 2)
+    bounds: Matrix = eta + np.outer(t * predictor.uncertainty.sigma * np.sqrt(1 + leverage), [-1, 1])
+    return np.exp(bounds) if predictor.target.log else bounds
+
+
+def _exposure(rows: Rows, column: str) -> Vector:
+    values = rows.number(column)
+    if not (valid := values > 0).all():
+        row = rows.place(int(valid.argmin()))
+        raise UnreadableValue(f"Row {row} needs a number above 0 for the exposure '{column}'.", column)
+    return values
+
+
+def _check_formulas(predictor: Predictor, rows: Rows) -> None:
+    filled = predictor.blueprint.numbers.fill(rows, None)
+    for formula in (encoder.formula for encoder in predictor.blueprint.dense if isinstance(encoder, Computed)):
+        if not (finite := np.isfinite(formula.of(filled))).all():
+            row, column = int(finite.argmin()), formula.columns[0]
+            value = filled.number(column)[row]
+            detail = f"Row {rows.place(row)} has {value:.10g} for '{column}', where {formula.name} has no finite value."
+            raise UnreadableValue(detail, column)
+
+
+def _finite(values: Matrix, rows: Rows) -> Matrix:
+    if not (finite := np.isfinite(values)).all():
+        row = rows.place(int(finite.reshape(len(values), -1).all(axis=1).argmin()))
+        raise Overflow(f"The answer for row {row} is too large to be a number. Check its values and their units.")
+    return values
+
+
+def _notice(flag: Flag) -> dict[str, Any]:
+    rows = flag.rows.nonzero()[0]
+    return {
+        "code": flag.code,
+        "message": flag.message,
+        "column": flag.column,
+        "count": len(rows),
+        "rows": rows[:100].tolist(),
+    }

@@ -1,0 +1,202 @@
+"""The objective that solvers minimise: weighted mean loss + l2 / 2 * sum(b^2) + l1 * sum(|b|).
+
+A solver sees a flat vector `theta` of the free coefficients, on standardised terms, and nothing of blocks or columns.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from core.arrays import Mask, Matrix, Vector
+from core.dataset import Dataset, standardise
+from core.design import Batch
+from core.losses import Curvatures, Loss, Squared
+
+Grams: TypeAlias = dict[tuple[int, int], Matrix]  # X' D X for each pair of outputs, as a mean over rows
+
+
+@dataclass(frozen=True)
+class Penalty:
+    l1: float = 0.0
+    l2: float = 0.0
+    terms: Mask | None = None  # those it falls on; by default, all but the intercept
+
+    @property
+    def on_all_terms(self) -> bool:
+        return self.terms is None and (self.l1 > 0 or self.l2 > 0)
+
+
+class Point(NamedTuple):
+    theta: Vector
+    value: float  # the whole objective
+    gradient: Vector  # of all but the l1 part, which has none
+
+
+class Problem:
+    def __init__(self, data: Dataset, terms: Mask, penalty: Penalty, *, standardize: bool = True) -> None:
+        self.data, self.terms, self.penalty, self.loss = data, terms, penalty, data.loss
+        self.centre = data.scales.centre if standardize else -data.shift
+        self.scale = data.scales.scale if standardize else np.ones(data.width)
+        self.recent: Grams | None = None  # the loss's curvature where it was last computed
+
+        free = np.tile(terms, (self.loss.outputs, 1))
+        if self.loss.outputs > 1:  # only differences between classes matter, unless a penalty pins them down
+            free[0, : 1 if penalty.on_all_terms else None] = False
+        self.free_outputs, places = np.nonzero(free[:, data.order])
+        self.free_terms = data.order[places]
+        self.size = len(places)
+
+        seen = data.scales.penalty / self.scale * (True if penalty.terms is None else penalty.terms)
+        seen[0] = 0
+        self.lasso, self.ridge = penalty.l1 * seen[self.free_terms], penalty.l2 * seen[self.free_terms] ** 2
+
+    def spread(self, theta: Vector) -> Matrix:
+        """`theta` as (outputs, terms), with zeros for what is not free."""
+        matrix = np.zeros((*theta.shape[:-1], self.loss.outputs, self.data.width))
+        matrix[..., self.free_outputs, self.free_terms] = theta
+        return matrix
+
+    def pick(self, matrix: Matrix) -> Vector:
+        return matrix[self.free_outputs, self.free_terms]
+
+    def coefficients(self, theta: Vector) -> Matrix:
+        """The coefficients of the terms as encoded."""
+        coefficients = self.spread(theta) / self.scale
+        coefficients[..., 0] -= coefficients @ self.centre
+        return coefficients
+
+    def theta_of(self, coefficients: Matrix) -> Vector:
+        standard = coefficients * self.scale
+        standard[:, 0] += coefficients @ self.centre
+        return self.pick(standard)
+
+    @cached_property
+    def null(self) -> Vector:
+        return self.theta_of(self.data.null_coefficients())
+
+    @cached_property
+    def least_value(self) -> float:
+        """Tolerances are relative to the objective, or to this once a perfect fit takes that to zero."""
+        return max(1e-12 * self.data.moments.outcome_squares / self.data.moments.weight, 1e-200)
+
+    def at(self, theta: Vector) -> Point:
+        value, gradient = self._loss_at(theta)
+        if self.penalty.l1 or self.penalty.l2:
+            value, gradient = value + self.penalty_at(theta), gradient + self.ridge * theta
+        return Point(theta, float(value), gradient)
+
+    def penalty_at(self, theta: Vector) -> float:
+        return float(self.ridge @ theta**2 / 2 + self.lasso @ abs(theta))
+
+    def total_loss(self, coefficients: Matrix) -> float:
+        """Summed over the rows, without the penalty."""
+        return self._loss_at(self.theta_of(coefficients))[0] * self.data.moments.weight
+
+    def _loss_at(self, theta: Vector) -> tuple[float, Vector]:
+        moments = self.data.moments
+        sums = self.data.reduce(partial(_loss_and_gradient, loss=self.loss, coefficients=self.coefficients(theta)))
+        gradient = standardise(sums[:-1].reshape(self.loss.outputs, -1), self.centre, self.scale)
+        return (sums[-1] + moments.constant) / moments.weight, self.pick(gradient) / moments.weight
+
+    def hessian(self, theta: Vector) -> Matrix:
+        self.recent = self.grams(theta, self.loss.curvatures)
+        return self.recent_hessian()
+
+    def recent_hessian(self) -> Matrix:
+        """The Hessian as last computed; before that, at the null fit, where it needs no pass over the rows."""
+        if self.recent is None:
+            moments, eta = self.data.moments, self.data.null_coefficients()[:, :1]
+            mean = moments.gram / moments.weight * (moments.exposure / moments.weight)
+            self.recent = {(a, b): each[0] * mean for a, b, each in self.loss.curvatures(eta[0], eta)}
+        hessian = self.assemble(self.recent)
+        hessian.flat[:: self.size + 1] += self.ridge
+        return hessian
+
+    def diagonal(self, theta: Vector) -> Vector:
+        """The Hessian's diagonal, for problems too wide for the rest of it."""
+        sums, squares = self.data.reduce(partial(_diagonal, loss=self.loss, coefficients=self.coefficients(theta)))
+        centred = squares - 2 * self.centre * sums + self.centre**2 * sums[:, :1]
+        return np.maximum(self.pick(centred / self.scale**2) / self.data.moments.weight, 0) + self.ridge
+
+    def grams(self, theta: Vector, weigh: Callable[[Vector, Matrix], Curvatures], power: int = 1) -> Grams:
+        """X' D X for each diagonal that `weigh(y, eta)` yields, times the row weights to this power."""
+        summed = partial(_grams, weigh=weigh, coefficients=self.coefficients(theta), power=power)
+        grams = self.data.reduce(summed, lambda left, right: {pair: left[pair] + right[pair] for pair in left})
+        return {pair: gram / self.data.moments.weight for pair, gram in grams.items()}
+
+    def assemble(self, grams: Grams) -> Matrix:
+        """One matrix over `theta`."""
+        if self.loss.outputs == 1:
+            return self.block(grams[0, 0], 0, 0)
+        matrix, edges = np.zeros((self.size, self.size)), self.edges
+        for (a, b), gram in grams.items():
+            rows, columns = slice(edges[a], edges[a + 1]), slice(edges[b], edges[b + 1])
+            matrix[rows, columns] = self.block(gram, a, b)
+            matrix[columns, rows] = matrix[rows, columns].T
+        return matrix
+
+    @cached_property
+    def edges(self) -> list[int]:
+        """Output a has `theta[edges[a]:edges[a + 1]]`."""
+        return list(np.searchsorted(self.free_outputs, np.arange(self.loss.outputs + 1)))
+
+    def block(self, gram: Matrix, a: int, b: int) -> Matrix:
+        rows, columns = (self.free_terms[self.edges[output] : self.edges[output + 1]] for output in (a, b))
+        return standardise(standardise(gram, self.centre, self.scale)[:, rows].T, self.centre, self.scale)[:, columns]
+
+
+class GramProblem(Problem):
+    """Squared loss needs the rows once: after X' X and X' y, a step costs the same for thirty rows or a million."""
+
+    @cached_property
+    def _quadratic(self) -> tuple[Matrix, Vector, Vector]:
+        data, free = self.data, self.free_terms
+        if self.scale is data.scales.scale:
+            gram = data.correlations[free[:, None], free]
+        else:
+            gram = self.block(data.moments.gram / data.moments.weight, 0, 0)
+        cross = self.pick(standardise(data.moments.cross / data.moments.weight, self.centre, self.scale))
+        return gram, cross, np.where(free == 0, data.y_centre, 0)
+
+    def _loss_at(self, theta: Vector) -> tuple[float, Vector]:
+        (gram, cross, origin), moments = self._quadratic, self.data.moments
+        theta = theta - origin
+        gradient = gram @ theta - cross
+        return max((moments.outcome_squares / moments.weight + (gradient - cross) @ theta) / 2, 0), gradient
+
+    def hessian(self, theta: Vector) -> Matrix:
+        return self.recent_hessian()
+
+    def recent_hessian(self) -> Matrix:
+        hessian = self._quadratic[0].copy()
+        hessian.flat[:: self.size + 1] += self.ridge
+        return hessian
+
+
+def pose(data: Dataset, terms: Mask, penalty: Penalty, *, standardize: bool = True) -> Problem:
+    kind = GramProblem if isinstance(data.loss, Squared) and data.has_gram else Problem
+    return kind(data, terms, penalty, standardize=standardize)
+
+
+def _loss_and_gradient(batch: Batch, loss: Loss, coefficients: Matrix) -> Vector:
+    values, slopes = loss.evaluate(batch.y, batch.eta(coefficients))
+    return np.append(batch.transposed_times(batch.weigh(slopes)), batch.total(values))
+
+
+def own_curvatures(loss: Loss, y: Vector, eta: Matrix) -> Iterator[tuple[int, int, Vector]]:
+    """Each output's curvature in itself. A loss yields these first."""
+    for _, pair in zip(range(loss.outputs), loss.curvatures(y, eta), strict=False):
+        yield pair
+
+
+def _diagonal(batch: Batch, loss: Loss, coefficients: Matrix) -> Matrix:
+    curvatures = batch.weigh(np.array([each for *_, each in own_curvatures(loss, batch.y, batch.eta(coefficients))]))
+    return np.array([batch.transposed_times(curvatures), batch.squared().transposed_times(curvatures)])
+
+
+def _grams(batch: Batch, weigh: Callable[[Vector, Matrix], Curvatures], coefficients: Matrix, power: int) -> Grams:
+    weights = 1 if batch.weights is None else batch.weights**power
+    return {(a, b): batch.gram(each * weights) for a, b, each in weigh(batch.y, batch.eta(coefficients))}

@@ -1,0 +1,112 @@
+"""Which terms can be estimated, and a basis in which they can be estimated accurately.
+
+X' X squares the condition number, so it cannot tell ill-conditioned terms (high powers) from dependent ones. Where
+the continuous terms look doubtful, a QR factorisation of the rows decides, and they are replaced by orthogonal ones.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from core import precise
+from core.arrays import Indices, Mask, Matrix, Vector
+from core.dataset import Dataset
+from core.design import Batch
+from core.linalg import condition, factorise
+
+SMALL_CELLS = 200_000
+
+
+def is_small(data: Dataset) -> bool:
+    """Whether a pass over the rows is so quick that the last digits are worth a few more."""
+    return data.moments.rows * data.width <= SMALL_CELLS
+
+
+def independent(data: Dataset, candidates: Mask) -> Mask:
+    """The candidates that earlier ones do not determine."""
+    order = data.order[candidates[data.order]]
+    if not data.has_gram:
+        return candidates & (data.moments.squares > 0)
+    gram = data.correlations[order[:, None], order]
+    least = 1e-9 * gram.diagonal() + 1e-13  # of a term's variance, what rounding could leave of a dependent one
+    factor = factorise(gram)
+    if factor is not None and (factor.diagonal() ** 2 > least).all():
+        return candidates
+    kept, rows, rank = np.zeros(data.width, bool), np.zeros_like(gram), 0
+    for place, term in enumerate(order):  # Cholesky's method, passing over each term that has nothing left
+        left = gram[place, place:] - rows[:rank, place] @ rows[:rank, place:]
+        if left[0] > least[place]:
+            rows[rank, place:], kept[term], rank = left / np.sqrt(left[0]), True, rank + 1
+    return kept
+
+
+def condition_terms(data: Dataset, candidates: Mask) -> tuple[Dataset, Mask, Matrix | None]:
+    """Well-conditioned rows, the terms to estimate, and B if the dense terms X were replaced by X B."""
+    smooth = candidates & ~data.two_valued
+    smooth[0] = smooth[data.dense_end :] = False
+    terms = data.order[smooth[data.order]]
+    if not data.has_gram or condition(data.correlations[terms[:, None], terms]) < (1e3 if is_small(data) else 1e7):
+        return data, independent(data, candidates), None
+    centre, scale = data.scales.centre[terms], data.scales.scale[terms]
+    triangle = data.reduce(partial(_triangle, terms=terms, centre=centre, scale=scale), _stack)
+    triangle = triangle / np.sqrt(data.moments.weight)
+    sizes = np.maximum(abs(data.scales.mean + data.shift)[terms] / scale, 1)
+    alive = _independent_columns(triangle, sizes)
+    while True:
+        kept = candidates.copy()
+        kept[terms[~alive]] = False
+        own = np.linalg.qr(triangle[:, alive], mode="r")
+        if condition(own.T @ own) < 1e3:
+            return data, independent(data, kept), None
+        basis = np.eye(data.dense_end)
+        inverse = solve_triangular(own, np.eye(len(own))) / scale[alive, None]
+        basis[terms[alive, None], terms[alive]] = inverse
+        basis[0, terms[alive]] = -centre[alive] @ inverse
+        whitened = _whiten(data, basis, terms[alive])
+        kept = independent(whitened, kept)
+        if kept[terms[alive]].all():
+            return whitened, kept, basis
+        alive &= kept[terms]  # levels determine one of them, so it must not stay mixed into the later ones
+
+
+def _triangle(batch: Batch, terms: Indices, centre: Vector, scale: Vector) -> Matrix:
+    rows = (batch.dense[:, terms - 1] - centre) / scale
+    if batch.weights is not None:
+        rows *= np.sqrt(batch.weights)[:, None]
+    return np.linalg.qr(rows, mode="r")
+
+
+def _stack(upper: Matrix, lower: Matrix) -> Matrix:
+    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+
+
+def _independent_columns(triangle: Matrix, sizes: Vector) -> Mask:
+    """Gram-Schmidt over the columns of R. `sizes` are the terms' magnitudes in standard deviations.
+
+    A term is dependent if what is left of it could be rounding: in its own cells, or in those that predict it.
+    """
+    count = triangle.shape[1]
+    alive, rank = np.zeros(count, bool), 0
+    axes, recipes = np.zeros((count, len(triangle))), np.zeros((count, count))  # axes = recipes @ columns
+    for place, column in enumerate(triangle.T):
+        recipe = np.eye(1, count, place)[0]
+        for _ in range(2):  # once leaves errors as large as what is being measured
+            shares = axes[:rank] @ column
+            column, recipe = column - shares @ axes[:rank], recipe - shares @ recipes[:rank]
+        if (left := np.linalg.norm(column)) > max(1e-9, 1e-14 * abs(recipe) @ sizes):
+            axes[rank], recipes[rank], alive[place], rank = column / left, recipe / left, True, rank + 1
+    return alive
+
+
+def _whiten(data: Dataset, basis: Matrix, changed: Indices) -> Dataset:
+    def rotate(batch: Batch) -> Batch:
+        dense = batch.dense.copy(order="F")
+        dense[:, changed - 1] = precise.product(np.column_stack([np.ones(len(batch)), dense]), basis[:, changed])[0]
+        return replace(batch, dense=dense)
+
+    terms, shift = list(data.terms), data.shift.copy()
+    for term in changed:  # a nominal range: they now have mean 0 and variance 1
+        terms[term], shift[term] = terms[term]._replace(low=-4.0, high=4.0), 0
+    return replace(data.over(data.blocks.map(rotate)), terms=terms, shift=shift)

@@ -1,0 +1,132 @@
+"""What users read of a model: results per term, per column and per model. An undefined figure is `null`."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from core.features.target import Label
+from core.notices import Notice
+from core.options import Family
+from core.table import ColumnType, Source
+
+Figure = float | None
+
+
+class Result(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    pass
+
+
+def _about(description: str) -> object:
+    return Field(description=description)
+
+
+# A plain dict, because a text model has tens of thousands, and `class` is no Python name.
+Coefficient = TypedDict(
+    "Coefficient",
+    {
+        "term": Annotated[str, _about("The term's name.")],
+        "class": NotRequired[Annotated[Label, _about("With three or more classes, the one this row is about.")]],
+        "estimate": Annotated[Figure, _about("In the data's own units; null for a term that others determine.")],
+        "std_error": Annotated[Figure, _about("Null where it would be invalid, as under a penalty.")],
+        "p_value": Annotated[Figure, _about("Two-sided, for a true value of zero.")],
+        "ci_low": Annotated[Figure, _about("The lower end of the 95% interval.")],
+        "ci_high": Annotated[Figure, _about("The upper end of the 95% interval.")],
+        "odds_ratio": NotRequired[Annotated[Figure, _about("Logistic: exp(estimate).")]],
+    },
+)
+with_config(ConfigDict(extra="forbid", allow_inf_nan=False))(Coefficient)
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class Scores(TypedDict, total=False):
+    """How well predictions match. Which scores are present depends on the family."""
+
+    r2: Annotated[Figure, _about("The share of variance explained; uncentred without an intercept.")]
+    mse: Annotated[Figure, _about("Mean squared error.")]
+    rmse: Annotated[Figure, _about("Root mean squared error, in the target's units.")]
+    mae: Annotated[Figure, _about("Mean absolute error, in the target's units.")]
+    accuracy: Annotated[Figure, _about("The share of rows whose class is right.")]
+    log_loss: Annotated[Figure, _about("Minus the mean log of the probability given to the true class.")]
+    confusion: Annotated[list[list[int | float]], _about("Rows by true class (down) and predicted class (across).")]
+    auc: Annotated[Figure, _about("The chance that a positive row scores above a negative one.")]
+    precision: Annotated[Figure, _about("The share of predicted positives that are positive.")]
+    recall: Annotated[Figure, _about("The share of positives that are predicted.")]
+    f1: Annotated[Figure, _about("The harmonic mean of precision and recall.")]
+    log_likelihood: Annotated[Figure, _about("Unpenalised fits only.")]
+    aic: Annotated[Figure, _about("Akaike's criterion, as in R. Lower is better, on the same rows.")]
+    residual_std_error: Annotated[Figure, _about("The estimated spread of the noise, in the fitted units.")]
+    deviance: Annotated[Figure, _about("Twice the log-likelihood short of a perfect fit.")]
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class HeldOut(Scores):
+    """Scores on rows that the scored fit never saw."""
+
+    scheme: Annotated[Literal["random", "time", "group"], _about("How rows were held out.")]
+    folds: Annotated[int, _about("How many parts were held out in turn.")]
+    rows: Annotated[int, _about("How many rows were scored.")]
+    spread: Annotated[dict[str, Figure], _about("Each score's standard deviation between folds.")]
+
+
+class Metrics(Result, frozen=True):
+    train: Scores = Field(description="On the rows that the model was fitted to, so flattering.")
+    validation: HeldOut | None = Field(description="On held-out rows; null under 20 rows.")
+    baseline: Scores = Field(description="Always predicting the mean or the class shares, on the same rows.")
+
+
+class HistoryPoint(TypedDict):
+    iteration: Annotated[int, _about("Passes so far.")]
+    loss: Annotated[float, _about("The objective after them.")]
+
+
+class FitSummary(Result, frozen=True):
+    solver: str = Field(description="The solver asked for, or the one that `auto` chose.")
+    method: str = Field(description="The algorithm that ran.")
+    converged: bool = Field(description="Whether it met its stopping rule.")
+    iterations: int = Field(description="Passes over the rows.")
+    loss: float = Field(description="The objective at the answer.")
+    l1: float = Field(description="The lasso penalty used.")
+    l2: float = Field(description="The ridge penalty used.")
+    seconds: float = Field(description="The solver's time, from encoded rows to coefficients.")
+    history: list[HistoryPoint] = Field(description="The loss along the way: at most 1,000 points.")
+
+
+class ColumnSummary(Result, frozen=True):
+    name: str = Field(description="The column's name.")
+    type: ColumnType = Field(description="How its cells were read.")
+    role: Literal["feature", "target", "weights", "exposure", "ignored"] = Field(description="Its part in the model.")
+    missing: int = Field(description="How many of its cells are empty.")
+
+
+class RowCounts(Result, frozen=True):
+    read: int = Field(description="Rows of data in the file.")
+    used: int = Field(description="Those that counted; notices account for the rest.")
+
+
+class ModelView(Result, frozen=True):
+    """A trained model."""
+
+    id: str = Field(default="", description="Use it with `/predict`.")
+    created_at: str = Field(default="", description="When it was stored, in UTC.")
+    family: Family = Field(description="The kind of regression.")
+    target: str = Field(description="What it predicts.")
+    classes: list[Label] | None = Field(description="Logistic: the classes, sorted.")
+    positive: Label | None = Field(description="Two classes: the one whose probability is modelled.")
+    threshold: float | None = Field(description="Two classes: the probability above which `positive` is predicted.")
+    equation: str = Field(description="The fit as text, cut short if it is long.")
+    coefficients: list[Coefficient] = Field(description="The intercept, then each term in file order.")
+    columns: list[ColumnSummary] = Field(description="Every column of the file.")
+    rows: RowCounts = Field(description="How many rows there were.")
+    source: Source = Field(description="The file, and how it was read.")
+    fit: FitSummary = Field(description="What the solver did.")
+    metrics: Metrics = Field(description="How good the model is.")
+    notices: list[Notice] = Field(description="What was decided for you, and what deserves a look.")
+
+
+class Evaluation(Result, frozen=True):
+    """A model's scores on a labelled file."""
+
+    rows: RowCounts = Field(description="How many rows there were.")
+    metrics: Scores = Field(description="Shaped like a model's `metrics.train`.")
+    notices: list[Notice] = Field(description="Rows left out, gaps filled, labels never seen.")

@@ -1,0 +1,84 @@
+"""Separation: some terms predict some rows perfectly, so the loss keeps falling as their coefficients grow."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from core.arrays import Mask, Vector
+from core.dataset import Dataset
+from core.linalg import Cholesky
+from core.problem import Problem
+from core.solvers.driver import Run, Step
+from core.solvers.steps import has_hessian
+
+
+class Separated(Exception):
+    """A solver is running off to infinity along `direction`."""
+
+    def __init__(self, direction: Vector) -> None:
+        self.direction = direction
+
+
+def separating_levels(data: Dataset, terms: Mask) -> Mask:
+    """Levels, flags and two-valued numbers on one side of which an outcome never occurs. Counts show these at once.
+
+    A reference level brings in its column's other terms. The intercept is included if it stands for such a side.
+    """
+    sums, (low, high) = data.moments, data.extent
+    totals = np.vstack([sums.sums, sums.cross])  # all rows, then each outcome
+    at_high = (totals - low * totals[:, :1]) / np.where(high > low, high - low, 1)
+
+    def lacks_an_outcome(side: np.ndarray) -> Mask:
+        present = side > 1e-12 * totals[:, :1]
+        return np.asarray(data.two_valued & present[0] & (~present[1:] & (totals[1:, :1] > 0)).any(axis=0))
+
+    is_dense = np.arange(data.width) < data.dense_end
+    on_high, on_low = lacks_an_outcome(at_high), lacks_an_outcome(totals[:, :1] - at_high) & is_dense
+    found = (on_high | on_low) & terms
+    found[0] = (on_low & terms).any()
+    for _, group in (
+        groupby(range(data.dense_end, data.width), lambda term: _column_of(data, term)) if on_high.any() else ()
+    ):
+        first, *others = group
+        if on_high[first] and data.terms[first].reference and not terms[first]:
+            found[[0, *others]] = True
+    return found & terms
+
+
+def _column_of(data: Dataset, term: int) -> object:
+    own = data.terms[term]
+    return own.columns, own.stage, own.name.partition("=")[0] if own.stage == "calendar" else ""
+
+
+def watch(problem: Problem, steps: Iterator[Step]) -> Iterator[Step]:
+    """Pass steps on, and raise `Separated` once nothing is left to gain and yet they stay large.
+
+    At a true optimum the steps shrink with the gap. Towards infinity each one sheds the same share of what is left.
+    """
+    theta, gap = problem.null, np.inf
+    for step in steps:
+        if step.value * problem.data.moments.rows < 0.01 and problem.penalty.terms is None:  # every row is certain
+            raise Separated(step.theta)
+        if gap / 20 < step.gap < 1e-11 and _is_large(problem, step.theta - theta, step.theta):
+            raise Separated(step.theta - theta)
+        theta, gap = step.theta, step.gap
+        yield step
+
+
+def confirm(problem: Problem, run: Run) -> None:
+    """A reused Hessian can make a slow drift look like convergence, so a long run is checked with a fresh one."""
+    if run.iterations > 15 and run.converged and has_hessian(problem):
+        theta = run.last.theta
+        move = -Cholesky(problem.hessian(theta))(problem.at(theta).gradient)
+        if _is_large(problem, move, theta):
+            raise Separated(move)
+
+
+def reach(problem: Problem, theta: Vector) -> Vector:
+    """The most by which each term can move a row's linear predictor."""
+    return np.asarray(abs(problem.spread(theta)).max(axis=0) * np.ptp(problem.data.extent, axis=0) / problem.scale)
+
+
+def _is_large(problem: Problem, move: Vector, theta: Vector) -> bool:
+    return bool(reach(problem, move).sum() > max(0.1, 1e-3 * reach(problem, theta).sum()))

@@ -1,0 +1,46 @@
+"""The lasso and elastic net: Newton steps whose quadratic is minimised one coordinate at a time, as in glmnet."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from core.arrays import Matrix, Vector
+from core.linalg import Cholesky
+from core.problem import Problem
+from core.solvers import kernels
+from core.solvers.driver import Step
+
+
+def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
+    point, hessian, gap = problem.at(theta), problem.recent_hessian(), np.inf
+    while True:
+        scale = max(point.value, problem.least_value)
+        target = _minimise(np.ascontiguousarray(hessian), point.gradient, point.theta, problem.lasso, 1e-20 * scale)
+        move = target - point.theta
+        gap, before = -(point.gradient @ move + problem.lasso @ (abs(target) - abs(point.theta))), gap
+        for length in 0.5 ** np.arange(50):
+            trial = problem.at(target if length == 1 else point.theta + length * move)  # whole steps keep exact zeros
+            if trial.value <= point.value - 1e-4 * length * gap + 1e-12 * scale:
+                break
+        point = trial
+        yield Step(point.theta, point.value, gap, "coordinate descent")
+        if before <= gap < 1e-12 * scale:
+            return
+        if length < 1 or gap > before / 30:
+            hessian = problem.hessian(point.theta)
+
+
+def _minimise(hessian: Matrix, gradient: Vector, theta: Vector, lasso: Vector, enough: float) -> Vector:
+    """Sweeps soon find which terms are zero, but crawl among correlated ones; a linear solve on the rest does not."""
+    theta, gradient = theta.copy(), gradient.copy()
+    for _ in range(200):
+        if kernels.sweep(hessian, lasso, 20, enough, theta, gradient):
+            break
+        active = np.flatnonzero((theta != 0) | (lasso == 0))
+        own = theta[active]
+        move = -Cholesky(hessian[active[:, None], active])(gradient[active] + lasso[active] * np.sign(own))
+        crosses = (own * (own + move) < 0) & (lasso[active] > 0)
+        move *= (-own[crosses] / move[crosses]).min(initial=1)  # the solve holds only until a sign changes
+        theta[active] += move
+        gradient += move @ hessian[active]
+    return theta

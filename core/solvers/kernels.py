@@ -1,0 +1,129 @@
+"""The solvers' inner loops, in which each step needs the one before, so numpy cannot vectorise them."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import cfunc, njit, types
+
+import core.sparse  # noqa: F401  (so that `warm` compiles its kernels too)
+from core.arrays import Codes, Indices, Matrix, Vector
+from core.compiled import CSR, INDICES, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+from core.losses import Loss
+
+_SLOPE = types.void(types.float64, OUT_VECTOR)
+
+
+@cache
+def compiled_slope(loss: type[Loss]) -> Any:
+    """A loss's `row_slope` as a function pointer. As a value of one fixed type, it leaves `descend` cacheable."""
+    return cfunc(_SLOPE, cache=True, error_model="numpy")(loss.row_slope)
+
+
+def warm() -> None:
+    """Compile every kernel into the cache, so that no training waits for the compiler."""
+    for loss in Loss.__subclasses__():
+        if loss.row_slope is not Loss.row_slope:
+            compiled_slope(loss)
+
+
+@njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
+def _catch_up(theta: Matrix, shrink: Matrix, drift: Matrix, term: int, steps: int) -> None:
+    """Apply theta <- shrink * theta - drift to one term, `steps` times at once."""
+    for output in range(len(theta) if steps else 0):
+        keep = shrink[output, term]
+        if keep == 1:
+            theta[output, term] -= steps * drift[output, term]
+        else:
+            kept = keep**steps
+            theta[output, term] = kept * theta[output, term] - drift[output, term] * (1 - kept) / (1 - keep)
+
+
+@kernel(types.FunctionType(_SLOPE), MATRIX, *CSR, VECTOR, VECTOR, MATRIX, MATRIX, INDICES, types.intp, *[MATRIX] * 3, OUT_MATRIX)  # fmt: skip
+def descend(
+    slope: Callable[[float, Vector], None],
+    dense: Matrix,
+    starts: Indices,
+    terms: Codes,
+    values: Vector,
+    y: Vector,
+    weights: Vector,
+    offset: Matrix,
+    anchor: Matrix,
+    order: Indices,
+    batch_size: int,
+    rate: Matrix,
+    shrink: Matrix,
+    drift: Matrix,
+    theta: Matrix,
+) -> None:
+    """For each batch of rows in `order`: theta <- shrink * theta - drift - rate * mean((slope - anchor) * weight * x).
+
+    `starts`, `weights`, `offset` and `anchor` may be empty. A sparse term takes its shrink and drift only when a row
+    needs it, so a step costs what its rows hold, not what the vocabulary holds.
+    """
+    outputs, width = len(theta), dense.shape[1]
+    eta, errors = np.empty(outputs), np.empty((min(batch_size, len(order)), outputs))
+    taken, step = np.zeros(theta.shape[1], np.intp), 0
+    pulled = shrink.min() < 1 or drift.any()
+    for first in range(0, len(order), batch_size):
+        size = min(batch_size, len(order) - first)
+        for place in range(size):
+            row = order[first + place]
+            for output in range(outputs):
+                total = theta[output, 0] + (offset[output, row] if len(offset) else 0.0)
+                for column in range(width):
+                    total += theta[output, column + 1] * dense[row, column]
+                eta[output] = total
+            for entry in range(starts[row], starts[row + 1]) if len(starts) else range(0):
+                term = terms[entry]
+                _catch_up(theta, shrink, drift, term, step - taken[term])
+                taken[term] = step
+                for output in range(outputs):
+                    eta[output] += theta[output, term] * values[entry]
+            slope(y[row], eta)
+            share = (weights[row] if len(weights) else 1.0) / size
+            for output in range(outputs):
+                errors[place, output] = (eta[output] - (anchor[output, row] if len(anchor) else 0.0)) * share
+        step += 1
+        for output in range(outputs if pulled else 0):
+            for term in range(width + 1):
+                theta[output, term] = shrink[output, term] * theta[output, term] - drift[output, term]
+        for place in range(size):
+            row = order[first + place]
+            for output in range(outputs):
+                error = errors[place, output]
+                theta[output, 0] -= rate[output, 0] * error
+                for column in range(width):
+                    theta[output, column + 1] -= rate[output, column + 1] * dense[row, column] * error
+            for entry in range(starts[row], starts[row + 1]) if len(starts) else range(0):
+                term = terms[entry]
+                _catch_up(theta, shrink, drift, term, step - taken[term])
+                taken[term] = step
+                for output in range(outputs):
+                    theta[output, term] -= rate[output, term] * values[entry] * errors[place, output]
+    for term in range(width + 1, theta.shape[1]):
+        _catch_up(theta, shrink, drift, term, step - taken[term])
+
+
+@kernel(MATRIX, VECTOR, types.intp, types.float64, OUT_VECTOR, OUT_VECTOR)
+def sweep(hessian: Matrix, lasso: Vector, sweeps: int, enough: float, theta: Vector, gradient: Vector) -> bool:
+    """Minimise a quadratic plus lasso @ |theta| one coordinate at a time, keeping `gradient` up to date.
+
+    Returns whether a whole sweep gained less than `enough`.
+    """
+    for _ in range(sweeps):
+        gained = 0.0
+        for j in range(len(theta)):
+            if (curvature := hessian[j, j]) > 0:
+                free = theta[j] * curvature - gradient[j]
+                best = (max(free - lasso[j], 0.0) + min(free + lasso[j], 0.0)) / curvature
+                if move := best - theta[j]:
+                    theta[j] = best
+                    gained += curvature * move**2 / 2
+                    for k in range(len(theta)):
+                        gradient[k] += hessian[j, k] * move
+        if gained <= enough:
+            return True
+    return False

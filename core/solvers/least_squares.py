@@ -1,0 +1,44 @@
+"""Least squares and ridge in closed form, and the refinement that recovers their last digits."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from core import precise
+from core.arrays import Matrix, Vector
+from core.dataset import Dataset
+from core.design import Batch
+from core.linalg import Cholesky
+from core.problem import Problem
+from core.solvers.driver import Step
+
+
+def least_squares(problem: Problem) -> Iterator[Step]:
+    """Solve (X' W X + penalty) b = X' W y. `core.rank` has already made the terms well-conditioned."""
+    theta = problem.null - Cholesky(problem.recent_hessian())(problem.at(problem.null).gradient)
+    yield Step(theta, problem.at(theta).value, 0.0, "cholesky")
+
+
+def refine(data: Dataset, coefficients: Matrix, factor: Matrix, *, extended: bool) -> Matrix:
+    """Correct `coefficients` by (X' W X)^-1 X' W r, for their residuals r and F F' = (X' W X)^-1 (Björck, 1967).
+
+    When residuals are large, rounding in r and X' r limits the digits won; `extended` computes both more precisely.
+    """
+    for _ in range(2 if extended else 1):
+        gradient = data.reduce(partial(_extended if extended else _plain, coefficients=coefficients))
+        coefficients = coefficients + factor @ (gradient @ factor)
+    return coefficients
+
+
+def _plain(batch: Batch, coefficients: Matrix) -> Vector:
+    return np.asarray(batch.transposed_times(batch.weigh(batch.y - batch.times(coefficients)))[0])
+
+
+def _extended(batch: Batch, coefficients: Matrix) -> Vector:
+    if batch.sparse:
+        return _plain(batch, coefficients)
+    table = np.column_stack([np.ones(len(batch)), batch.dense, batch.y])
+    residuals, remainders = precise.product(table, np.append(-coefficients, 1)[:, None])
+    gradient = precise.product(batch.weigh(residuals.T), table)[0] + batch.weigh(remainders.T) @ table
+    return np.asarray(gradient[0, :-1])

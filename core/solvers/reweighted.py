@@ -1,0 +1,53 @@
+"""Huber's M-estimate, as in R's `MASS::rlm`: fit, measure the residuals' scale, and fit again until neither moves."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from core.arrays import Matrix, Vector
+from core.design import Batch
+from core.losses import Huber
+from core.problem import Problem
+from core.solvers.driver import Step
+from core.solvers.lbfgs import lbfgs
+from core.solvers.newton import newton
+from core.solvers.steps import has_hessian
+
+BEND = 1.345  # in standard deviations: 95% as efficient as least squares on normal errors
+MAD_OF_A_NORMAL = 0.6744897501960817
+
+
+def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
+    """Leaves the last bend in `problem.loss`."""
+    solver = newton if has_hessian(problem) else lbfgs
+    if not problem.data.without:  # a fold starts from the whole fit; the whole fit, from least squares
+        theta = next(solver(problem, theta)).theta
+    bend, least = 0.0, 1e-4 * problem.least_value**0.5  # if over half the rows fit exactly, the scale would be 0
+    while True:
+        parts = problem.data.blocks.gather(problem.data.masked(partial(_residuals, problem.coefficients(theta))))
+        before, bend = bend, max(BEND * _median(parts) / MAD_OF_A_NORMAL, least)
+        problem.loss = Huber(bend)
+        *_, step = islice(solver(problem, theta), 2)
+        theta = step.theta
+        yield Step(theta, step.value, max(step.gap, 0.01 * (bend - before) ** 2), "irls")
+
+
+def _residuals(coefficients: Matrix, batch: Batch) -> tuple[Vector, Vector | None]:
+    sizes = abs(batch.y - batch.eta(coefficients)[0])
+    if batch.weights is None:
+        return sizes, None
+    return sizes[batch.weights > 0], batch.weights[batch.weights > 0]
+
+
+def _median(parts: list[tuple[Vector, Vector | None]]) -> float:
+    """The median that repeating each row by its weight would give."""
+    sizes = np.concatenate([sizes for sizes, _ in parts])
+    weights = np.concatenate([np.ones(1) if weights is None else weights for _, weights in parts])
+    if weights.min() == weights.max():
+        sizes.partition(middle := len(sizes) // 2)
+        return float(sizes[middle] if len(sizes) % 2 else (sizes[:middle].max() + sizes[middle]) / 2)
+    order = sizes.argsort()
+    reached = weights[order].cumsum()
+    return float(sizes[order[reached.searchsorted(reached[-1] * np.array([0.5 - 1e-12, 0.5 + 1e-12]))]].mean())

@@ -1,0 +1,131 @@
+"""Stochastic and mini-batch descent: the textbook's at a given rate, or variance-reduced so that it converges."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import eigh
+
+from core.arrays import Indices, Matrix, Vector
+from core.design import Batch
+from core.problem import Point, Problem, own_curvatures
+from core.solvers import kernels
+from core.solvers.driver import Step
+from core.solvers.gradient_descent import with_momentum
+from core.solvers.scatter import scatter
+from core.solvers.steps import Inverse
+
+MOST_WHITENED = 501
+_REACH = 2.0  # a pass adds up to about this many whitened full-gradient steps
+_CHUNK_ROWS = 4096
+_NOTHING = np.empty(0)
+_NO_ENTRIES = (np.empty(0, np.intp), np.empty(0, np.int32), _NOTHING)
+
+
+class Passes:
+    """The rows in a fresh order for each pass."""
+
+    def __init__(self, problem: Problem, batch_size: int, seed: int | None) -> None:
+        self.batch_size, self.blocks = batch_size, scatter(problem, batch_size, seed)
+        self.rng = None if seed is None else np.random.default_rng(seed)
+        self.slope = kernels.compiled_slope(type(problem.loss))
+
+    def __iter__(self) -> Iterator[tuple[Batch, Indices]]:
+        for index in self._order(len(self.blocks)):
+            yield (rows := self.blocks[int(index)]), self._order(len(rows))
+
+    def _order(self, count: int) -> Indices:
+        return np.arange(count) if self.rng is None else self.rng.permutation(count)
+
+    def descend(
+        self, rows: Batch, order: Indices, theta: Matrix, rate: Matrix, ridge: Matrix, pull: Matrix, anchor: Matrix
+    ) -> None:
+        """Each batch takes rate * (mean((slope - anchor) * x) + ridge * theta + pull) off `theta`."""
+        entries = (rows.sparse.starts, rows.sparse.terms, rows.sparse.values) if rows.sparse else _NO_ENTRIES
+        weights = _NOTHING if rows.weights is None else rows.weights
+        offset = np.empty((0, 0)) if rows.offset is None else np.atleast_2d(rows.offset)
+        table = (np.ascontiguousarray(rows.dense), *entries, rows.y, weights, offset, anchor)
+        kernels.descend(self.slope, *table, order, self.batch_size, rate, 1 - rate * ridge, rate * pull, theta)
+
+
+def at_fixed_rate(problem: Problem, rate: float, batch_size: int, seed: int | None) -> Iterator[Point]:
+    """theta <- theta - rate * the mean gradient of a batch, from zero. Yields the start, then after each pass."""
+    passes, theta = Passes(problem, batch_size, seed), problem.spread(np.zeros(problem.size))
+    rates, ridge, pull = problem.spread(np.full(problem.size, rate)), problem.spread(problem.ridge), 0 * theta
+    while True:
+        yield problem.at(problem.pick(theta))
+        for rows, order in passes:
+            passes.descend(rows, order, theta, rates, ridge, pull, np.empty((0, 0)))
+
+
+def svrg(problem: Problem, batch_size: int, seed: int | None) -> Iterator[Step]:
+    """Stochastic variance-reduced gradient (Johnson and Zhang, 2013).
+
+    A batch's gradient is taken relative to its value at the start of the pass, and the full gradient there is added.
+    The noise then vanishes at the optimum, which a constant rate would otherwise circle for ever.
+    """
+    passes = Passes(problem, batch_size, seed)
+    whiten = problem.data.width <= MOST_WHITENED
+    method = f"svrg{' on whitened terms' if whiten else ''} with momentum"
+    return with_momentum(problem, problem.at(problem.null), _Pass(problem, passes, whiten), method)
+
+
+class _Pass:
+    """Proposes where one pass of SVRG would move."""
+
+    def __init__(self, problem: Problem, passes: Passes, whiten: bool) -> None:
+        self.problem, self.passes, self.whiten = problem, passes, whiten
+        self.step = min(_REACH * passes.batch_size / problem.data.moments.rows, 1.0)
+        self.measured_with: Inverse | None = None
+
+    def _rescale(self, theta: Vector) -> None:
+        """Choose coordinates in which the curvature is even. Whitened ones keep the penalty diagonal too."""
+        problem = self.problem
+        if not self.whiten:
+            self.rate = problem.spread(self.step / np.maximum(problem.diagonal(theta), 1e-12))
+            self.ridge = problem.spread(problem.ridge)
+            return
+        last, outputs = problem.loss.outputs - 1, problem.loss.outputs
+        terms, ridge = problem.free_terms[problem.edges[last] :], np.diag(problem.ridge[problem.edges[last] :])
+        grams = problem.grams(theta, partial(own_curvatures, problem.loss))
+        curvature = problem.block(np.mean(list(grams.values()), axis=0), last, last) + ridge
+        penalties, axes = eigh(ridge, curvature + np.diag(1e-12 * curvature.diagonal() + 1e-300))
+        self.axes = np.zeros((len(terms), problem.data.width))
+        self.axes[:, terms] = axes.T
+        self.rate = np.pad(np.full((outputs, len(terms)), self.step), ((0, 0), (1, 0)))
+        self.rate[0] *= outputs == 1 or problem.penalty.on_all_terms  # else the first class is the reference
+        self.ridge = np.tile(np.append(0, penalties), (outputs, 1))
+
+    def __call__(self, point: Point, inverse: Inverse) -> Vector:
+        problem, passes = self.problem, self.passes
+        if inverse is not self.measured_with:
+            self.measured_with = inverse
+            self._rescale(point.theta)
+        start, pull = problem.spread(point.theta), problem.spread(point.gradient)
+        shifts_all = self.whiten and problem.loss.outputs > 1 and problem.penalty.on_all_terms and problem.terms[0]
+        if shifts_all:  # whitened, the first class's intercept moves too; raising all classes alike changes nothing
+            pull[0, 0] = -pull[:, 0].sum()
+        if self.whiten:
+            pull = np.pad(pull @ self.axes.T, ((0, 0), (1, 0)))
+        move = np.zeros_like(pull)
+        size = -(-_CHUNK_ROWS // passes.batch_size) * passes.batch_size
+        for block, order in passes:
+            for first in range(0, len(order), size):
+                self._descend(block.take(order[first : first + size]), start, move, pull)
+        if self.whiten:
+            move = move[:, 1:] @ self.axes
+        if shifts_all:
+            move[:, 0] -= move[0, 0]
+        return problem.pick(move)
+
+    def _descend(self, rows: Batch, start: Matrix, move: Matrix, pull: Matrix) -> None:
+        loss, eta = self.problem.loss, rows.eta(start)
+        if self.whiten:
+            rows = replace(rows, dense=rows.times(self.axes).T, sparse=None)
+        curvature = np.array([each for *_, each in own_curvatures(loss, rows.y, eta)])
+        # A row of high leverage would overshoot, so it counts for less. The optimum stays put: there, nothing moves.
+        overshoot = rows.weigh(rows.squared().times(self.rate) * curvature).max(axis=0) / self.passes.batch_size
+        rows = replace(rows, weights=rows.weigh(1 / np.maximum(overshoot, 1)), offset=eta)
+        anchor = loss.evaluate(rows.y, eta.copy())[1]
+        self.passes.descend(rows, np.arange(len(rows)), move, self.rate, self.ridge, pull, anchor)

@@ -1,0 +1,69 @@
+"""Which solver runs on a problem, and with what stopping rule."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from core.arrays import Vector
+from core.losses import Huber
+from core.options import TrainOptions
+from core.problem import GramProblem, Problem
+from core.solvers import gradient_descent
+from core.solvers.driver import Run, Step, run
+from core.solvers.lbfgs import lbfgs
+from core.solvers.least_squares import least_squares
+from core.solvers.newton import newton, solve_a_sample
+from core.solvers.reweighted import reweighted
+from core.solvers.steps import has_hessian
+from core.solvers.textbook import Textbook
+
+# Relative gaps. A coefficient's error goes as the square root, so these are about nine digits, and five.
+EXACT, ROUGH = 1e-19, 1e-10
+MOST_EXACT_STEPS = 3000
+
+
+def exact_steps(problem: Problem, theta: Vector | None) -> Iterator[Step]:
+    """The best exact method for a problem, from `theta` if a nearby answer is known."""
+    # Modules with kernels are imported when needed: numba costs a worker 90 MB and half a second.
+    if problem.penalty.l1:
+        from core.solvers.coordinate_descent import coordinate_descent
+        from core.solvers.proximal import proximal
+
+        return (coordinate_descent if has_hessian(problem) else proximal)(
+            problem, problem.null if theta is None else theta
+        )
+    if isinstance(problem, GramProblem):
+        return least_squares(problem)
+    if isinstance(problem.loss, Huber):
+        return reweighted(problem, problem.null if theta is None else theta)
+    if not has_hessian(problem) or (problem.penalty.on_all_terms and problem.data.width > 1000):
+        return lbfgs(problem, problem.null if theta is None else theta)
+    theta = solve_a_sample(problem) if theta is None else theta
+    return newton(problem, problem.null if theta is None else theta)
+
+
+def descend(problem: Problem, options: TrainOptions, progress: Callable[[float], None] | None) -> Run:
+    """Gradient descent, stochastic or mini-batch: the textbook's if there is a learning rate."""
+    rows, rate, seed = problem.data.moments.rows, options.learning_rate, options.seed if options.shuffle else None
+    is_batch = options.solver == "gradient_descent"
+    batch_size = 1 if options.solver == "sgd" else min(options.batch_size or 32, rows)
+    if not is_batch:
+        from core.solvers import stochastic
+
+    if rate is None:
+        steps = gradient_descent.gradient_descent(problem) if is_batch else stochastic.svrg(problem, batch_size, seed)
+        tol = 1e-14 if options.tol is None else options.tol
+        return run(steps, tol, options.max_iter or 2000, problem.least_value, progress)
+
+    textbook = Textbook(problem, rate, math.inf if is_batch else batch_size)
+    if is_batch:
+        points, method = gradient_descent.at_fixed_rate(problem, rate), "textbook gradient descent"
+        tol, passes = 1e-9, 10_000 if isinstance(problem, GramProblem) else int(np.clip(5e8 // rows, 500, 10_000))
+    else:
+        points, method = stochastic.at_fixed_rate(problem, rate, batch_size, seed), f"textbook {options.solver}"
+        tol, passes = 1e-6, int(np.clip(2e7 // rows, 20, 1000))
+    tol = tol if options.tol is None else options.tol
+    found = run(textbook.steps(points, method), tol, options.max_iter or passes, problem.least_value, progress)
+    textbook.check_end()
+    return found
