@@ -10,3 +10,7 @@ Matrix: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.int32]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def dot(a: Vector, b: Vector) -> float:
+    return float(a.dot(b))

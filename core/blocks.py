@@ -74,12 +74,12 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
 class Threads:
     """Blocks in this process, visited by one thread a core."""
 
-    def load(self, tasks: Iterable[Callable[[], T]]) -> "LocalBlocks[T]":
+    def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
         return LocalBlocks(self, list(in_order(tasks)))
 
 
 class LocalBlocks(Generic[T]):
-    def __init__(self, executor: Threads, blocks: list[T]) -> None:
+    def __init__(self, executor: Executor, blocks: list[T]) -> None:
         self.executor, self._blocks = executor, blocks
 
     def __len__(self) -> int:
@@ -88,7 +88,7 @@ class LocalBlocks(Generic[T]):
     def __getitem__(self, index: int) -> T:
         return self._blocks[index]
 
-    def map(self, function: Callable[[T], U], *, release: bool = False) -> "LocalBlocks[U]":
+    def map(self, function: Callable[[T], U], *, release: bool = False) -> Blocks[U]:
         blocks = (self._blocks.pop(0) for _ in range(len(self))) if release else self._blocks
         return self.executor.load(partial(function, block) for block in blocks)
 

@@ -44,13 +44,12 @@ def tabulate(
         errors[:, penalty.terms] = np.nan
     order = data.order[shown[data.order]]
     names = [data.terms[term].name for term in order.tolist()]
+    freedom = inference.degrees_of_freedom if inference else None
     table: list[Coefficient] = []
     for output in outputs:
-        figures = _figures(estimates[output, order], errors[output, order], inference and inference.degrees_of_freedom)
-        for name, (estimate, error, p_value, low, high, odds) in zip(names, figures, strict=True):
-            row: Coefficient = {
-                "term": name, "estimate": estimate, "std_error": error, "p_value": p_value, "ci_low": low, "ci_high": high,
-            }  # fmt: skip
+        figures = _figures(estimates[output, order], errors[output, order], freedom)
+        for name, (estimate, error, p, low, high, odds) in zip(names, figures, strict=True):
+            row = Coefficient(term=name, estimate=estimate, std_error=error, p_value=p, ci_low=low, ci_high=high)
             if target.classes:
                 row["odds_ratio"] = odds
             if len(estimates) > 1:

@@ -168,7 +168,7 @@ class Dataset:
         """Each term's lowest and highest value, as encoded."""
         if self._whole:
             return self._whole.extent
-        return np.array([(term.low, term.high) for term in self.terms]).T - self.shift
+        return np.asarray(np.array([(term.low, term.high) for term in self.terms]).T - self.shift)
 
     @cached_property
     def two_valued(self) -> Mask:

@@ -34,7 +34,7 @@ class Estimator:
                 raise InvalidOption(
                     f"{reason}, which needs a penalty, and family=huber takes none. Use fewer features."
                 )
-            message = f"{reason}, so a ridge penalty was chosen by cross-validation. There are no p-values. l2=0 turns it off."
+            message = f"{reason}, so a ridge penalty was chosen by cross-validation, and there are no p-values."
             self.notices.append(Notice(code="penalty_added", message=message))
             l2 = "auto"
         if l1 == "auto" or l2 == "auto":
@@ -51,8 +51,8 @@ class Estimator:
         if fit.separating is not None and self.options.l2 == 0:
             columns = separating_columns(self.data, fit)
             raise Separation(
-                f"The outcome of some rows is certain from {listing(columns) or 'the features'}, so with l2=0 no finite "
-                "estimate fits best. Leave l2 unset for a small penalty, or exclude the column.",
+                f"The outcome of some rows is certain from {listing(columns) or 'the features'}, so with l2=0 no "
+                "finite estimate fits best. Leave l2 unset for a small penalty, or exclude the column.",
                 columns[0] if columns else None,
                 fixes=[{"l2": None}],
             )

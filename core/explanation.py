@@ -11,7 +11,7 @@ from core.rows import Rows
 
 
 def explain(predictor: Predictor, rows: Rows, encoded: Encoded, choices: Indices | None) -> list[dict[str, Any]]:
-    """With three or more classes, a row is explained for its class in `choices`. A product's factors share it equally."""
+    """Of three or more classes, a row's own in `choices` is explained. A product's factors share it equally."""
     blueprint, table, means = predictor.blueprint, predictor.table, predictor.average_row
     output = choices if choices is not None and table.shape[1] > 1 else np.zeros(len(rows), np.intp)
     places = {column.name: place for place, column in enumerate(blueprint.inputs)}

@@ -1,4 +1,4 @@
-"""Symmetric positive definite matrices, straight from LAPACK: on small ones, scipy's checks cost more than the work."""
+"""Factorisations, straight from LAPACK: on small ones, scipy's checks cost more than the work."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,6 +10,11 @@ def factorise(matrix: Matrix) -> Matrix | None:
     """Upper triangular R with R' R = matrix, or None if rounding leaves it singular."""
     factor, failed = lapack.dpotrf(matrix)
     return None if failed else np.asarray(factor, float)
+
+
+def triangle(rows: Matrix) -> Matrix:
+    """The R of rows = Q R."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def condition(matrix: Matrix) -> float:

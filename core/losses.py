@@ -16,11 +16,12 @@ Curvatures: TypeAlias = Iterator[tuple[int, int, Vector]]
 
 
 def sigmoid(eta: Matrix) -> Matrix:
-    return 1 / (1 + np.exp(np.minimum(-eta, 700)))
+    odds_against: Matrix = np.exp(np.minimum(-eta, 700))
+    return 1 / (1 + odds_against)
 
 
 def softmax(eta: Matrix) -> Matrix:
-    powers = np.exp(eta - eta.max(axis=0))
+    powers: Matrix = np.exp(eta - eta.max(axis=0))
     powers /= powers.sum(axis=0)
     return powers
 

@@ -20,11 +20,11 @@ def product(a: Matrix, b: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _power_of_two(matrix: Matrix, axis: int) -> Matrix:
-    return np.ldexp(1.0, np.frexp(abs(matrix).max(axis=axis, keepdims=True, initial=0))[1])
+    return np.asarray(np.ldexp(1.0, np.frexp(abs(matrix).max(axis=axis, keepdims=True, initial=0))[1]))
 
 
 def _slices(matrix: Matrix, top: Matrix, bits: int) -> tuple[Matrix, Matrix, Matrix]:
-    """The first `bits` bits below `top`, the next as many, and the rest. Adding a large number rounds the others off."""
+    """The first `bits` bits below `top`, the next as many, and the rest. Adding a large number cuts there."""
     large = top * 1.5 * 2.0 ** (52 - bits)
     first = (matrix + large) - large
     rest, large = matrix - first, large * 2.0**-bits

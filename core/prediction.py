@@ -117,7 +117,7 @@ def linear_predictor(predictor: Predictor, rows: Rows, flags: list[Flag]) -> tup
 def classify(target: Target, eta: Matrix, threshold: float | None = None) -> Indices:
     """The place of the class to predict."""
     if target.positive is None or target.threshold is None:
-        return eta.argmax(axis=1)
+        return np.asarray(eta.argmax(axis=1))
     is_positive = sigmoid(eta[:, 0]) > (target.threshold if threshold is None else threshold)
     return (is_positive if target.positive else ~is_positive).astype(np.intp)
 
@@ -150,7 +150,7 @@ def _check_options(predictor: Predictor, asked: Asked) -> None:
         raise InvalidOption("threshold applies to a model of two classes. Leave it unset.")
     if asked.interval is not None and predictor.uncertainty is None:
         raise InvalidOption(
-            "interval needs a linear model that converged, has no penalty, and has more rows than terms. Leave it unset."
+            "interval needs a converged linear model with no penalty and more rows than terms. Leave it unset."
         )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from core.arrays import Mask, Matrix, Vector
+from core.arrays import Mask, Matrix, Vector, dot
 from core.dataset import Dataset, standardise
 from core.design import Batch
 from core.losses import Curvatures, Loss, Squared
@@ -165,7 +165,7 @@ class GramProblem(Problem):
         (gram, cross, origin), moments = self._quadratic, self.data.moments
         theta = theta - origin
         gradient = gram @ theta - cross
-        return max((moments.outcome_squares / moments.weight + (gradient - cross) @ theta) / 2, 0), gradient
+        return max((moments.outcome_squares / moments.weight + dot(gradient - cross, theta)) / 2, 0.0), gradient
 
     def hessian(self, theta: Vector) -> Matrix:
         return self.recent_hessian()

@@ -14,7 +14,7 @@ from core import precise
 from core.arrays import Indices, Mask, Matrix, Vector
 from core.dataset import Dataset
 from core.design import Batch
-from core.linalg import condition, factorise
+from core.linalg import condition, factorise, triangle
 
 SMALL_CELLS = 200_000
 
@@ -50,14 +50,14 @@ def condition_terms(data: Dataset, candidates: Mask) -> tuple[Dataset, Mask, Mat
     if not data.has_gram or condition(data.correlations[terms[:, None], terms]) < (1e3 if is_small(data) else 1e7):
         return data, independent(data, candidates), None
     centre, scale = data.scales.centre[terms], data.scales.scale[terms]
-    triangle = data.reduce(partial(_triangle, terms=terms, centre=centre, scale=scale), _stack)
-    triangle = triangle / np.sqrt(data.moments.weight)
+    upper = data.reduce(partial(_triangle, terms=terms, centre=centre, scale=scale), _stack)
+    upper = upper / np.sqrt(data.moments.weight)
     sizes = np.maximum(abs(data.scales.mean + data.shift)[terms] / scale, 1)
-    alive = _independent_columns(triangle, sizes)
+    alive = _independent_columns(upper, sizes)
     while True:
         kept = candidates.copy()
         kept[terms[~alive]] = False
-        own = np.linalg.qr(triangle[:, alive], mode="r")
+        own = triangle(upper[:, alive])
         if condition(own.T @ own) < 1e3:
             return data, independent(data, kept), None
         basis = np.eye(data.dense_end)
@@ -75,22 +75,22 @@ def _triangle(batch: Batch, terms: Indices, centre: Vector, scale: Vector) -> Ma
     rows = (batch.dense[:, terms - 1] - centre) / scale
     if batch.weights is not None:
         rows *= np.sqrt(batch.weights)[:, None]
-    return np.linalg.qr(rows, mode="r")
+    return triangle(rows)
 
 
-def _stack(upper: Matrix, lower: Matrix) -> Matrix:
-    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+def _stack(above: Matrix, below: Matrix) -> Matrix:
+    return triangle(np.vstack([above, below]))
 
 
-def _independent_columns(triangle: Matrix, sizes: Vector) -> Mask:
+def _independent_columns(upper: Matrix, sizes: Vector) -> Mask:
     """Gram-Schmidt over the columns of R. `sizes` are the terms' magnitudes in standard deviations.
 
     A term is dependent if what is left of it could be rounding: in its own cells, or in those that predict it.
     """
-    count = triangle.shape[1]
+    count = upper.shape[1]
     alive, rank = np.zeros(count, bool), 0
-    axes, recipes = np.zeros((count, len(triangle))), np.zeros((count, count))  # axes = recipes @ columns
-    for place, column in enumerate(triangle.T):
+    axes, recipes = np.zeros((count, len(upper))), np.zeros((count, count))  # axes = recipes @ columns
+    for place, column in enumerate(upper.T):
         recipe = np.eye(1, count, place)[0]
         for _ in range(2):  # once leaves errors as large as what is being measured
             shares = axes[:rank] @ column

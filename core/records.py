@@ -28,7 +28,7 @@ _ABSENT = object()
 
 
 def _doubles(cells: Sequence[Any]) -> Vector:
-    """Cells that are all numbers, as an array. Unlike numpy's conversion, this refuses text and None, and is quicker."""
+    """Cells that are all numbers, as an array. Unlike numpy, this refuses text and None, and is quicker."""
     return np.frombuffer(Struct(f"{len(cells)}d").pack(*cells))
 
 

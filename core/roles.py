@@ -126,7 +126,8 @@ def _useless(profile: Profile, rows: int, wanted: bool) -> str | None:
     if wanted:
         return None
     if profile.missing >= 0.99 * rows:
-        return f"has only {counted(rows - profile.missing, 'filled cell')}, so it is not a feature. Name it in features to keep it."
+        filled = counted(rows - profile.missing, "filled cell")
+        return f"has only {filled}, so it is not a feature. Name it in features to keep it."
     if profile.identifier:
         kind = (
             "a row counter or identifier"

@@ -62,7 +62,7 @@ class Sparse:
 
 def _runs(firsts: Indices, lengths: Indices) -> Indices:
     """first, first + 1, … for each run, end to end."""
-    return np.repeat(firsts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(firsts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum()))
 
 
 # Unsigned indices spare each access a test for counting from the end.
@@ -84,7 +84,8 @@ def _add_transposed_times(starts: Indices, terms: Codes, values: Vector, vectors
     for output in range(len(out)):
         own = out[output]
         for row in range(len(starts) - 1):
-            if factor := vectors[output, row]:
+            factor = vectors[output, row]
+            if factor != 0:
                 for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
                     own[np.uint32(terms[entry])] += values[entry] * factor
 

@@ -121,7 +121,7 @@ def overdispersion(data: Dataset, fit: Fit) -> Iterator[Notice]:
 
 def skill(metrics: Metrics, family: str) -> Iterator[Notice]:
     score = {"logistic": "log_loss", "huber": "mae"}.get(family, "rmse")
-    own, baseline = (metrics.validation or {}).get(score), metrics.baseline.get(score)
+    own, baseline = metrics.validation and metrics.validation.get(score), metrics.baseline.get(score)
     if isinstance(own, float) and isinstance(baseline, float) and own >= 0.998 * baseline:
         yield Notice(
             code="no_better_than_baseline",

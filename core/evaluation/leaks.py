@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from core.arrays import Matrix, Vector
+from core.arrays import Mask, Matrix, Vector
 from core.dataset import Dataset
 from core.design import Batch
 from core.evaluation.diagnostics import columns_of
 from core.features.blueprint import Blueprint
 from core.features.levels import Category
+from core.linalg import triangle
 from core.losses import Logistic
 from core.notices import Notice, listing
 
@@ -51,7 +52,7 @@ def _notice(columns: list[str], finding: str) -> Notice:
     )
 
 
-def _splits_the_classes(x: Matrix, y: Vector) -> np.ndarray:
+def _splits_the_classes(x: Matrix, y: Vector) -> Mask:
     """Whether one cut in a number sorts all but 1% of each class, however far from a straight line that is."""
     sides = x[y == 0], x[y == 1]
     if min(map(len, sides)) < 10:
@@ -74,7 +75,7 @@ def _telling_categories(blueprint: Blueprint, rows: Batch, outcomes: Matrix, eno
 def _parts(x: Matrix, y: Vector, sizes: Vector) -> list[int]:
     """The fewest of the largest terms that reproduce y, if a handful do."""
     largest = np.argsort(-sizes)[: min(_MOST_PARTS, len(y) // 5)]
-    left = np.linalg.qr(np.column_stack([x[:, largest], y]), mode="r")[:, -1] ** 2
+    left = triangle(np.column_stack([x[:, largest], y]))[:, -1] ** 2
     unexplained = left[::-1].cumsum()[::-1] / left.sum()  # by the first 0, 1, 2, … of them
     count = int((unexplained < 1 - _TOGETHER).argmax())
     return sorted(largest[:count] + 1)

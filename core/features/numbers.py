@@ -57,7 +57,7 @@ class Numbers:
         usual = (low >= self.low) & (high <= self.high)  # a gap makes the extent NaN, which fails this too
         if np.count_nonzero(usual) < len(usual):
             if flags is not None:
-                for position in np.flatnonzero(~usual):
+                for position in np.flatnonzero(~usual).tolist():
                     flags.extend(self.spans[position].flags(values[:, position]))
             if np.isnan(low).any():
                 values = np.where(np.isnan(values), self.median, values)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from core.arrays import Matrix, Vector
+from core.arrays import Matrix, Vector, dot
 from core.linalg import Cholesky
 from core.problem import Problem
 from core.solvers import kernels
@@ -17,7 +17,7 @@ def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
         scale = max(point.value, problem.least_value)
         target = _minimise(np.ascontiguousarray(hessian), point.gradient, point.theta, problem.lasso, 1e-20 * scale)
         move = target - point.theta
-        gap, before = -(point.gradient @ move + problem.lasso @ (abs(target) - abs(point.theta))), gap
+        gap, before = -(dot(point.gradient, move) + dot(problem.lasso, abs(target) - abs(point.theta))), gap
         for length in 0.5 ** np.arange(50):
             trial = problem.at(target if length == 1 else point.theta + length * move)  # whole steps keep exact zeros
             if trial.value <= point.value - 1e-4 * length * gap + 1e-12 * scale:

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from core.arrays import Vector
+from core.arrays import Vector, dot
 from core.problem import Point, Problem
 from core.solvers.driver import Step
 from core.solvers.steps import Inverse, backtrack, has_hessian, inverse_at
@@ -25,9 +25,9 @@ def gradient_descent(problem: Problem) -> Iterator[Step]:
     if has_hessian(problem) and problem.size <= 500:
         inverse = inverse_at(problem, point.theta)
         rate = 0.5 / np.linalg.eigvalsh(problem.recent_hessian())[-1]
-        gap, before = point.gradient @ inverse(point.gradient) / 2, np.inf
+        gap, before = dot(point.gradient, inverse(point.gradient)) / 2, np.inf
         while gap < 0.7 * before and (reached := backtrack(problem, point, -rate * point.gradient)):
-            point, gap, before = reached, reached.gradient @ inverse(reached.gradient) / 2, gap
+            point, gap, before = reached, dot(reached.gradient, inverse(reached.gradient)) / 2, gap
             yield Step(point.theta, point.value, gap, "gradient descent")
     yield from with_momentum(
         problem, point, lambda point, inverse: -inverse(point.gradient), "preconditioned gradient descent with momentum"
@@ -45,14 +45,14 @@ def with_momentum(
     for iteration in count(1):
         direction = propose(point, inverse)
         if move @ change > 0:
-            direction = direction + max(-(change @ direction) / (move @ change), 0) * move
+            direction = direction + max(-dot(change, direction) / dot(move, change), 0) * move
         reached = (
             _line_minimum(problem, point, direction) or backtrack(problem, point, -inverse(point.gradient)) or point
         )
         move, change, point = reached.theta - point.theta, reached.gradient - point.gradient, reached
         if iteration in (1, 2, 4, 8, 16) or iteration % 32 == 0:
             inverse = inverse_at(problem, point.theta)
-        yield Step(point.theta, point.value, point.gradient @ inverse(point.gradient) / 2, method)
+        yield Step(point.theta, point.value, dot(point.gradient, inverse(point.gradient)) / 2, method)
 
 
 def _line_minimum(problem: Problem, point: Point, direction: Vector) -> Point | None:
@@ -60,7 +60,7 @@ def _line_minimum(problem: Problem, point: Point, direction: Vector) -> Point | 
     if (trial := backtrack(problem, point, direction)) is None:
         return None
     move = trial.theta - point.theta
-    first, last = point.gradient @ move, trial.gradient @ move
+    first, last = dot(point.gradient, move), dot(trial.gradient, move)
     if abs(last) <= 0.01 * abs(first) or last <= first:
         return trial
     return backtrack(problem, point, move * min(first / (first - last), 100)) or trial

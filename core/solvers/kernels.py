@@ -13,19 +13,20 @@ from core.compiled import CSR, INDICES, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, 
 from core.losses import Loss
 
 _SLOPE = types.void(types.float64, OUT_VECTOR)
+_ROWS = (MATRIX, *CSR, VECTOR, VECTOR, MATRIX, MATRIX)
 
 
 @cache
-def compiled_slope(loss: type[Loss]) -> Any:
+def compiled_slope(row_slope: Callable[[float, Vector], None]) -> Any:
     """A loss's `row_slope` as a function pointer. As a value of one fixed type, it leaves `descend` cacheable."""
-    return cfunc(_SLOPE, cache=True, error_model="numpy")(loss.row_slope)
+    return cfunc(_SLOPE, cache=True, error_model="numpy")(row_slope)
 
 
 def warm() -> None:
     """Compile every kernel into the cache, so that no training waits for the compiler."""
     for loss in Loss.__subclasses__():
         if loss.row_slope is not Loss.row_slope:
-            compiled_slope(loss)
+            compiled_slope(loss.row_slope)
 
 
 @njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
@@ -40,7 +41,7 @@ def _catch_up(theta: Matrix, shrink: Matrix, drift: Matrix, term: int, steps: in
             theta[output, term] = kept * theta[output, term] - drift[output, term] * (1 - kept) / (1 - keep)
 
 
-@kernel(types.FunctionType(_SLOPE), MATRIX, *CSR, VECTOR, VECTOR, MATRIX, MATRIX, INDICES, types.intp, *[MATRIX] * 3, OUT_MATRIX)  # fmt: skip
+@kernel(types.FunctionType(_SLOPE), *_ROWS, INDICES, types.intp, MATRIX, MATRIX, MATRIX, OUT_MATRIX)
 def descend(
     slope: Callable[[float, Vector], None],
     dense: Matrix,
@@ -116,10 +117,12 @@ def sweep(hessian: Matrix, lasso: Vector, sweeps: int, enough: float, theta: Vec
     for _ in range(sweeps):
         gained = 0.0
         for j in range(len(theta)):
-            if (curvature := hessian[j, j]) > 0:
+            curvature = hessian[j, j]
+            if curvature > 0:
                 free = theta[j] * curvature - gradient[j]
                 best = (max(free - lasso[j], 0.0) + min(free + lasso[j], 0.0)) / curvature
-                if move := best - theta[j]:
+                move = best - theta[j]
+                if move != 0:
                     theta[j] = best
                     gained += curvature * move**2 / 2
                     for k in range(len(theta)):

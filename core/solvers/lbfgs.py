@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from core.arrays import Vector
+from core.arrays import Vector, dot
 from core.problem import Point, Problem
 from core.solvers.driver import CLOSE_ENOUGH, Step
 from core.solvers.steps import Inverse, backtrack, diagonal_inverse, has_hessian, inverse_at
@@ -22,7 +22,7 @@ def quasi_newton(
     memory: deque[tuple[Vector, Vector]] = deque(maxlen=12)
     point = problem.at(theta)
     direction = -inverse(point.gradient)
-    gap = best = -point.gradient @ direction / 2
+    gap = best = -dot(point.gradient, direction) / 2
     slow = stalled = 0
     while stalled < 8:
         if (reached := backtrack(problem, point, direction)) is None:
@@ -36,7 +36,7 @@ def quasi_newton(
             inverse, slow = renew(point.theta), 0
             memory.clear()
         direction = _direction(point, memory, inverse)
-        gap = -point.gradient @ direction / 2
+        gap = -dot(point.gradient, direction) / 2
         slow += gap > before / 30
         stalled = stalled + 1 if best <= gap < 1e-4 * CLOSE_ENOUGH * max(point.value, problem.least_value) else 0
         best = min(best, gap)

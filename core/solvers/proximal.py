@@ -1,4 +1,4 @@
-"""Accelerated proximal gradient (FISTA; Beck and Teboulle, 2009): the lasso when there are too many terms for a Hessian."""
+"""Accelerated proximal gradient (FISTA; Beck and Teboulle, 2009): the lasso with too many terms for a Hessian."""
 
 from collections.abc import Iterator
 

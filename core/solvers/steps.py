@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from core.arrays import Vector
+from core.arrays import Vector, dot
 from core.dataset import MOST_DENSE
 from core.linalg import Cholesky
 from core.problem import Point, Problem, own_curvatures
@@ -41,13 +41,13 @@ def inverse_at(problem: Problem, theta: Vector) -> Inverse:
 
 def backtrack(problem: Problem, point: Point, direction: Vector) -> Point | None:
     """The first of ever shorter steps that lowers the objective enough (Armijo), if any does."""
-    slope, length = point.gradient @ direction, 1.0
+    slope, length = dot(point.gradient, direction), 1.0
     noise = 1e-7 * max(abs(point.value), problem.least_value)
     for _ in range(60 if slope < 0 else 0):
         trial = problem.at(point.theta + length * direction)
         rise = trial.value - point.value
         # Near the optimum, rounding hides a fall in the value, but the slope still shows it (Hager and Zhang, 2005).
-        if rise <= 1e-4 * length * slope or (rise <= noise and trial.gradient @ direction <= -0.8 * slope):
+        if rise <= 1e-4 * length * slope or (rise <= noise and dot(trial.gradient, direction) <= -0.8 * slope):
             return trial
         parabola = -slope * length / (2 * (rise - slope * length)) if np.isfinite(rise) else 0
         length *= min(max(parabola, 0.1), 0.5)

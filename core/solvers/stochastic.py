@@ -29,7 +29,7 @@ class Passes:
     def __init__(self, problem: Problem, batch_size: int, seed: int | None) -> None:
         self.batch_size, self.blocks = batch_size, scatter(problem, batch_size, seed)
         self.rng = None if seed is None else np.random.default_rng(seed)
-        self.slope = kernels.compiled_slope(type(problem.loss))
+        self.slope = kernels.compiled_slope(problem.loss.row_slope)
 
     def __iter__(self) -> Iterator[tuple[Batch, Indices]]:
         for index in self._order(len(self.blocks)):

@@ -58,7 +58,7 @@ class Textbook:
 
 
 def safe_rate(problem: Problem, batch_size: float) -> float:
-    """1 / L, where L bounds the curvature that a step can meet: that of all rows, plus a share of the sharpest row's."""
+    """1 / L, where L bounds the curvature that a step can meet: all rows', plus a share of the sharpest row's."""
     loss, moments, coefficients = problem.loss, problem.data.moments, problem.data.null_coefficients()
     centre, inverse = problem.centre, problem.terms / problem.scale**2
 
