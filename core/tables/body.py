@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Indices
+from core.cells import PADDING
 from core.tables.grid import Chunk, Header, Lines
 from core.tables.header import cell_kind
 from core.tables.spellings import gap_marks
@@ -16,6 +17,7 @@ from core.tables.strings import as_mask, first_bytes, is_text, matching, trimmed
 from core.tables.totals import total_rows
 
 _MOST_NOTES = 50
+_MAY_BE_PADDING = np.isin(np.arange(256), [character.encode()[0] for character in PADDING])
 _NOTE = re.compile(
     r"(?:(?:data )?sources?|notes?|quelle|hinweis|anmerkung|stand|fuente|nota|fonte|bron|champ|lecture"
     r"|注|备注|说明|[数据资料]*来源|制表人?|审核人?|填表人|导出时间)\s?\d?\s?[:：]|\*|©|```|\(\d+ rows?",
@@ -43,7 +45,7 @@ def _without(chunk: Chunk, rows: Indices) -> Chunk:
     mask, skipped = pa.array(keep), chunk.skipped + Lines.of(chunk.lines[~keep])
     gone = set(chunk.short.first) & set(chunk.lines[~keep].tolist())
     short = Lines(chunk.short.count - len(gone), tuple(line for line in chunk.short.first if line not in gone))
-    return Chunk([cells.filter(mask) for cells in chunk.columns], chunk.lines[keep], skipped, short)
+    return Chunk([cells.filter(mask) for cells in chunk.columns], chunk.lines[keep], skipped, short, chunk.marks)
 
 
 def _rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> Indices:
@@ -52,7 +54,9 @@ def _rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> Indices:
     if is_text(columns[0]):
         first = first_bytes(columns[0])
         wanted = row[0].encode()[0] if row and row[0] else 0
-        rows = np.flatnonzero((first == wanted) | (first <= ord(" ")) | np.isin(first, list(b"\xc2\xe3\xef")))
+        rows = np.flatnonzero((first == wanted) | _MAY_BE_PADDING[first])
+    elif (row and row[0]) or not columns[0].null_count:
+        return rows[:0]
     for cells, text in zip(columns, chain(row, repeat("")), strict=False):
         if not len(rows):
             break

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
-from io import BufferedIOBase
+from io import BufferedReader
 from itertools import islice
 from pathlib import Path
 
@@ -43,9 +43,9 @@ class TextFile:
         size, total = max(self.path.stat().st_size, 1), 0
         self.limits.check_size(size)
         with self.path.open("rb") as file:
-            stream: BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            packed = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else None
             try:
-                while block := stream.read(BLOCK if stream is not file else min(BLOCK, size)) + stream.readline(BLOCK):
+                while block := packed.read(BLOCK) + packed.readline(BLOCK) if packed else _read_lines(file, size):
                     total += len(block)
                     self.limits.check_size(total)
                     self.share_read = file.tell() / size
@@ -62,6 +62,14 @@ class TextFile:
             f"Line {line:,} is not {self.encoding} text. Set encoding, such as gbk or cp1252, or save it as UTF-8.",
             line=line,
         )
+
+
+def _read_lines(file: BufferedReader, size: int) -> bytes:
+    """Finding the line's end first saves copying the block to add it."""
+    start = file.tell()
+    end = file.seek(min(start + BLOCK, size)) + len(file.readline(BLOCK))
+    file.seek(start)
+    return file.read(end - start)
 
 
 def _checked(encoding: str) -> str:

@@ -22,7 +22,8 @@ from core.tables.decoding import NOT_A_TABLE, TextFile
 from core.tables.delimiters import NONE, SPACES, detect_delimiter, given_delimiter
 from core.tables.grid import Chunk, Grid, Header, Limits, Lines, Task
 from core.tables.header import HEAD_ROWS, find_header
-from core.tables.records import LONGEST_RECORD, count_lines, split_records
+from core.tables.numeric_text import read_numeric
+from core.tables.records import LONGEST_RECORD, Piece, split_records
 
 csv.field_size_limit(2 * LONGEST_RECORD)
 
@@ -60,10 +61,10 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits) -> Grid:
     size = limits.bytes_per_block(sum(map(len, head)) / len(head))
     unread = [chain([start], blocks)]  # the first pass goes on from the head; a later one opens the file again
 
-    def chunks() -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         text = unread.pop() if unread else file.blocks()
         for piece in split_records(chain([next(text)[offset:]], text), delimiter, size, first_line + above):
-            yield partial(parser.parse, *piece), file.share_read
+            yield partial(parser.parse, piece, as_written), file.share_read
 
     def source() -> Source:
         shown = None if delimiter == NONE else delimiter
@@ -102,11 +103,11 @@ class _Parser:
     delimiter: str
     fields: int  # in a regular row: not the header's number, if only one of them ends in a delimiter
 
-    def parse(self, data: bytes, line: int, last: bool) -> Chunk:
-        if chunk := self._regular(data, line):
-            return data_rows(chunk, self.header, last)
-        chunk, overfull = self._irregular(data, line)
-        chunk = data_rows(chunk, self.header, last)
+    def parse(self, piece: Piece, as_written: bool) -> Chunk:
+        if chunk := (None if as_written else self._numeric(piece)) or self._regular(piece):
+            return data_rows(chunk, self.header, piece.last)
+        chunk, overfull = self._irregular(piece.data, piece.line)
+        chunk = data_rows(chunk, self.header, piece.last)
         if len(extra := np.intersect1d(chunk.lines, overfull)):
             raise UnreadableFile(
                 f"Line {extra[0]:,} has more values than the table has columns ({len(self.header.titles):,}). Put "
@@ -116,9 +117,18 @@ class _Parser:
             )
         return chunk
 
-    def _regular(self, data: bytes, line: int) -> Chunk | None:
+    def _numeric(self, piece: Piece) -> Chunk | None:
+        """Not for a file of one piece, which is too small to gain from it."""
+        if piece.last and piece.line <= self.header.size + 2:
+            return None
+        if self.delimiter not in ",;\t|" or self.fields != len(self.header.titles):
+            return None
+        read = read_numeric(piece.data, self.delimiter, piece.count, self.fields)
+        return Chunk(read[0], piece.lines, marks=read[1]) if read else None
+
+    def _regular(self, piece: Piece) -> Chunk | None:
         """The cells, if every line is one record of the usual length."""
-        quoted = b'"' in data
+        data, quoted = piece.data, b'"' in piece.data
         if self.delimiter == SPACES or not self.delimiter.isascii() or (quoted and self._pads_quotes(data)):
             return None
         names = list(map(str, range(self.fields)))
@@ -137,13 +147,13 @@ class _Parser:
         except pa.ArrowInvalid:
             return None
         count, width = table.num_rows, len(self.header.titles)
-        if quoted and count != count_lines(data) + (data[-1] not in b"\r\n"):
+        if count != piece.count:
             return None
         columns = [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
         if any(cells.null_count < count for cells in columns[width:]):
             return None
         columns = columns[:width] + [pa.nulls(count, pa.string())] * (width - self.fields)
-        return Chunk(columns, np.arange(line, line + count))
+        return Chunk(columns, piece.lines)
 
     def _pads_quotes(self, data: bytes) -> bool:
         """Whether a space comes between a delimiter and a quote, which Arrow would take for part of the cell."""

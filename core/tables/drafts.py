@@ -49,7 +49,7 @@ class Draft:
         plain, vectors, spelt = {}, [], {}
         for hint in hints:
             cells = chunk.columns[hint.place]
-            if not hint.as_text and (read := read_plain(cells)):
+            if not hint.as_text and (read := read_plain(cells, chunk.marks[hint.place] if chunk.marks else "")):
                 vectors.append(read[0])
                 plain[hint.place] = read[1]
             else:

@@ -1,6 +1,6 @@
 """The seam between formats and types: every format becomes a header and chunks of untyped cells."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -92,6 +92,7 @@ class Chunk:
     lines: Indices  # each row's line in the file
     skipped: Lines = field(default_factory=Lines)  # rows that were not data
     short: Lines = field(default_factory=Lines)  # rows with fewer cells than the others
+    marks: Sequence[str] = ()  # if text was turned into float64: the decimal mark that each column proved, if any
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -103,6 +104,7 @@ Task: TypeAlias = Callable[[], Chunk]
 @dataclass(frozen=True)
 class Grid:
     header: Header
-    chunks: Callable[[], Iterator[tuple[Task, float]]]  # from the start, each with the share of the file read so far
+    # From the start, each with the share of the file read so far. The argument asks for all text to be kept as written.
+    chunks: Callable[[bool], Iterator[tuple[Task, float]]]
     source: Callable[[], Source]  # complete once the chunks have been drawn
     notices: list[Notice] = field(default_factory=list)

@@ -34,7 +34,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     limits.check_size(size)
     batch_rows = limits.rows_per_block(size / max(metadata.num_rows, 1))
 
-    def chunks() -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         done, unpacked = 0, 0
         texts = [field.name for field in schema if _is_text(field.type)]
         with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts) as file:

@@ -12,19 +12,19 @@ from core.tables.spellings import gap_marks
 from core.tables.strings import as_vector, is_text, matching, trimmed, unpack
 
 _NOT_A_QUANTITY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\.0)?|\d{16,}")  # 20240131, or a card number
-_TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
-def read_plain(cells: pa.Array) -> tuple[Vector, str] | None:
+def read_plain(cells: pa.Array, typed_mark: str = "") -> tuple[Vector, str] | None:
     """The numbers, and what they show of the decimal mark: `.`, `,`, `?.` if all are like 1.234, or nothing.
 
-    None if any cell needs a closer look.
+    None if any cell needs a closer look. Cells that are typed already show `typed_mark`.
     """
     sample = [cell for cell in cells[:4].to_pylist() if cell is not None]
     if sample and _NOT_A_QUANTITY.fullmatch(str(sample[0])):
         return None
     if not is_text(cells):
-        return _finite(as_vector(cells), "")
+        return _finite(as_vector(cells), typed_mark)
     # A cast that fails is slow, so it is tried only where the first cells promise success.
     numbers, mark = cast_numbers(cells) if all(map(PLAIN_NUMBER.fullmatch, sample)) else None, "."
     if numbers is None:
@@ -75,12 +75,12 @@ def _has_short_marks(cells: pa.Array) -> bool:
 
 def _mark_shown(cells: pa.Array, sample: list[str], mark: str) -> str | None:
     """None where the cells may not be the numbers they were cast to: 1,234, or a code such as 007."""
-    if any(mark in cell and cell[-1].isdigit() and not re.match(_TWO_READINGS, cell.strip()) for cell in sample):
+    if any(mark in cell and cell[-1].isdigit() and not re.match(TWO_READINGS, cell.strip()) for cell in sample):
         return mark
     offsets, data = unpack(cells)
     if (data == ord(mark)).any():
         marked = cells.filter(pc.match_substring(cells, mark))
-        if not matching(marked[:64], _TWO_READINGS).all() or not matching(marked, _TWO_READINGS).all():
+        if not matching(marked[:64], TWO_READINGS).all() or not matching(marked, TWO_READINGS).all():
             return mark
         return "?." if mark == "." else None
     starts = offsets[:-1][np.diff(offsets) > 1]

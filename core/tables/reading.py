@@ -92,7 +92,7 @@ def _draft_and_settle(
 
     def tasks(hints: list[Hint]) -> Iterator[Callable[[], Draft]]:
         nonlocal furthest
-        for index, (task, share) in enumerate(grid.chunks()):
+        for index, (task, share) in enumerate(grid.chunks(any(hint.as_text for hint in hints))):
             progress("reading", furthest := max(furthest, share))
             yield partial(_draft, task, index, hints)
 

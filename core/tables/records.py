@@ -2,47 +2,65 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
+from core.arrays import Indices
 from core.errors import UnreadableFile
 
 LONGEST_RECORD = 64 * 2**20
+TILE = 2**19  # bytes that stay in the processor's cache through several comparisons
 
 
-def count_lines(data: bytes) -> int:
-    """Line ends of any kind: LF, CRLF or CR."""
-    array = np.frombuffer(data, np.uint8)
-    feeds = array == ord("\n")
-    lone_returns = 0
-    if b"\r" in data:
-        lone_returns = int(np.count_nonzero((array[:-1] == ord("\r")) > feeds[1:])) + data.endswith(b"\r")
-    return int(np.count_nonzero(feeds)) + lone_returns
+@dataclass(frozen=True)
+class Piece:
+    data: bytes
+    line: int  # its first
+    count: int  # of its lines
+    last: bool = False
+
+    @property
+    def lines(self) -> Indices:
+        return np.arange(self.line, self.line + self.count)
 
 
-def split_records(blocks: Iterable[bytes], delimiter: str, size: int, line: int) -> Iterator[tuple[bytes, int, bool]]:
-    """Pieces of about `size` bytes, each with its first line and whether it is the last.
+def split_records(blocks: Iterable[bytes], delimiter: str, size: int, line: int) -> Iterator[Piece]:
+    """Pieces of about `size` bytes.
 
     A small remainder joins the piece before it, so that totals and footnotes stay with the rows above them.
     """
-    held, rest, next_line = b"", b"", line
+    held: Piece | None = None
+    rest = b""
     for block in blocks:
         rest += block
         while len(rest) >= 0.9 * size and (end := _end_of_record(rest, delimiter, size)):
             if held:
-                yield held, line, False
-            held, rest, line = rest[:end], rest[end:], next_line
-            next_line += count_lines(held)
+                yield held
+            data, rest = rest[:end], rest[end:]
+            held = Piece(data, line, _count_lines(data))
+            line += held.count
         if len(rest) > size + LONGEST_RECORD:
-            raise UnreadableFile(
-                f"The row at line {next_line:,} never ends. Look for a quotation mark that is not closed.",
-                line=next_line,
-            )
+            detail = f"The row at line {line:,} never ends. Look for a quotation mark that is not closed."
+            raise UnreadableFile(detail, line=line)
     if held and len(rest) > size / 2:
-        yield held, line, False
-        held, line = b"", next_line
-    if held or rest:
-        yield held + rest, line, True
+        yield held
+    elif held:
+        rest, line = held.data + rest, held.line
+    if rest:
+        yield Piece(rest, line, _count_lines(rest), last=True)
+
+
+def _count_lines(data: bytes) -> int:
+    """Lines end in LF, CRLF or CR, and the last perhaps in nothing."""
+    array, count, has_returns = np.frombuffer(data, np.uint8), 1, b"\r" in data
+    for start in range(0, len(data), TILE):
+        tile = array[start : start + TILE + 1]
+        feeds = tile == ord("\n")
+        count += int(np.count_nonzero(feeds[:-1]))
+        if has_returns:
+            count += int(np.count_nonzero((tile[:-1] == ord("\r")) > feeds[1:]))
+    return count
 
 
 def _end_of_record(data: bytes, delimiter: str, size: int) -> int:

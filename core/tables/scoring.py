@@ -51,7 +51,7 @@ def score_file(
     with out.open("wb") as stream:
         stream.write(BYTE_ORDER_MARK)
         stream.write(csv_rows([pa.array([title]) for title in _titles(model, asked, [columns[i].name for i in kept])]))
-        if not sum(map(stream.write, in_order(partial(scorer.score, task) for task, _ in grid.chunks()))):
+        if not sum(map(stream.write, in_order(partial(scorer.score, task) for task, _ in grid.chunks(True)))):
             raise UnreadableFile(NO_ROWS)
 
 
@@ -77,7 +77,8 @@ def _survey(grid: Grid, hints: list[Hint]) -> Surveys:
     def survey(task: Task) -> Surveys:
         return Surveys.of(hints, Draft.of(task(), 0, hints))
 
-    return sum(in_order(partial(survey, task) for task, _ in grid.chunks()), Surveys())
+    chunks = grid.chunks(any(hint.as_text for hint in hints))
+    return sum(in_order(partial(survey, task) for task, _ in chunks), Surveys())
 
 
 def _titles(model: Model, asked: Asked, kept: list[str]) -> list[str]:

@@ -42,7 +42,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Grid:
     header = find_header(head, range(first_line, first_line + len(head)), options.header_row, limits)
     size = limits.rows_per_block(8 * sheet.width)
 
-    def chunks() -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         rows, done = islice(_rows(sheet), header.size, None), header.size
         with _refusing_damage():
             # A short remainder joins the last chunk, so that totals stay with the rows above them.
