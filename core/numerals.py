@@ -21,6 +21,7 @@ _NUMERAL = re.compile(
     r"(?P<body>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]{1,4})?(?P<after>,--?|-)?"
     rf" ?(?P<scale>{_SCALE})?(?P<unit>{_UNIT})?(?P<close>\))?"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- *({_CURRENCY})")  # as Excel's accounting format shows 0
 _BODIES: dict[Mark, re.Pattern[str]] = {
     # Groups of three, or India's 12,34,567.
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
@@ -69,6 +70,8 @@ class Numeral:
         power, base = split_unit(unit)
         if self.unit not in ("", base):
             return None
+        if not self.body:
+            return [("0", None)]
         mark = mark if mark in self.marks else self.marks[0]
         spelt: list[tuple[str, int | None]] = [("-", None)] if self.negative else []
         for position, character in enumerate(self.body + self.exponent, self.start):
@@ -85,9 +88,11 @@ class Numeral:
 
 def parse_numeral(text: str) -> Numeral | None:
     """Take a trimmed cell apart, if it is a number."""
-    found = _NUMERAL.fullmatch(narrow(text)) if len(text) <= LONGEST else None
-    if not found:
+    if len(text := narrow(text)) > LONGEST:
         return None
+    if not (found := _NUMERAL.fullmatch(text)):
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        return Numeral(False, 0, "", "", "", zero[1] or zero[2], (".", ",")) if zero else None
     signs = [sign for sign in found.group("open", "sign", "inner", "after") if sign and sign[0] != ","]
     if len(signs) > 1 or (signs == ["("]) != bool(found["close"]):
         return None

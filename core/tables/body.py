@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, repeat
+from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -68,56 +68,51 @@ def _rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> Indices:
 
 
 def _comments(chunk: Chunk) -> Indices:
-    """Lines that start with #, unless that is how a full row's label starts, or an error such as #N/A."""
+    """Lines that start with #, unless that is how labels start here, or an error such as #N/A."""
     first, *rest = chunk.columns
     rows: Indices = np.flatnonzero(first_bytes(first) == ord("#")) if is_text(first) and rest else np.arange(0)
     if not len(rows):
         return rows
+    rows = rows[~as_mask(gap_marks(trimmed(first.take(rows))))]
     others = [cells.take(rows) for cells in rest]
+    prose = matching(first.take(rows), r"^#+ \pL")
     alone = np.isin(np.arange(len(rows)), _rows_equal_to(others, []))
-    prose = matching(first.take(rows), r"^#+ \pL") & as_mask(others[-1].is_null())
-    rows = rows[alone | prose]
-    return rows[~as_mask(gap_marks(trimmed(first.take(rows))))]
+    return rows if (alone | prose).all() and 2 * len(rows) <= max(len(chunk), 2) else rows[alone & prose]
 
 
 def _footnotes(chunk: Chunk, blank: Indices) -> Indices:
-    """The rows at the end that hold prose and little else."""
+    """The rows at the end that hold prose and little else. Less proof is needed of those under a blank row."""
     rows = np.setdiff1d(np.arange(len(chunk)), blank, assume_unique=True) if len(blank) else np.arange(len(chunk))
-    if len(rows) < 2 or _is_full(chunk, int(rows[-1])):
-        return rows[:0]
-    tail = rows[1:][-_MOST_NOTES:]
-    cells = list(zip(*(trimmed(column.take(tail)).to_pylist() for column in chunk.columns), strict=True))
-    gaps = [row for row in blank[-2 * _MOST_NOTES :].tolist() if tail[0] <= row < tail[-1]]
-    count = 0
-    for row, values in zip(tail[::-1], reversed(cells), strict=True):
-        if not _is_note(chunk, values, set_apart=bool(gaps) and gaps[0] < row):
+    count, proven = 0, 0
+    blanks_are_rare = 2 * np.count_nonzero(np.diff(rows) > 1) < len(rows)
+    for row, before in islice(pairwise(map(int, rows[::-1])), _MOST_NOTES):
+        if not _is_note(chunk, row, set_apart=blanks_are_rare):
             break
         count += 1
-    return tail[len(tail) - count :]
+        if before < row - 1 or (proven == count - 1 and _is_note(chunk, row, set_apart=False)):
+            proven = count
+    return rows[len(rows) - proven :]
 
 
-def _is_full(chunk: Chunk, row: int) -> bool:
-    """A quick test for the usual last row: one that ends in a number."""
-    cell = chunk.columns[-1][row].as_py()
-    return cell is not None and len(chunk.columns) > 2 and cell_kind(str(cell)) == "number"
-
-
-def _is_note(chunk: Chunk, row: Sequence[str | None], set_apart: bool) -> bool:
-    filled = [(column, cell) for column, cell in enumerate(row) if cell]
-    column, text = filled[0]
-    if cell_kind(text) != "word":
+def _is_note(chunk: Chunk, row: int, set_apart: bool) -> bool:
+    written = (str(cells[row].as_py()).strip(PADDING) if cells[row].is_valid else "" for cells in chunk.columns)
+    filled, width = list(islice(((column, cell) for column, cell in enumerate(written) if cell), 9)), len(chunk.columns)
+    if not 0 < len(filled) < 9 or cell_kind(filled[0][1]) != "word":
         return False
+    column, text = filled[0]
     cells = trimmed(chunk.columns[column])
     if pc.sum(pc.equal(cells, text)).as_py() > 1:
         return False  # a label that other rows have too
     above = [cell_kind(cell) for cell in cells[:20].to_pylist() if cell]
     among_values = 2 * above.count("word") < len(above)
-    if _NOTE.match(text) and (set_apart or among_values or 2 * len(filled) <= len(row)):
+    if _NOTE.match(text) and (set_apart or among_values or 2 * len(filled) <= width):
         return True
-    if len(row) == 1:
+    if width == 1:
         return set_apart and among_values
     if len(filled) > 1:
-        return set_apart and column == 0 and 2 * len(filled) <= len(row)
-    # A lone label may be a row whose other cells are gaps, but not if it reads like a sentence, unlike those above.
-    longest = max((len(cell or "") for cell in cells[: min(len(cells) // 2, 200)].to_pylist()), default=0)
+        is_sparse = 2 * len(filled) <= width or (len(filled) == 2 < width and cell_kind(filled[1][1]) != "number")
+        return set_apart and column == 0 and is_sparse
+    # A lone label may be a row whose other cells are gaps, but not if it is far longer than any that has a full row.
+    labels = cells.filter(chunk.columns[column - 1 if column else 1].is_valid())
+    longest = pc.max(pc.utf8_length(labels)).as_py() or 0
     return column < 2 and (set_apart or (among_values and column == 0) or len(text) > 2 * longest)

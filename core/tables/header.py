@@ -57,7 +57,7 @@ def cell_kind(cell: str) -> str:
         return "number"
     if is_gap(cell):
         return "gap"
-    if len(cell) > LONGEST or not re.search(r"\d", cell):
+    if len(cell) > LONGEST or not re.search(r"[-\d]", cell):
         return "word"
     if numeral := parse_numeral(cell):
         return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
@@ -130,10 +130,11 @@ class _Head:
         above: dict[int, int] = {}  # each row of words above the data, and how many it has
         for index in rows:
             values, words = self.tally(index)
-            if values and not words and self.fill[index] >= self.usual_fill and not self.is_comment(index):
-                if self._counts_periods(index, max(above.values(), default=0)):
+            if values and not words and not self.is_comment(index):
+                if self.is_wide(index) and self._counts_periods(index, max(above.values(), default=0)):
                     return index
-                break
+                if self.fill[index] >= self.usual_fill:
+                    break
             if words and (self.is_wide(index) or not self.cell(index, 0)):
                 above[index] = self.fill[index] - values
         plain = [index for index in above if not self.is_comment(index)] or list(above)[-1:]
@@ -178,7 +179,8 @@ class _Head:
         if not numbers or words_above >= self.fill[index] or any(run(row) for row in self.body if row != index):
             return False
         is_years = min(numbers) >= 1900 and max(numbers) <= 2100
-        return is_years or (numbers[0] <= 1 and numbers[1] == numbers[0] + 1 and len(numbers) > 2 and not words_above)
+        counts = numbers[:2] in ([0, 1], [1, 2]) and (len(numbers) > 2 or not self.cell(index, 0))
+        return is_years or (counts and not words_above)
 
     def with_second_row(self, index: int) -> list[int]:
         if self._is_lower_names(index + 1):

@@ -24,7 +24,8 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     with _refusing_damage(), pq.ParquetFile(path) as file:
         schema, metadata = file.schema_arrow, file.metadata
         stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-        titles = [re.sub(r"^__index_level_\d+__$", "", name.strip(PADDING)) for name in schema.names]
+        order = _index_first(schema)
+        titles = [re.sub(r"^__index_level_\d+__$", "", schema.field(place).name.strip(PADDING)) for place in order]
         nested = [field.name for field in schema if pa.types.is_nested(field.type)]
     if not titles:
         raise UnreadableFile("The Parquet file has no columns.")
@@ -41,7 +42,10 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
             for batch in file.iter_batches(batch_rows, use_threads=False):
                 unpacked += sum(map(_unpacked_size, batch.columns))
                 limits.check_size(unpacked)
-                yield partial(_chunk, batch, done + 1), min((done + len(batch)) / max(metadata.num_rows, 1), 1)
+                yield (
+                    partial(_chunk, batch.select(order), done + 1),
+                    min((done + len(batch)) / max(metadata.num_rows, 1), 1),
+                )
                 done += len(batch)
 
     notices = []
@@ -57,8 +61,14 @@ def _refusing_damage() -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError, ValueError):
+    except (pa.ArrowException, OSError, ValueError, AttributeError, TypeError):
         raise UnreadableFile("The Parquet file is cut short or damaged. Write it and send it again.") from None
+
+
+def _index_first(schema: pa.Schema) -> list[int]:
+    """pandas stores a frame's index last, where it would be taken for the target."""
+    index, names = (schema.pandas_metadata or {}).get("index_columns", []), schema.names
+    return sorted(range(len(names)), key=lambda place: names[place] not in index)
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -117,9 +117,9 @@ class Spellings:
         digits = data - np.uint8(ord("0")) < 10
         if data.max(initial=0) >= 0xEF:  # a full-width digit is EF BC 90 to EF BC 99
             digits[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
-        if not digits.any():
+        if not (telling := digits | (data == ord("-"))).any():  # $- is a zero
             return []
-        possible = np.logical_or.reduceat(digits, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
+        possible = np.logical_or.reduceat(telling, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
         members = np.flatnonzero(possible)
         outlines = pack(offsets, np.where(digits, data & 0xF0 | 9, data))
         kinds = outlines.take(members).dictionary_encode().indices.to_numpy()

@@ -54,7 +54,7 @@ def _labelled_totals(chunk: Chunk, labels: pa.Array, last: bool) -> Mask:
     adds_up = _adds_up(numbers, named)
     found = certain.copy()
     # Subtotals come in sets, and the rows of the first may lie in the chunk before.
-    found[rows] |= (2 * adds_up.sum() > len(rows)) | (adds_up & (len(rows) <= 3))
+    found[rows] |= 2 * adds_up.sum() > len(rows)
     closing = rows[rows >= np.flatnonzero(~named)[-1]] if last else rows[:0]
     for row in closing[-5:]:
         is_alone = pc.sum(pc.equal(labels, labels[row])).as_py() == 1
@@ -95,9 +95,11 @@ def _adds_up(numbers: Matrix, named: Mask) -> Mask:
 
 
 def _stands_out(chunk: Chunk, labels: pa.Array, numbers: Matrix, named: Mask, row: int) -> bool:
-    """Whether a closing row is unlike data: its label sits among numbers or dates, or it has gaps or outsize values."""
-    if matching(labels[row : row + 1], _AVERAGES)[0] or matching(labels.filter(~named), r"^\d").mean() > 0.9:
-        return bool(len(labels) > 3)
+    """Whether a closing row is unlike data: its label sits among numbers or dates, or it has gaps or telling values."""
+    if len(labels) > 3 and matching(labels.filter(~named), r"^\d").mean() > 0.9:
+        return True
+    if matching(labels[row : row + 1], _AVERAGES)[0]:
+        return bool(np.isclose(numbers[row], np.nanmean(numbers[~named], axis=0), rtol=0.01).any())
     if any(cells.null_count == 1 and as_mask(cells.is_null())[row] for cells in chunk.columns[:40]):
         return True
     return bool((np.abs(numbers[row]) > 3 * np.nanmax(np.abs(numbers[~named]), axis=0)).any())

@@ -1,0 +1,146 @@
+"""Workbooks, Parquet files, and the limits on what a file may unpack to."""
+
+import gzip
+import io
+import zipfile
+from datetime import date, datetime, time
+from decimal import Decimal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from core.errors import InvalidOption, TooLarge, TooManyColumns, UnreadableFile
+from core.tables import File, Limits, inspect
+from tests.tables.helpers import codes, read, values, workbook
+
+ROWS = [["x", "y"], *([n, n * n] for n in range(8))]
+
+
+def parquet(columns):
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(columns), buffer)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("block_bytes", [60, None])
+def test_a_sheets_typed_cells(block_bytes):
+    rows = [
+        ["day", "at", "ok", "code", "amount", 2024],
+        [date(2024, 1, 31), time(8, 30), True, 13800138000, 1.234, 1.5],
+        [datetime(2024, 2, 1, 6), time(9), False, "007", "2,5", "#DIV/0!"],
+        ["13/02/2024", None, True, 15, 3, 2.125],
+    ]
+    assert values(read(workbook({"Data": rows}), block_bytes=block_bytes)) == {
+        "day": ["2024-01-31", "2024-02-01T06:00:00", "2024-02-13"],
+        "at": ["08:30:00", "09:00:00", None],
+        "ok": ["true", "false", "true"],
+        "code": ["13800138000", "007", "15"],
+        "amount": [1.234, 2.5, 3],
+        "2024": [1.5, None, 2.125],
+    }
+
+
+def test_a_table_away_from_the_corner_keeps_its_row_numbers():
+    rows = [[], [], [None, None, "Squares"], *([None, None, *row] for row in ROWS), [None, None, "Total", 140]]
+    table = read(workbook({"Data": rows}))
+    assert values(table) == {"x": list(range(8)), "y": [n * n for n in range(8)]}
+    assert (table.source.header_row, table.line_of(0)) == (4, 5)
+
+
+def test_the_first_sheet_with_a_table_is_read_unless_told():
+    content = workbook({"Empty": [], "Cover": [["Read me"]], "Data": ROWS, "2": ROWS[:3], "More": ROWS[:4]})
+    table = read(content)
+    assert (table.source.sheet, codes(table)) == ("Data", ["other_sheets"])
+    assert [read(content, sheet=sheet).source.sheet for sheet in ("more", "2", "3")] == ["More", "2", "Data"]
+    with pytest.raises(InvalidOption, match="It has 'Empty', 'Cover'"):
+        read(content, sheet="Final")
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "CV100000"])
+def test_a_far_away_cell_is_refused(cell):
+    with pytest.raises(UnreadableFile, match="far from the table"):
+        read(workbook({"Data": ROWS}, lambda book: book["Data"].__setitem__(cell, 1)))
+
+
+def test_a_far_away_cell_that_is_only_formatted_is_harmless():
+    assert (
+        read(workbook({"Data": ROWS}, lambda book: setattr(book["Data"]["CV100000"], "number_format", "0%"))).rows == 8
+    )
+
+
+def test_parquet_types():
+    moments = pd.to_datetime(["2024-01-31 01:00", None]).tz_localize("Europe/Paris")
+    table = read(
+        parquet(
+            {
+                "price": [Decimal("1.234"), None],
+                "at": pa.array(moments),
+                "day": [date(2024, 1, 31), None],
+                "ok": [True, None],
+                "card": [110101199003071234, 110101199003071235],
+                "city": pa.array(["Köln", ""]).dictionary_encode(),
+                "x": [float("nan"), 0.1],
+                "tags": [[1], []],
+                "took": pa.array([5400, None], pa.duration("s")),
+            }
+        )
+    )
+    assert values(table) == {
+        "price": [1.234, None],
+        "at": ["2024-01-31", None],
+        "day": ["2024-01-31", None],
+        "ok": ["true", None],
+        "card": ["110101199003071234", "110101199003071235"],
+        "city": ["Köln", None],
+        "x": [None, 0.1],
+        "tags": [None, None],
+        "took": [1.5, None],
+    }
+    assert codes(table) == ["nested_columns"]
+
+
+def test_a_pandas_index_is_not_taken_for_the_last_column():
+    table = read(pd.DataFrame({"x": [1.5, 2.5, 4], "y": [3, 5, 9]}, index=[7, 2, 4]).to_parquet())
+    assert [(p.column.name, p.identifier) for p in table.profiles] == [("column_1", True), ("x", False), ("y", False)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        gzip.compress(b"x,y\n" + b"1,2\n" * 10**6),
+        workbook({"Data": [[f"{n}" + "word " * 6000] for n in range(50)]}),
+        parquet({"x": pa.repeat(1, 10**6)}),
+        parquet({"x": pa.DictionaryArray.from_arrays([0] * 1000, ["word " * 6000])}),
+    ],
+    ids=["gzip", "xlsx", "parquet cells", "parquet text"],
+)
+def test_the_size_limit_applies_after_unpacking(content):
+    assert len(content) < 2**20
+    with pytest.raises(TooLarge, match="limit of 1 MB"):
+        read(content, limits=Limits(max_bytes=2**20))
+
+
+@pytest.mark.parametrize("content", ["x,y\n1,2\n", workbook({"Data": ROWS}), parquet({"x": [1], "y": [2]})], ids=type)
+def test_the_column_limit(content):
+    with pytest.raises(TooManyColumns):
+        read(content, limits=Limits(max_columns=1))
+
+
+def test_a_zipped_table_is_named():
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("homes.csv", "x,y\n1,2\n")
+    with pytest.raises(UnreadableFile, match=r"zip archive of 'homes\.csv'"):
+        read(buffer.getvalue())
+
+
+def test_inspecting_shows_the_reading_and_its_doubts(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("id;day;x\n" + "".join(f"{n};{n}/02/2024;{n},5\n" for n in range(1, 13)))
+    found = inspect(File(path, "t.csv"), limits=Limits(block_bytes=50))
+    assert (found.source.filename, found.source.delimiter, found.rows.read) == ("t.csv", ";", 12)
+    assert [(c.type, c.identifier) for c in found.columns] == [("number", True), ("date", False), ("number", False)]
+    assert [row["x"] for row in found.preview] == [n + 0.5 for n in range(1, 11)]
+    assert [(notice.code, len(notice.fixes)) for notice in found.notices] == [("ambiguous_date", 2)]
