@@ -54,7 +54,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         scratch.sweep(Path(tempfile.gettempdir()))
-        gc.freeze()  # what start-up made is permanent; the collector would walk it in the middle of requests
+        _settle_memory()
         chores = [self.pool.maintain(), self.metrics.keep_sharing(), self._expire_jobs(), compile_if_cold()]
         tasks = [asyncio.create_task(chore) for chore in (*chores, _end_with_supervisor())]
         try:
@@ -77,6 +77,13 @@ class Service:
             with suppress(StoreUnavailable, OSError):
                 await on_store_thread(self.jobs.expire)
             await asyncio.sleep(3600)
+
+
+def _settle_memory() -> None:
+    gc.freeze()  # what start-up made is permanent; the collector would walk it in the middle of requests
+    # glibc hands freed memory back to the system, only to fault it in again for the next chunk of a large body,
+    # until it has seen a block this large freed (mallopt(3), M_MMAP_THRESHOLD). The block is never touched.
+    bytes(31 * MB)
 
 
 async def _end_with_supervisor() -> None:

@@ -1,6 +1,6 @@
 """The ASGI entrance: every request is checked for access, then timed and counted.
 
-It is plain ASGI, and it calls the handler of `POST /predict` directly, because FastAPI's middleware, routing and
+It is plain ASGI, and it calls the two prediction handlers directly, because FastAPI's middleware, routing and
 dependencies cost several times a one-row prediction.
 """
 
@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.http.access import Access
 from app.http.problems import reply_to, route_path, route_template
-from app.routes import predict
+from app.routes import inference, predict
 from app.service import Service
 
 _JSON = (b"content-type", b"application/json")
@@ -35,6 +35,11 @@ class Gate:
                 headers = [_JSON, (b"content-length", b"%d" % len(reply))]
                 await send({"type": "http.response.start", "status": status, "headers": headers})
                 await send({"type": "http.response.body", "body": reply})
+            elif method == "POST" and (found := inference.ROUTE.path_regex.fullmatch(path)):
+                scope["route"] = inference.ROUTE
+                model = await self._service.cache.get(found["name"])
+                status, response = 200, await inference.reply(self._service, scope, receive, found["name"], model)
+                await response(scope, receive, send)
             else:
                 status = await self._through_api(scope, receive, send)
         except (Exception, CancelledError) as error:

@@ -88,7 +88,7 @@ class Output:
         return {"name": self.name, "datatype": self.datatype, "shape": self.shape, "parameters": sized}, content
 
 
-def decode(model: Model, content: bytes, json_length: str | None) -> tuple[InferenceRequest, Data]:
+def decode(model: Model, content: bytes, json_length: bytes | None) -> tuple[InferenceRequest, Data]:
     split = len(content) if json_length is None else _json_length(json_length, len(content))
     request, rest = checked(InferenceRequest, parse_json(memoryview(content)[:split])), memoryview(content)[split:]
     columns: dict[str, Cells] = {}
@@ -119,8 +119,8 @@ def _arranged(model: Model, tensors: list[Input], columns: dict[str, Cells]) -> 
     return columns
 
 
-def _json_length(declared: str, most: int) -> int:
-    if not (declared.isdecimal() and len(declared) < 20 and int(declared) <= most):
+def _json_length(declared: bytes, most: int) -> int:
+    if not (declared.isdigit() and len(declared) < 20 and int(declared) <= most):
         raise MalformedBody("Inference-Header-Content-Length must be the number of bytes of JSON in the body.")
     return int(declared)
 

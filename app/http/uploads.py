@@ -74,7 +74,8 @@ class _Form:
         self._spool, self._field_bytes = spool, 0
         self._name, self._disposition = "", b""
         self._header, self._value = bytearray(), bytearray()
-        self.parser = MultipartParser(
+        self._chunk, self._within_file = b"", False
+        self._parser = MultipartParser(
             boundary,
             {
                 "on_header_field": lambda data, start, end: self._collect(self._header, data[start:end]),
@@ -86,6 +87,14 @@ class _Form:
                 "on_end": self._end,
             },
         )
+
+    def feed(self, chunk: bytes) -> None:
+        # A boundary starts with a carriage return, and looking for one byte is ten times quicker than for a boundary.
+        if self._within_file and b"\r" not in chunk:
+            self._spool.add(memoryview(chunk))
+        else:
+            self._chunk, self._within_file = chunk, False
+            self._parser.write(chunk)
 
     def _collect(self, into: bytearray, data: bytes) -> None:
         self._field_bytes += len(data)
@@ -116,6 +125,7 @@ class _Form:
     def _take_content(self, data: bytes, start: int, end: int) -> None:
         if self._name == "file":
             self._spool.add(memoryview(data)[start:end])
+            self._within_file = data is self._chunk and end == len(data)  # the parser holds nothing back
         else:
             self._collect(self._value, data[start:end])
 
@@ -160,7 +170,7 @@ async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
             while body.more:
                 async with asyncio.timeout(STALL_SECONDS):
                     chunk = await body.chunk()
-                form.parser.write(chunk)
+                form.feed(chunk)
                 if spool.waiting_bytes > BATCH_BYTES or not body.more:
                     await spool.flush()
         except FormParserError:

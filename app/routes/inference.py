@@ -1,18 +1,21 @@
 """The Open Inference Protocol, which KServe, MLServer and Triton clients speak."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope
 
 from app.errors import ModelNotFound
 from app.http import tensors
-from app.http.bodies import Body
+from app.http.bodies import Body, header
 from app.http.forms import narrowed
 from app.http.openapi import MODEL_ERRORS, Contract
 from app.routes.common import Serving, as_json
 from app.routes.predict import SMALL_BODY, to_json
+from app.service import Service
 from core.model import Model
 from core.notices import listing
 from core.prediction import PLAIN, Asked, answer
@@ -87,14 +90,20 @@ async def _model(
 Served = Annotated[Model, Depends(_model)]
 
 
-# First, as the router tries routes in order.
 @router.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)
 @router.post("/v2/models/{name}/infer")
 @Contract((400, 413, *MODEL_ERRORS), body=tensors.InferenceRequest, replies={200: InferenceReply})
 async def infer(model: Served, request: Request, service: Serving) -> Response:
     """Predictions for tensors, as JSON or binary. Each model route also answers under `/versions/{version}`."""
-    content = await Body(request.scope, request.receive, service.settings.max_json_bytes).whole()
-    arguments = model, request.path_params["name"], content, request.headers.get(JSON_LENGTH)
+    return await reply(service, request.scope, request.receive, request.path_params["name"], model)
+
+
+ROUTE = cast(APIRoute, router.routes[0])
+
+
+async def reply(service: Service, scope: Scope, receive: Receive, name: str, model: Model) -> Response:
+    content = await Body(scope, receive, service.settings.max_json_bytes).whole()
+    arguments = model, name, content, header(scope, JSON_LENGTH.encode())
     return _infer(*arguments) if len(content) < SMALL_BODY else await asyncio.to_thread(_infer, *arguments)
 
 
@@ -145,7 +154,7 @@ async def model_metadata(model: Served, request: Request) -> Response:
     return as_json(metadata.model_dump_json())
 
 
-def _infer(model: Model, name: str, content: bytes, json_length: str | None) -> Response:
+def _infer(model: Model, name: str, content: bytes, json_length: bytes | None) -> Response:
     request, data = tensors.decode(model, content, json_length)
     found = answer(model, data, narrowed(request.parameters, Asked) if request.parameters else PLAIN)
     described, binary = tensors.encode(request, tensors.outputs_of(model, found))

@@ -1,5 +1,6 @@
 """A worker's life: warm up, say so, then run one task after another until the server's pipe closes."""
 
+import gc
 import os
 import pickle
 import signal
@@ -10,12 +11,15 @@ from queue import SimpleQueue
 from time import monotonic
 from typing import IO
 
+import pyarrow
+
 from app.errors import planned
 from app.workers.messages import Done, Step, Task, send
 from app.workers.tasks import rehearse
 from core.errors import FitlineError, MemoryLimit
 
 REPORT_SECONDS = 0.1
+LARGE_TASK_SECONDS = 0.1
 
 
 class _Reporter:
@@ -49,6 +53,12 @@ def _run(task: Task[object], replies: IO[bytes]) -> Done[object] | FitlineError:
         return planned(error)
 
 
+def _give_back_memory() -> None:
+    """Otherwise each large table would be read beside the remains of the last, and count them towards its limit."""
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which first finishes its requests
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -59,6 +69,11 @@ def main() -> None:
     tasks: SimpleQueue[Task[object]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     rehearse()
+    gc.freeze()
     send(replies, Done(None))
     while True:
-        send(replies, _run(tasks.get(), replies))
+        task = tasks.get()
+        started = monotonic()
+        send(replies, _run(task, replies))
+        if monotonic() - started > LARGE_TASK_SECONDS:
+            _give_back_memory()

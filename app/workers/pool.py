@@ -54,7 +54,7 @@ class Pool:
         self._workers: set[Worker] = set()
         self._idle: asyncio.LifoQueue[Worker | WorkerLost] = asyncio.LifoQueue()
         self._waiting = self._starting = 0
-        self._last_crowded = self._last_used = monotonic()
+        self._last_crowded = monotonic()
         self._closed = False
 
     async def run(self, task: Task[T], progress: Progress = ignore_progress) -> T:
@@ -65,7 +65,6 @@ class Pool:
             await self._watch(worker, result)
             return result.result()
         finally:
-            self._last_used = monotonic()
             if result.done() and worker.alive:
                 self._idle.put_nowait(worker)
             else:
@@ -73,27 +72,18 @@ class Pool:
                 self._retire(worker)
 
     async def maintain(self) -> None:
-        """Keep a worker warm, and give back the memory of those that a burst or a large table left behind."""
+        """Keep a worker warm, and retire those that a burst left behind."""
         self._supply()
         while True:
-            await asyncio.sleep(IDLE_SECONDS / 3)
-            if self._idle.empty():
-                continue
-            if isinstance(worker := self._idle.get_nowait(), Worker):
-                if self._is_surplus(worker):
+            await asyncio.sleep(IDLE_SECONDS / 6)
+            while self._idle.qsize() > 1 and monotonic() - self._last_crowded > IDLE_SECONDS:
+                if isinstance(worker := self._idle.get_nowait(), Worker):
                     self._retire(worker)
-                else:
-                    self._idle.put_nowait(worker)
 
     def close(self) -> None:
         self._closed = True
         for worker in self._workers:
             worker.stop()
-
-    def _is_surplus(self, worker: Worker) -> bool:
-        spare = not self._idle.empty() and monotonic() - self._last_crowded > IDLE_SECONDS
-        swollen = worker.grown_bytes() > LIBRARY_BYTES and monotonic() - self._last_used > IDLE_SECONDS
-        return spare or swollen or not worker.alive
 
     async def _watch(self, worker: Worker, result: asyncio.Future[T]) -> None:
         """Watched from outside, since a limit on address space would count what libraries reserve and never use."""

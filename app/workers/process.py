@@ -27,7 +27,7 @@ _KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY")
 if sys.platform == "win32":
     _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
 else:
-    _LOW_PRIORITY = 10
+    _LOW_PRIORITY = os.nice(0) + 10
 
 
 def _start() -> subprocess.Popen[bytes]:
@@ -35,6 +35,8 @@ def _start() -> subprocess.Popen[bytes]:
     # The server's import path, and not the working folder, which may have an app/ or core/ of its own.
     program = "import sys; sys.path[:] = sys.argv[1:]; from app.workers.child import main; main()"
     environment = {name: value for name, value in os.environ.items() if name not in _KEYS}
+    # With one allocator for pyarrow and numpy, what either frees the other can use, and all of it can be given back.
+    environment.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     process = subprocess.Popen(
         [sys.executable, "-c", program, *sys.path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
     )
