@@ -1,0 +1,29 @@
+ARG BASE_IMAGE=python:3.13-slim
+
+FROM ${BASE_IMAGE} AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/fitline/bin:$PATH
+WORKDIR /source
+COPY requirements-s3.txt .
+RUN python3 -m venv /opt/fitline && pip install --requirement requirements-s3.txt
+COPY pyproject.toml README.md LICENSE ./
+COPY app app
+COPY core core
+RUN pip install --no-deps . && NUMBA_CACHE_DIR=/opt/fitline/kernels fitline warm
+
+FROM ${BASE_IMAGE}
+COPY --from=build /opt/fitline /opt/fitline
+RUN useradd --uid 10001 --no-create-home fitline && install -d -o 10001 -g 0 -m 775 /data
+ENV PATH=/opt/fitline/bin:$PATH \
+    FITLINE_HOST=0.0.0.0 \
+    FITLINE_PORT=8000 \
+    FITLINE_STORE=/data \
+    NUMBA_CACHE_DIR=/tmp/kernels
+USER 10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=5s --start-period=10s \
+    CMD ["python3", "-I", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['FITLINE_PORT'])); c.request('GET', '/health'); assert c.getresponse().status == 200"]
+# numba reads a cache only where it can also write, and the root may be read-only.
+ENTRYPOINT ["sh", "-c", "cp -RT /opt/fitline/kernels \"$NUMBA_CACHE_DIR\" && exec fitline \"$@\"", "fitline"]
+CMD ["serve"]
