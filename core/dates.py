@@ -48,7 +48,7 @@ _DIRECTIVES = {
     "d": r"(?P<day>\d{1,2})(?:st|nd|rd|th|er)?",
     "b": _MONTH,
     "B": _MONTH,
-    "q": r"(?P<quarter>[1-4])",
+    "q": r"(?P<quarter>\d)",
     "H": r"(?P<hour>\d{1,2})",
     "I": r"(?P<hour>\d{1,2})",
     "M": r"(?P<minute>\d\d)",
@@ -57,10 +57,10 @@ _DIRECTIVES = {
     "p": rf"(?P<half>{_HALF})",
     "z": _ZONE,
     "Z": "(?:utc|gmt)",
-    "a": r"[^\W\d]+\.?",
-    "A": r"[^\W\d]+",
+    "a": r"[^\W\d]++\.?",
+    "A": r"[^\W\d]++",
 }
-_LITERALS = {" ": r"(?:[-/., ]+(?:de )?|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d))", ".": r"\. ?", "日": "[日号]?"}
+_LITERALS = {" ": r"(?:[-/., ]++(?:de )?|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d))", ".": r"\. ?", "日": "[日号]?"}
 
 YEAR_FIRST = (ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")  # no one writes these with the day in the middle
 FORMATS = (

@@ -83,12 +83,11 @@ def _comments(chunk: Chunk) -> Indices:
 def _footnotes(chunk: Chunk, blank: Indices) -> Indices:
     """The rows at the end that hold prose and little else. Less proof is needed of those under a blank row."""
     rows = np.setdiff1d(np.arange(len(chunk)), blank, assume_unique=True) if len(blank) else np.arange(len(chunk))
-    count, proven = 0, 0
-    blanks_are_rare = 2 * np.count_nonzero(np.diff(rows) > 1) < len(rows)
-    for row, before in islice(pairwise(map(int, rows[::-1])), _MOST_NOTES):
+    proven = 0
+    blanks_are_rare = 2 * int(np.count_nonzero(np.diff(rows) > 1)) < len(rows)
+    for count, (row, before) in enumerate(islice(pairwise(map(int, rows[::-1])), _MOST_NOTES), 1):
         if not _is_note(chunk, row, set_apart=blanks_are_rare):
             break
-        count += 1
         if before < row - 1 or (proven == count - 1 and _is_note(chunk, row, set_apart=False)):
             proven = count
     return rows[len(rows) - proven :]

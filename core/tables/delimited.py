@@ -27,6 +27,7 @@ from core.tables.records import LONGEST_RECORD, Piece, split_records
 
 csv.field_size_limit(2 * LONGEST_RECORD)
 
+_MOST_PADDING = 50_000_000  # cells in a chunk: a blank line is one byte, but would take a row of memory
 _BOM = "\ufeff".encode()
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
@@ -104,6 +105,9 @@ class _Parser:
     fields: int  # in a regular row: not the header's number, if only one of them ends in a delimiter
 
     def parse(self, piece: Piece, as_written: bool) -> Chunk:
+        if piece.count * len(self.header.titles) > max(_MOST_PADDING, 4 * len(piece.data)):
+            detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
+            raise UnreadableFile(detail, line=piece.line)
         if chunk := (None if as_written else self._numeric(piece)) or self._regular(piece):
             return data_rows(chunk, self.header, piece.last)
         chunk, overfull = self._irregular(piece.data, piece.line)

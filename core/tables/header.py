@@ -86,13 +86,14 @@ class _Head:
     @cached_property
     def value_kinds(self) -> dict[int, str]:
         """The columns that hold numbers or dates. In a wide table, the outer ones speak for all."""
-        width, kinds = max(len(self.rows[index]) for index in self.body), {}
+        width, kinds, pure = max(len(self.rows[index]) for index in self.body), {}, {}
         for column in (*range(min(width, 24)), *range(max(width - 6, 24), width)):
-            votes = Counter(cell_kind(self.cell(index, column)) for index in reversed(self.body))
-            del votes["gap"]
-            if votes and (kind := votes.most_common(1)[0][0]) != "word":
+            votes = [kind for index in self.body if (kind := cell_kind(self.cell(index, column))) != "gap"]
+            if votes and (kind := Counter(reversed(votes)).most_common(1)[0][0]) != "word":
                 kinds[column] = kind
-        return kinds
+                if votes[votes.index(kind) :].count("word") < 2:  # else a word in the first row proves nothing
+                    pure[column] = kind
+        return pure or kinds
 
     def cell(self, index: int, column: int) -> str:
         return self.rows[index][column] if column < len(self.rows[index]) else ""
@@ -206,7 +207,8 @@ class _Head:
     def _is_units(self, index: int) -> bool:
         cells = [cell for column in self.value_kinds if (cell := self.cell(index, column))]
         units = [cell for cell in cells if _UNIT.fullmatch(cell) or is_currency(cell)]
-        return 2 * len(units) >= len(cells) and any(unit != "-" for unit in units)
+        # A dash is also a gap, so it counts only beside real units, or if the row has nothing else.
+        return 2 * len(units) >= len(cells) and (bool(set(units) - {"-"}) or set(self.rows[index]) - {""} == {"-"})
 
     def holds_units(self, index: int, names: int) -> bool:
         """Whether a row under the names is units, or a rule drawn with dashes."""

@@ -37,7 +37,7 @@ def find_codes(
     blocks: Blocks[Rows], positions: Mapping[str, int], names: Collection[str]
 ) -> dict[str, tuple[float, int]]:
     """The code of each named column that has one, and how many cells hold it."""
-    lows = blocks.reduce(_lows, np.fmin).tolist()
+    lows = np.fmin.reduce(blocks.gather(_lows)).tolist()
     suspects = {name: low for name in names if (low := lows[positions[name]]) <= -9 and low.is_integer()}
     if not suspects:
         return {}

@@ -1,5 +1,6 @@
 """From the survey of all rows to each column's type and spelling. Nothing is decided chunk by chunk."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -92,7 +93,8 @@ def _has_few_strays(survey: Survey, values: int) -> bool:
     """Whether this is many distinct values with some texts among them, as opposed to labels such as 0, 1 and 3+."""
     distinct = len(survey.values)
     varied = distinct > FEW or (distinct > 2 and 2 * distinct > values)
-    return varied and (values >= 0.9 * survey.cells or len(survey.words) <= min(5, distinct / 2))
+    measured = 2 * (survey.traits["."] + survey.traits[","]) > survey.cells  # labels seldom have decimals
+    return varied and (measured or values >= 0.9 * survey.cells or len(survey.words) <= min(5, distinct / 2))
 
 
 def _lacks_years(survey: Survey) -> bool:
@@ -180,12 +182,18 @@ def _date_plan(hint: Hint, survey: Survey) -> Plan:
         return plan(trained)
     if len(best) == 1 or not all("%d" in key for key in best) or fits is survey.dates:
         return plan(best[0], notice=_guessed_dates(hint, best[0], survey) if best[0] in (SERIAL, "%Y%m") else None)
+    if alike := [key for key in best if trained and _order(key) == _order(trained)]:
+        return plan(alike[0])
     # Read with day and year swapped, a few months of dates scatter over thirty years.
     spans = {key: fits[key].high - fits[key].low for key in best}
     likely = [key for key in best if spans[key] <= 4 * min(spans.values()) + 366]
     if len(likely) == 1 and "%y" in likely[0] and any(key.startswith("%y") for key in best):
         return plan(likely[0], notice=_guessed_dates(hint, likely[0], survey))
     return plan(likely[0], ambiguity=_ambiguous(hint, best, survey))
+
+
+def _order(date_format: str) -> list[str]:
+    return re.findall("%[dmy]", date_format.lower())
 
 
 def _formats_as_fixes(hint: Hint, formats: Sequence[str]) -> list[dict[str, object]]:

@@ -32,6 +32,17 @@ def gap_marks(cells: pa.Array) -> pa.Array:
     return pc.is_in(pc.utf8_lower(cells), _marks())
 
 
+def _outlines(offsets: Codes, data: Bytes, digits: Mask) -> pa.Array:
+    """Each digit as 9. A leading zero stays, because 007 is a code and 0,123 cannot be a thousand and more."""
+    outlines = np.where(digits, data & 0xF0 | 9, data)
+    runs = np.flatnonzero(digits[1:] > digits[:-1]) + 1
+    next_run = np.append(runs, 0)[np.searchsorted(runs, offsets[:-1])]
+    first = np.where(digits[offsets[:-1]], offsets[:-1], next_run)
+    zeros = first[data[first] & 0x0F == 0]
+    outlines[zeros] = data[zeros]
+    return pack(offsets, outlines)
+
+
 class Shape:
     """Distinct cells that differ only in their digits."""
 
@@ -39,13 +50,8 @@ class Shape:
         self._values, self.members, self.cells = values, members, cells
 
     @cached_property
-    def texts(self) -> pa.Array:
-        return self._values.take(self.members)
-
-    @cached_property
     def sample(self) -> str:
-        """The lowest, because that has a leading zero if any has, and 0,123 cannot be a thousand and more."""
-        return str((pc.min(self.texts) if len(self.members) > 1 else self._values[self.members[0]]).as_py())
+        return str(self._values[self.members[0]].as_py())
 
     @cached_property
     def numeral(self) -> Numeral | None:
@@ -55,7 +61,7 @@ class Shape:
     def _digits(self) -> Bytes:
         """Characters x cells. A digit's value is the low half of its last byte, in ASCII and in full width alike."""
         last_bytes = np.cumsum([len(character.encode()) for character in self.sample]) - 1
-        digits: Bytes = unpack(self.texts)[1].reshape(len(self.members), -1).T[last_bytes] & 0x0F
+        digits: Bytes = unpack(self._values.take(self.members))[1].reshape(len(self.members), -1).T[last_bytes] & 0x0F
         return digits
 
     def numbers(self, mark: Mark, unit: str | None) -> Vector | float:
@@ -121,8 +127,7 @@ class Spellings:
             return []
         possible = np.logical_or.reduceat(telling, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
         members = np.flatnonzero(possible)
-        outlines = pack(offsets, np.where(digits, data & 0xF0 | 9, data))
-        kinds = outlines.take(members).dictionary_encode().indices.to_numpy()
+        kinds = _outlines(offsets, data, digits).take(members).dictionary_encode().indices.to_numpy()
         cells = np.bincount(kinds, self.counts[members]).astype(int)
         members, ends = members[np.argsort(kinds, kind="stable")], np.cumsum(np.bincount(kinds))
         starts = ends - np.bincount(kinds)

@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-import pyarrow.compute as pc
 
 from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, YEAR_FIRST
 from core.numerals import Numeral
 from core.tables.drafts import Draft
 from core.tables.hints import Hint
 from core.tables.spellings import Shape, Spellings
-from core.tables.strings import as_mask
 
 SAMPLE = 64
 _PATIENCE = 40  # shapes that are neither numbers nor dates, after which a column is plainly labels
@@ -122,7 +120,7 @@ class _Surveyor:
             traits[numeral.marks[0]] += shape.cells
             traits["grouped"] += shape.cells * (numeral.marks[0] == "," and "." in body)
         elif shape.sample == "0":
-            traits["zero"] += int(self.spellings.counts[shape.members][as_mask(pc.equal(shape.texts, "0"))].sum())
+            traits["zero"] += shape.cells
         elif shape.sample.isdigit():
             traits["padded"] += shape.cells * (len(body) > 1 and body[0] == "0")
             traits["long"] += shape.cells * (len(body) > 15)

@@ -1,16 +1,27 @@
 """Excel workbooks. Columns of numbers stay numbers; other cells become the text that a CSV file would hold."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from core.errors import FitlineError, InvalidOption, UnreadableFile
 from core.names import fold
@@ -43,7 +54,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Grid:
     size = limits.rows_per_block(8 * sheet.width)
 
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
-        rows, done = islice(_rows(sheet), header.size, None), header.size
+        rows, done = _unmerged(sheet, header.size), header.size
         with _refusing_damage():
             # A short remainder joins the last chunk, so that totals stay with the rows above them.
             while batch := list(islice(rows, size if sheet.height - done > 1.5 * size else None)):
@@ -83,7 +94,7 @@ def _first_table(book: CalamineWorkbook, names: list[str], archive: Archive | No
     for name in names:
         if archive:
             archive.check_sheet(name)
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=archive is None or bool(archive.members))
         if sheet.height * sheet.width > 10**6:
             filled = sum(len(row) - row.count(None) for row in islice(_rows(sheet), 10**6 // sheet.width))
             check_extent(name, sheet.height, sheet.width, filled * sheet.height * sheet.width // 10**6)
@@ -100,14 +111,32 @@ def _other_sheets(read: str, others: list[str]) -> Notice:
     return Notice(code="other_sheets", message=message, fixes=[{"sheet": name} for name in others[:20]])
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     """The rows from the first that holds a cell."""
     if not sheet.start:
         return iter(())
     return islice(sheet.iter_rows(preserve_errors=True, empty_as_none=True), sheet.start[0], None)
 
 
-def _chunk(rows: list[Sequence[object]], line: int, header: Header, last: bool) -> Chunk:
+def _unmerged(sheet: CalamineSheet, skip: int) -> Iterator[list[object]]:
+    """The rows after the first `skip`. A cell merged down a column belongs to every row that it spans."""
+    top, left = sheet.start or (0, 0)
+    merges: dict[int, list[tuple[int, int]]] = defaultdict(list)  # by first row: the column and the last row
+    with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+        for (first, column), (last, last_column) in sheet.merged_cell_ranges:
+            if column == last_column and 0 <= column - left < sheet.width:
+                merges[first].append((column - left, last))
+    spanning: list[tuple[int, int, object]] = []
+    for index, row in enumerate(islice(_rows(sheet), skip, None), top + skip):
+        if merges:
+            spanning = [span for span in spanning if span[1] >= index]
+            spanning += [(column, last, row[column]) for column, last in merges.get(index, ())]
+            for column, _, value in spanning:
+                row[column] = value
+        yield row
+
+
+def _chunk(rows: list[list[object]], line: int, header: Header, last: bool) -> Chunk:
     columns = [_cells(cells) for cells in zip(*rows, strict=True)]
     return data_rows(Chunk(columns, np.arange(line, line + len(rows))), header, last)
 

@@ -128,6 +128,7 @@ def test_dates_that_read_both_ways_need_a_format_or_a_model():
     assert [column_of(cells, **fix)[1][0] for fix in error.fixes] == ["2024-02-01", "2024-01-02"]
     trained = Column(name="X", type="date", date_format="%m/%d/%Y")
     assert column_of(cells, known=[trained])[1] == ["2024-01-02", "2024-03-04"]
+    assert column_of(["1.2.24", "3.4.24"], known=[trained])[1] == ["2024-01-02", "2024-03-04"]
     assert column_of([*cells, "31/01/2024"], known=[trained])[1][0] == "2024-02-01"
 
 

@@ -49,6 +49,12 @@ def test_a_table_away_from_the_corner_keeps_its_row_numbers():
     assert (table.source.header_row, table.line_of(0)) == (4, 5)
 
 
+def test_a_cell_merged_down_a_column_fills_its_rows():
+    rows = [["city", "y"], ["北京", 1], [None, 2], [None, 3], ["上海", 4], [None, 5]]
+    table = read(workbook({"Data": rows}, lambda book: book["Data"].merge_cells("A2:A4")), block_bytes=30)
+    assert values(table)["city"] == ["北京", "北京", "北京", "上海", None]
+
+
 def test_the_first_sheet_with_a_table_is_read_unless_told():
     content = workbook({"Empty": [], "Cover": [["Read me"]], "Data": ROWS, "2": ROWS[:3], "More": ROWS[:4]})
     table = read(content)

@@ -1,0 +1,81 @@
+"""Scoring a file. The model is y = 1 + 2x + 10 for Köln, exactly, so every answer is known."""
+
+import csv
+import io
+
+import pytest
+
+from core.errors import FitlineError
+from core.options import ReadOptions, TrainOptions
+from core.prediction import Asked
+from core.tables import File, Limits, score_file
+from core.train import train
+from tests.tables.helpers import read, workbook
+
+CITIES = ["Köln", "Bern"]
+
+
+@pytest.fixture(scope="module")
+def linear():
+    rows = "".join(f"{x},{city},{1 + 2 * x + 10 * (city == 'Köln')}\n" for x in range(-5, 6) for city in CITIES)
+    return train(read("x,city,y\n" + rows), TrainOptions()).model
+
+
+@pytest.fixture
+def score(tmp_path):
+    def run(model, content, block_bytes=2**22, **options):
+        (tmp_path / "in").write_bytes(content.encode() if isinstance(content, str) else content)
+        limits = Limits(block_bytes=block_bytes)
+        score_file(model, File(tmp_path / "in"), ReadOptions(), tmp_path / "out", limits=limits, **options)
+        text = (tmp_path / "out").read_bytes().decode()
+        assert text[0] == "\ufeff"
+        names, *rows = csv.reader(io.StringIO(text[1:], newline=""))
+        return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+
+    return run
+
+
+@pytest.mark.parametrize("block_bytes", [12, 2**22])
+def test_cells_are_echoed_as_written_beside_their_answers(linear, score, block_bytes):
+    text = "New rows\n\nref;City;X\n007;Köln;1,50\n8;Bern;-2\n\n9;Oslo;90\n10;Bern;\n"
+    scored = score(linear, text, block_bytes)
+    assert list(scored) == ["ref", "City", "X", "prediction", "notices"]
+    assert (scored["ref"], scored["X"]) == (["007", "8", "9", "10"], ["1,50", "-2", "90", ""])
+    assert list(map(float, scored["prediction"])) == pytest.approx([14, -3, 186, 1])
+    assert scored["notices"] == ["", "", "extrapolation unseen_category", "missing_filled"]
+
+
+def test_a_workbook_with_chosen_columns_and_intervals(linear, score):
+    content = workbook({"New": [["phone", "prediction", "x", "city"], [13800138000, "old", 1.5, "Bern"]]})
+    scored = score(linear, content, keep=["prediction,PHONE"], asked=Asked(interval=0.9))
+    assert list(scored) == ["prediction (input)", "phone", "prediction", "lower", "upper", "notices"]
+    assert (scored["phone"], float(scored["lower"][0])) == (["13800138000"], pytest.approx(4))
+
+
+def test_no_cell_can_run_as_a_formula(score):
+    rows = "".join(f"{x},{'=up' if x + (x % 3 - 1) * 2 > 0 else 'down'}\n" for x in range(-9, 10))
+    model = train(read("x,y\n" + rows), TrainOptions()).model
+    formulas = ["=1+1", "+A1", "-1+2", "@SUM(A1)", " =1", "\t1", "＝1", "-inf"]
+    harmless = ["-1.5", "+3", "-1,5 €", "-12%", "-", "a;=b", 'say "hi",\ntwice', "北京"]
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([["=note", "x"], *([cell, 9] for cell in formulas + harmless)])
+    scored = score(model, text.getvalue())
+    assert list(scored) == ["'=note", "x", "prediction", "probability_=up", "probability_down", "notices"]
+    assert scored["'=note"] == ["'" + cell for cell in formulas] + harmless
+    assert set(scored["prediction"]) == {"'=up"}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "code", "words"),
+    [
+        ("x\n1\n", {}, "missing_column", "needs 'city'"),
+        ("x,city\n", {}, "unreadable_file", "no rows"),
+        ("x,city\n1,Bern\n", {"keep": ["town"]}, "unknown_column", "keep names 'town'"),
+        ("x,city\n" + "1,Bern\n" * 50 + "oops,Bern\n1,Bern\n", {}, "unreadable_value", "line 52 has 'oops'"),
+        ("x,city\n" + "1,Bern\n" * 50 + "1,Oslo\n", {"asked": Asked(strict=True)}, "strict", "52"),
+    ],
+)
+def test_refusals(linear, score, text, options, code, words):
+    with pytest.raises(FitlineError, match=words) as refusal:
+        score(linear, text, 40, **options)
+    assert refusal.value.code == code
