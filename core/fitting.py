@@ -8,10 +8,10 @@ import numpy as np
 
 from core import separation
 from core.arrays import Mask, Matrix, Vector
-from core.dataset import Dataset
+from core.dataset import MOST_DENSE, Dataset
 from core.linalg import Cholesky, condition
 from core.options import DESCENT, TrainOptions
-from core.problem import GramProblem, Grams, Penalty, Problem, pose
+from core.problem import GramProblem, Grams, Penalty, Problem, Units, pose
 from core.rank import condition_terms, independent, is_small
 from core.solvers.driver import Run, run
 from core.solvers.least_squares import refine
@@ -74,6 +74,8 @@ def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
     steps = exact_steps(problem, problem.theta_of(start.coefficients) if start else None)
     may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
     found = run(separation.watch(problem, steps) if may_separate else steps, tol, MOST_EXACT_STEPS, problem.least_value)
+    if start and not found.converged:  # a start from a degenerate fold can be worse than none
+        return solve(problem, tol)
     if may_separate:
         separation.confirm(problem, found)
     return found
@@ -110,8 +112,10 @@ def _fit_unpenalised(
     held = separation.separating_levels(conditioned, terms) if data.loss.can_separate else np.zeros(data.width, bool)
     if near and near.problem.penalty.terms is not None:
         held |= near.problem.penalty.terms & terms
+    # Newton needs no centring, and it can harm: once a far outlier is fitted, the rows that still count are off centre.
+    units: Units = "scaled" if data.loss.can_separate and data.width * data.loss.outputs <= MOST_DENSE else "standard"
     while True:
-        problem = pose(conditioned, terms, Penalty(l2=l2, terms=held) if held.any() else Penalty())
+        problem = pose(conditioned, terms, Penalty(l2=l2, terms=held) if held.any() else Penalty(), units)
         try:
             found = solve(problem, tol, near.start if near else None)
             return Fit(problem, found, basis, held.astype(float) if held.any() else None)
@@ -153,7 +157,7 @@ def fit_as_asked(
             return settled
         problem, basis, separating = settled.problem, settled.basis, settled.separating
     if options.learning_rate:  # the textbook knows no whitening
-        problem, basis = pose(data, problem.terms, problem.penalty, standardize=options.standardize), None
+        problem, basis = pose(data, problem.terms, problem.penalty, "standard" if options.standardize else "raw"), None
     else:
         problem = pose(problem.data, problem.terms, problem.penalty)
     if options.solver in DESCENT:

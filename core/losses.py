@@ -179,7 +179,7 @@ class Poisson(Loss):
     can_separate = True
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
-        mean = np.exp(np.minimum(eta, 300))  # a wild trial step must give a huge loss, not an overflow
+        mean = np.exp(np.minimum(eta, 300, out=eta))  # a wild trial step gives a huge loss, not an overflow
         eta *= y
         return np.subtract(mean, eta, out=eta)[0], np.subtract(mean, y, out=mean)
 
@@ -194,7 +194,7 @@ class Poisson(Loss):
         return np.exp(eta)
 
     def link(self, outcomes: Vector) -> Vector:
-        return np.log(np.maximum(outcomes, 1e-300))
+        return np.log(np.where(outcomes > 0, outcomes, 1e-10))
 
     def constant(self, y: Vector) -> Vector:
         from scipy.special import gammaln  # only training asks, and the serving process starts sooner without scipy

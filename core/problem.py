@@ -6,7 +6,7 @@ A solver sees a flat vector `theta` of the free coefficients, on standardised te
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from core.dataset import Dataset, standardise
 from core.design import Batch
 from core.losses import Curvatures, Loss, Squared
 
+Units: TypeAlias = Literal["standard", "scaled", "raw"]  # of `theta`: centred and scaled, scaled only, the user's own
 Grams: TypeAlias = dict[tuple[int, int], Matrix]  # X' D X for each pair of outputs, as a mean over rows
 
 
@@ -36,10 +37,11 @@ class Point(NamedTuple):
 
 
 class Problem:
-    def __init__(self, data: Dataset, terms: Mask, penalty: Penalty, *, standardize: bool = True) -> None:
+    def __init__(self, data: Dataset, terms: Mask, penalty: Penalty, units: Units = "standard") -> None:
         self.data, self.terms, self.penalty, self.loss = data, terms, penalty, data.loss
-        self.centre = data.scales.centre if standardize else -data.shift
-        self.scale = data.scales.scale if standardize else np.ones(data.width)
+        self.centre = {"standard": data.scales.centre, "scaled": np.zeros(data.width), "raw": -data.shift}[units]
+        self.scale = np.ones(data.width) if units == "raw" else data.scales.scale
+        self.units = units
         self.recent: Grams | None = None  # the loss's curvature where it was last computed
 
         free = np.tile(terms, (self.loss.outputs, 1))
@@ -80,7 +82,8 @@ class Problem:
     @cached_property
     def least_value(self) -> float:
         """Tolerances are relative to the objective, or to this once a perfect fit takes that to zero."""
-        return max(1e-12 * self.data.moments.outcome_squares / self.data.moments.weight, 1e-200)
+        moments = self.data.moments
+        return max(1e-12 * moments.outcome_squares / moments.weight, 1e-17 * self.data.y_centre**2, 1e-200)
 
     def at(self, theta: Vector) -> Point:
         value, gradient = self._loss_at(theta)
@@ -154,7 +157,7 @@ class GramProblem(Problem):
     @cached_property
     def _quadratic(self) -> tuple[Matrix, Vector, Vector]:
         data, free = self.data, self.free_terms
-        if self.scale is data.scales.scale:
+        if self.units == "standard":
             gram = data.correlations[free[:, None], free]
         else:
             gram = self.block(data.moments.gram / data.moments.weight, 0, 0)
@@ -176,9 +179,9 @@ class GramProblem(Problem):
         return hessian
 
 
-def pose(data: Dataset, terms: Mask, penalty: Penalty, *, standardize: bool = True) -> Problem:
+def pose(data: Dataset, terms: Mask, penalty: Penalty, units: Units = "standard") -> Problem:
     kind = GramProblem if isinstance(data.loss, Squared) and data.has_gram else Problem
-    return kind(data, terms, penalty, standardize=standardize)
+    return kind(data, terms, penalty, units)
 
 
 def _loss_and_gradient(batch: Batch, loss: Loss, coefficients: Matrix) -> Vector:

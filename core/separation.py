@@ -5,9 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from core.arrays import Mask, Vector
+from core.arrays import Mask, Matrix, Vector
 from core.dataset import Dataset
-from core.linalg import Cholesky
+from core.linalg import Cholesky, condition
 from core.problem import Problem
 from core.solvers.driver import Run, Step
 from core.solvers.steps import has_hessian
@@ -29,7 +29,7 @@ def separating_levels(data: Dataset, terms: Mask) -> Mask:
     totals = np.vstack([sums.sums, sums.cross])  # all rows, then each outcome
     at_high = (totals - low * totals[:, :1]) / np.where(high > low, high - low, 1)
 
-    def lacks_an_outcome(side: np.ndarray) -> Mask:
+    def lacks_an_outcome(side: Matrix) -> Mask:
         present = side > 1e-12 * totals[:, :1]
         return np.asarray(data.two_valued & present[0] & (~present[1:] & (totals[1:, :1] > 0)).any(axis=0))
 
@@ -67,18 +67,25 @@ def watch(problem: Problem, steps: Iterator[Step]) -> Iterator[Step]:
 
 
 def confirm(problem: Problem, run: Run) -> None:
-    """A reused Hessian can make a slow drift look like convergence, so a long run is checked with a fresh one."""
-    if run.iterations > 15 and run.converged and has_hessian(problem):
-        theta = run.last.theta
-        move = -Cholesky(problem.hessian(theta))(problem.at(theta).gradient)
-        if _is_large(problem, move, theta):
-            raise Separated(move)
+    """Check a long run with a fresh Hessian. A reused one can pass off a slow drift as convergence, and one bold step
+    can land so far out that no curvature is left to show the drift."""
+    if run.iterations <= 15 or not has_hessian(problem):
+        return
+    theta = run.last.theta
+    hessian = problem.hessian(theta)
+    if (flat := hessian.diagonal() < 1e-40).any():
+        raise Separated(theta * flat)
+    if condition(hessian) > 1e14:
+        scale = np.sqrt(hessian.diagonal())
+        raise Separated(np.linalg.eigh(hessian / scale / scale[:, None])[1][:, 0] / scale)
+    if _is_large(problem, move := -Cholesky(hessian)(problem.at(theta).gradient), theta):
+        raise Separated(move)
 
 
-def reach(problem: Problem, theta: Vector) -> Vector:
+def _reach(problem: Problem, theta: Vector) -> Vector:
     """The most by which each term can move a row's linear predictor."""
     return np.asarray(abs(problem.spread(theta)).max(axis=0) * np.ptp(problem.data.extent, axis=0) / problem.scale)
 
 
 def _is_large(problem: Problem, move: Vector, theta: Vector) -> bool:
-    return bool(reach(problem, move).sum() > max(0.1, 1e-3 * reach(problem, theta).sum()))
+    return bool((_reach(problem, move) > np.maximum(0.1, 1e-3 * _reach(problem, theta))).any())

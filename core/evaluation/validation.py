@@ -11,7 +11,7 @@ from core.arrays import Matrix
 from core.dataset import Dataset
 from core.design import Batch
 from core.evaluation.folds import Folds
-from core.evaluation.metrics import Judge, Tally
+from core.evaluation.metrics import Judge, Tally, figure
 from core.features.blueprint import Blueprint
 from core.features.text import Text
 from core.results import HeldOut, Scores
@@ -46,15 +46,17 @@ def validate(
         partial(_tally_folds, judge=judge, fitted=fitted), lambda left, right: list(map(operator.add, left, right))
     )
     own, baseline = tallies[::2], tallies[1::2]
-    each = [judge.scores(tally) for tally in own] if len(own) > 1 else []
-    figures = {key: [value for s in each if isinstance(value := s.get(key), float)] for key in (each or [{}])[0]}
-    spread = {
-        key: float(np.std(values, ddof=1)) for key, values in figures.items() if len(values) > 1 and max(values) < 1e150
-    }
     pooled = reduce(operator.add, own)
     about = {"scheme": folds.scheme, "folds": len(own), "rows": pooled.rows}
-    held_out = cast(HeldOut, {**about, **judge.scores(pooled), "spread": spread})
+    held_out = cast(
+        HeldOut, {**about, **judge.scores(pooled), "spread": _spread([judge.scores(tally) for tally in own])}
+    )
     return held_out, judge.scores(reduce(operator.add, baseline))
+
+
+def _spread(folds: list[Scores]) -> dict[str, float | None]:
+    figures = {key: [value for fold in folds if isinstance(value := fold.get(key), float)] for key in folds[0]}
+    return {key: figure(np.std(values, ddof=1)) for key, values in figures.items() if len(values) > 1}
 
 
 def _tally_folds(batch: Batch, judge: Judge, fitted: list[tuple[int, Matrix, Matrix]]) -> list[Tally]:

@@ -22,9 +22,11 @@ def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
             trial = problem.at(target if length == 1 else point.theta + length * move)  # whole steps keep exact zeros
             if trial.value <= point.value - 1e-4 * length * gap + 1e-12 * scale:
                 break
-        point = trial
+        else:
+            trial = point
+        stuck, point = trial is point, trial
         yield Step(point.theta, point.value, gap, "coordinate descent")
-        if before <= gap < 1e-12 * scale:
+        if stuck or before <= gap < 1e-12 * scale:
             return
         if length < 1 or gap > before / 30:
             hessian = problem.hessian(point.theta)

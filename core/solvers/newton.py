@@ -43,7 +43,7 @@ def solve_a_sample(problem: Problem) -> Vector | None:
         return None
     drawn = draw(sums.rows, size)
     rows = Batch.join(data.blocks.gather(lambda batch: batch.take(drawn_from(drawn, batch.start, len(batch)))))
-    sample = Problem(data.sampled(rows), problem.terms, problem.penalty)
+    sample = Problem(data.sampled(rows), problem.terms, problem.penalty, problem.units)
     found = run(newton(sample, sample.null), tol=1e-9, max_iter=25)
     if not found.converged or found.history[-1][1] < 1e-3 * found.history[0][1]:  # the sample is separated
         return None
