@@ -43,9 +43,7 @@ def _without(chunk: Chunk, rows: Indices) -> Chunk:
     keep = np.ones(len(chunk), bool)
     keep[rows] = False
     mask, skipped = pa.array(keep), chunk.skipped + Lines.of(chunk.lines[~keep])
-    gone = set(chunk.short.first) & set(chunk.lines[~keep].tolist())
-    short = Lines(chunk.short.count - len(gone), tuple(line for line in chunk.short.first if line not in gone))
-    return Chunk([cells.filter(mask) for cells in chunk.columns], chunk.lines[keep], skipped, short, chunk.marks)
+    return Chunk([cells.filter(mask) for cells in chunk.columns], chunk.lines[keep], skipped, marks=chunk.marks)
 
 
 def _rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> Indices:

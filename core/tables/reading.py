@@ -145,7 +145,7 @@ def _layout_notices(grid: Grid, skipped: Lines, short: Lines) -> list[Notice]:
     if skipped.count:
         message = f"Skipped {counted(skipped.count, 'row')} of titles, units, totals, notes or nothing: {skipped}."
         notices.append(Notice(code="rows_skipped", message=message, count=skipped.count, line=skipped.first[0]))
-    if short.first:
+    if short.count:
         message = f"Cells are absent at the end of {counted(short.count, 'row')}, and count as empty: {short}."
         notices.append(Notice(code="short_rows", message=message, count=short.count, line=short.first[0]))
     return notices

@@ -19,6 +19,7 @@ class Piece:
     line: int  # its first
     count: int  # of its lines
     last: bool = False
+    is_whole_file: bool = False
 
     @property
     def lines(self) -> Indices:
@@ -31,8 +32,8 @@ def split_records(blocks: Iterable[bytes], delimiter: str, size: int, line: int)
     A small remainder joins the piece before it, so that totals and footnotes stay with the rows above them.
     """
     held: Piece | None = None
-    rest = b""
-    for block in blocks:
+    rest, first_line = b"", line
+    for block in _at_least(size, blocks):
         rest += block
         while len(rest) >= 0.9 * size and (end := _end_of_record(rest, delimiter, size)):
             if held:
@@ -48,7 +49,18 @@ def split_records(blocks: Iterable[bytes], delimiter: str, size: int, line: int)
     elif held:
         rest, line = held.data + rest, held.line
     if rest:
-        yield Piece(rest, line, _count_lines(rest), last=True)
+        yield Piece(rest, line, _count_lines(rest), last=True, is_whole_file=line == first_line)
+
+
+def _at_least(size: int, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks joined to nearly that size in one copy; adding them one at a time would make many."""
+    parts: list[bytes] = []
+    for block in blocks:
+        parts.append(block)
+        if sum(map(len, parts)) >= 0.9 * size:
+            yield b"".join(parts)
+            parts = []
+    yield b"".join(parts)
 
 
 def _count_lines(data: bytes) -> int:

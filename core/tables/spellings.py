@@ -4,6 +4,7 @@ Cells of one shape have their digits in the same places. So the rules for one ce
 numpy applies the outcome to all its cells. That keeps files and JSON to one set of rules at compiled speed.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -117,24 +118,22 @@ class Spellings:
         gaps = as_mask(gap_marks(self.values))
         return gaps | as_mask(pc.is_in(self.values, pa.array(self.missing_values))) if self.missing_values else gaps
 
-    def shapes(self) -> list[Shape]:
+    def shapes(self) -> Iterator[Shape]:
         """The shapes that may be numbers or dates, the most common first."""
         offsets, data = unpack(self.values)
         digits = data - np.uint8(ord("0")) < 10
         if data.max(initial=0) >= 0xEF:  # a full-width digit is EF BC 90 to EF BC 99
             digits[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
         if not (telling := digits | (data == ord("-"))).any():  # $- is a zero
-            return []
+            return
         possible = np.logical_or.reduceat(telling, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
         members = np.flatnonzero(possible)
         kinds = _outlines(offsets, data, digits).take(members).dictionary_encode().indices.to_numpy()
         cells = np.bincount(kinds, self.counts[members]).astype(int)
         members, ends = members[np.argsort(kinds, kind="stable")], np.cumsum(np.bincount(kinds))
         starts = ends - np.bincount(kinds)
-        return [
-            Shape(self.values, members[starts[kind] : ends[kind]], int(cells[kind]))
-            for kind in np.argsort(-cells, kind="stable")
-        ]
+        for kind in np.argsort(-cells, kind="stable"):
+            yield Shape(self.values, members[starts[kind] : ends[kind]], int(cells[kind]))
 
     def numbers(self, column: Column, *, needs_unit: bool = False, needs_sure_mark: bool = False) -> Vector:
         """Each value as a number; NaN for a gap, and for what cannot be read."""

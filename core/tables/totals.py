@@ -1,5 +1,8 @@
 """Rows of totals and subtotals. The word alone is not proof, as Total is also an oil company."""
 
+import re
+from itertools import islice
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,45 +14,45 @@ from core.tables.plain import read_plain
 from core.tables.spellings import Spellings
 from core.tables.strings import as_mask, is_text, matching, trimmed, unpack
 
-_CERTAIN = ("subtotal", "sub-total", "sous-total", "grand total", "total général", "zwischensumme", "gesamtergebnis")
-_CERTAIN_CHINESE = ("合计", "总计", "小计", "汇总", "合計", "總計", "小計")
-_POSSIBLE = (
-    *("total", "totals", "totale", "totaal", "totalt", "totaux", "sum", "summe", "suma", "somme", "razem", "итого"),
-    *("gesamt", "gesamtsumme", "insgesamt", "ergebnis", "ensemble", "overall", "全国", "总和", "共计"),
-    *("average", "mean", "mittelwert", "durchschnitt", "moyenne", "平均", "平均值", "均值"),
+_CERTAIN = re.compile(
+    r"(?:sub-?total|sous-total|grand total|total général|zwischensumme|gesamtergebnis)(?:[ :].*)?"
+    r"|(?:.{0,12}[合总總小]\s*[计計]|.+ 汇总)[:：]?"  # yearbooks write 合  计
 )
-_AVERAGES = r"(?i)^(?:average|mean|mittelwert|durchschnitt|moyenne|平均值?|均值)"
-_SPACED = "|".join(r"[\s\pZ]*".join(word) for word in _CERTAIN_CHINESE)  # yearbooks write 合  计
-_IS_CERTAIN = rf"(?i)^(?:{'|'.join(_CERTAIN)})(?:$|[ :])|^.{{0,12}}(?:{_SPACED})[:：]?$"
-_WORDS = "|".join(_POSSIBLE)
-_IS_POSSIBLE = rf"{_IS_CERTAIN}|^(?:{_WORDS})(?:[:：]| .{{1,30}})?$|^.{{1,30}} (?:total|ergebnis|summe)$"
-_STEMS = [stem.encode() for stem in ("tota", "sum", "somme", "gesamt", "ergebnis", "计", "計", "汇总", "того")] + [
-    word.encode() for word in _POSSIBLE if not word.startswith(("tota", "sum", "gesamt"))
-]
+_AVERAGES = "average|mean|mittelwert|durchschnitt|moyenne|平均值?|均值"
+_OTHERS = "suma|somme|razem|итого|insgesamt|ergebnis|ensemble|overall|全国|总和|共计"
+_POSSIBLE = re.compile(
+    rf"{_CERTAIN.pattern}|(?:total[set]?|totaal|totaux|sum|summe|gesamt(?:summe)?|{_OTHERS}|{_AVERAGES})(?:[ :：].*)?"
+    r"|.* (?:total|ergebnis|summe)|.*汇总"
+)
+_STEMS = f"tota|sum|gesamt|[计計]|汇总|{_OTHERS}|{_AVERAGES}"  # quick to compile, and rules out nearly every cell
+_LONGEST_LABEL = 48  # bytes
 
 
 def total_rows(chunk: Chunk, last: bool) -> Indices:
     found = np.zeros(len(chunk), bool)
     if len(chunk.columns) > 1 and len(chunk) > 1:
-        for cells in filter(_mentions_total, chunk.columns[:3]):
-            found |= _labelled_totals(chunk, trimmed(cells), last)
+        for cells in chunk.columns[:3]:
+            if words := _total_words(cells):
+                found |= _labelled_totals(chunk, pc.utf8_lower(trimmed(cells)), words, last)
         if last and len(chunk) > 4 and not found.any() and not chunk.columns[0][-1].is_valid:
             found[-1] = _is_unlabelled_total(chunk)
     return np.flatnonzero(found)
 
 
-def _mentions_total(cells: pa.Array) -> bool:
-    if not is_text(cells) or (data := unpack(cells)[1]).max(initial=0) < ord("A"):
-        return False
-    text = data.tobytes().lower()
-    return any(stem in text for stem in _STEMS)
+def _total_words(cells: pa.Array) -> list[str]:
+    """The distinct cells, in lower case, that could label a total."""
+    if not is_text(cells) or (unpack(cells)[1] | 32).max(initial=0) <= ord("e"):  # numbers and dates
+        return []
+    words = pc.utf8_lower(trimmed(pc.unique(cells.filter(np.diff(unpack(cells)[0]) <= _LONGEST_LABEL))))
+    return [word for word in words.filter(matching(words, _STEMS)).to_pylist() if _POSSIBLE.fullmatch(word)]
 
 
-def _labelled_totals(chunk: Chunk, labels: pa.Array, last: bool) -> Mask:
-    named = matching(labels, _IS_POSSIBLE)
-    if not named.any() or named.all():
-        return np.zeros(len(chunk), bool)
-    certain, rows = matching(labels, _IS_CERTAIN), np.flatnonzero(named)
+def _labelled_totals(chunk: Chunk, labels: pa.Array, words: list[str], last: bool) -> Mask:
+    named = as_mask(pc.is_in(labels, pa.array(words)))
+    if named.all():
+        return ~named
+    certain = as_mask(pc.is_in(labels, pa.array(list(filter(_CERTAIN.fullmatch, words)), pa.string())))
+    rows = np.flatnonzero(named)
     numbers = _numbers(chunk, named)
     adds_up = _adds_up(numbers, named)
     found = certain.copy()
@@ -70,7 +73,7 @@ def _numbers(chunk: Chunk, named: Mask) -> Matrix:
             columns.append(plain[0])
         else:
             spellings = Spellings.of(cells)
-            numerals = [shape.numeral for shape in spellings.shapes()[:20] if shape.numeral]
+            numerals = [shape.numeral for shape in islice(spellings.shapes(), 20) if shape.numeral]
             if numerals:
                 mark = "," if any(numeral.marks == (",",) for numeral in numerals) else "."
                 column = Column(name="", type="number", decimal=mark, unit=numerals[0].unit)
@@ -98,7 +101,7 @@ def _stands_out(chunk: Chunk, labels: pa.Array, numbers: Matrix, named: Mask, ro
     """Whether a closing row is unlike data: its label sits among numbers or dates, or it has gaps or telling values."""
     if len(labels) > 3 and matching(labels.filter(~named), r"^\d").mean() > 0.9:
         return True
-    if matching(labels[row : row + 1], _AVERAGES)[0]:
+    if re.match(_AVERAGES, labels[row].as_py()):
         return bool(np.isclose(numbers[row], np.nanmean(numbers[~named], axis=0), rtol=0.01).any())
     if any(cells.null_count == 1 and as_mask(cells.is_null())[row] for cells in chunk.columns[:40]):
         return True

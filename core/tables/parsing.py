@@ -1,0 +1,147 @@
+"""One piece of CSV text to cells, by the quickest of three parsers that is sure to read it right."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from core.arrays import Indices
+from core.errors import UnreadableFile
+from core.tables.body import data_rows
+from core.tables.delimiters import SPACES
+from core.tables.grid import Chunk, Header, Lines
+from core.tables.numeric_text import read_numeric
+from core.tables.records import LONGEST_RECORD, Piece
+from core.tables.strings import trimmed, unpack
+
+csv.field_size_limit(2 * LONGEST_RECORD)
+
+_MOST_PADDING = 50_000_000  # cells in a chunk: a blank line is one byte, but would take a row of memory
+
+
+def numbered_records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the line on which it starts."""
+    if delimiter == SPACES:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first_line
+    for row in reader:
+        yield line, row
+        line = first_line + reader.line_num
+
+
+@dataclass(frozen=True)
+class Parser:
+    header: Header
+    delimiter: str
+    fields: int  # in a regular row: not the header's number, if only one of them ends in a delimiter
+
+    @property
+    def width(self) -> int:
+        return len(self.header.titles)
+
+    def parse(self, piece: Piece, as_written: bool) -> Chunk:
+        if piece.count * self.width > max(_MOST_PADDING, 4 * len(piece.data)):
+            detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
+            raise UnreadableFile(detail, line=piece.line)
+        if chunk := (None if as_written else self._numeric(piece)) or self._regular(piece):
+            return data_rows(chunk, self.header, piece.last)
+        return self._irregular(piece)
+
+    def _numeric(self, piece: Piece) -> Chunk | None:
+        """Not for a file of one piece, which is too small to gain from it."""
+        if piece.is_whole_file or self.delimiter not in ",;\t|" or self.fields != self.width:
+            return None
+        read = read_numeric(piece.data, self.delimiter, piece.count, self.fields)
+        return Chunk(read[0], piece.lines, marks=read[1]) if read else None
+
+    def _regular(self, piece: Piece) -> Chunk | None:
+        """The cells, if every line is one record of the usual length."""
+        data, quoted = piece.data, b'"' in piece.data
+        if self.delimiter == SPACES or not self.delimiter.isascii() or (quoted and self._pads_quotes(data)):
+            return None
+        names = list(map(str, range(self.fields)))
+        types = dict.fromkeys(names, pa.string())
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=len(data) + 1),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=quoted, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types, check_utf8=False, null_values=[""], strings_can_be_null=True
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
+        if len(table) != piece.count or any(cells.null_count < len(table) for cells in columns[self.width :]):
+            return None
+        absent = [pa.nulls(len(table), pa.string())] * (self.width - self.fields)
+        return Chunk(columns[: self.width] + absent, piece.lines)
+
+    def _pads_quotes(self, data: bytes) -> bool:
+        """Whether a space comes between a delimiter and a quote, which Arrow would take for part of the cell."""
+        array = np.frombuffer(data, np.uint8)
+        spaces = np.flatnonzero((array[1:] == ord('"')) & (array[:-1] == ord(" ")))
+        return bool(np.isin(array[np.maximum(spaces - 1, 0)], list(b" \r\n" + self.delimiter.encode())).any())
+
+    def _irregular(self, piece: Piece) -> Chunk:
+        """Short rows are padded. A long one is refused, unless it turns out to be a note."""
+        records, lines = self._quoted_records(piece) if b'"' in piece.data else self._bare_records(piece)
+        cells, starts, lengths = records.values, records.offsets.to_numpy()[:-1], records.value_lengths().to_numpy()
+        empty = np.append(np.diff(unpack(cells)[0]) == 0, True)
+        columns = []
+        for place in range(self.width):
+            picks = np.where(place < lengths, starts + place, len(cells))
+            columns.append(cells.take(pa.array(picks, mask=empty[picks])))
+        chunk = data_rows(Chunk(columns, lines), self.header, piece.last)
+
+        is_data = np.isin(lines, chunk.lines)
+        long = np.flatnonzero(is_data & (lengths > self.width))
+        surplus = pc.binary_join(pc.list_slice(records.take(long), self.width), "")
+        if len(overfull := lines[long[np.diff(unpack(trimmed(surplus))[0]) > 0]]):
+            raise UnreadableFile(
+                f"Line {overfull[0]:,} has more values than the table has columns ({self.width:,}). Put quotation "
+                "marks around a cell that holds the delimiter, name every column, or set delimiter or header_row.",
+                line=int(overfull[0]),
+            )
+        chunk.short = Lines.of(lines[is_data & (lengths < min(self.width, self.fields))])
+        return chunk
+
+    def _bare_records(self, piece: Piece) -> tuple[pa.ListArray, Indices]:
+        """With no quotes, a record is a line split at the delimiter."""
+        lines = pa.array(piece.data.splitlines(), pa.binary()).view(pa.string())
+        if self.delimiter == SPACES:
+            return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)), piece.lines
+        return pc.split_pattern(lines, self.delimiter), piece.lines
+
+    def _quoted_records(self, piece: Piece) -> tuple[pa.ListArray, Indices]:
+        text = io.StringIO(piece.data.decode(), newline="").readlines()
+        starts, cells, offsets = [], [], [0]
+        for start, row in numbered_records(text, self.delimiter, 0):
+            starts.append(start)
+            cells += row
+            offsets.append(len(cells))
+        for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+            if end > start + 1:
+                self._check_quotes(text[start:end], piece.line + start)
+        return pa.ListArray.from_arrays(offsets, pa.array(cells, pa.string())), piece.line + np.array(starts)
+
+    def _check_quotes(self, lines: list[str], line: int) -> None:
+        """A record of several lines must be quoted properly, or a stray quote has swallowed rows."""
+        swallowed = self.fields > 2 and all(text.count(self.delimiter) == self.fields - 1 for text in lines)
+        record = [*lines[:-1], lines[-1].rstrip()]
+        try:
+            list(csv.reader(record, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
+            swallowed = True
+        if swallowed:
+            raise UnreadableFile(
+                f"A quotation mark on line {line:,} is not closed on that line, so the rows after it would be lost. "
+                'Remove it, or write it twice ("") inside a quoted cell.',
+                line=line,
+            )
