@@ -36,10 +36,10 @@ class Tuner:
         held = probe.ridge > 0
         if self.l1 == "auto":  # from the least penalty that keeps every term at zero
             top = (abs(probe.at(probe.null).gradient)[held] / probe.lasso[held]).max(initial=1e-12)
-            self._grid: Vector = top * np.geomspace(1, 1e-4, 31 if self._thorough else 17)
+            self._grid = _descending(top, decades=4, per_decade=8 if self._thorough else 4)
         else:  # from far above the curvature of the loss
             top = max(30 * (probe.diagonal(probe.null)[held] / probe.ridge[held] - 1).sum(), 1e-6)
-            self._grid = top * np.geomspace(1, 1e-11, 23)
+            self._grid = _descending(top, decades=11, per_decade=2)
 
     def _penalty(self, strength: float) -> Penalty:
         l1 = strength if self.l1 == "auto" else self.l1
@@ -87,3 +87,8 @@ class Tuner:
             if last:  # only the newest curvature is of use, and each is large
                 path[-2] = Start(last.coefficients, None)
         return path[index]
+
+
+def _descending(top: float, decades: int, per_decade: int) -> Vector:
+    """Round values from just above `top`. They are round so that held-out rows, which moved `top`, do not move them."""
+    return np.asarray(10 ** ((np.ceil(np.log10(top) * per_decade) - np.arange(decades * per_decade + 1)) / per_decade))

@@ -56,7 +56,7 @@ def validate(
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:
     figures = {key: [value for fold in folds if isinstance(value := fold.get(key), float)] for key in folds[0]}
-    return {key: figure(np.std(values, ddof=1)) for key, values in figures.items() if len(values) > 1}
+    return {key: figure(float(np.std(values, ddof=1))) for key, values in figures.items() if len(values) > 1}
 
 
 def _tally_folds(batch: Batch, judge: Judge, fitted: list[tuple[int, Matrix, Matrix]]) -> list[Tally]:

@@ -1,12 +1,13 @@
 """Least squares and ridge in closed form, and the refinement that recovers their last digits."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from core import precise
-from core.arrays import Matrix, Vector
+from core.arrays import Matrix
 from core.dataset import Dataset
 from core.design import Batch
 from core.linalg import Cholesky
@@ -26,19 +27,19 @@ def refine(data: Dataset, coefficients: Matrix, factor: Matrix, *, extended: boo
     When residuals are large, rounding in r and X' r limits the digits won; `extended` computes both more precisely.
     """
     for _ in range(2 if extended else 1):
-        gradient = data.reduce(partial(_extended if extended else _plain, coefficients=coefficients))
+        parts = data.blocks.gather(data.masked(partial(_extended if extended else _plain, coefficients=coefficients)))
+        gradient = np.array([math.fsum(term) for term in np.vstack(parts).T.tolist()])  # the parts nearly cancel
         coefficients = coefficients + factor @ (gradient @ factor)
     return coefficients
 
 
-def _plain(batch: Batch, coefficients: Matrix) -> Vector:
-    return np.asarray(batch.transposed_times(batch.weigh(batch.y - batch.times(coefficients)))[0])
+def _plain(batch: Batch, coefficients: Matrix) -> Matrix:
+    return batch.transposed_times(batch.weigh(batch.y - batch.times(coefficients)))
 
 
-def _extended(batch: Batch, coefficients: Matrix) -> Vector:
+def _extended(batch: Batch, coefficients: Matrix) -> Matrix:
     if batch.sparse:
         return _plain(batch, coefficients)
     table = np.column_stack([np.ones(len(batch)), batch.dense, batch.y])
     residuals, remainders = precise.product(table, np.append(-coefficients, 1)[:, None])
-    gradient = precise.product(batch.weigh(residuals.T), table)[0] + batch.weigh(remainders.T) @ table
-    return np.asarray(gradient[0, :-1])
+    return np.vstack([*precise.product(batch.weigh(residuals.T), table), batch.weigh(remainders.T) @ table])[:, :-1]
