@@ -34,7 +34,8 @@ _MONTH_NAMES = (
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _MONTH = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
 _HALF = r"[ap]\.?m\.?|上午|下午"
-_ZONE = r"(?:z|utc|gmt|(?:utc|gmt)?(?P<east>[-+])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?)"
+# A zone given by name is left aside, since CST is both Chicago and China.
+_ZONE = r"(?:z|utc|[a-z]{2,3}t|(?:utc|gmt)?(?P<east>[-+])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?)"
 _TIME = (
     r"(?P<early>上午|下午)? ?(?P<hour>\d{1,2})[:.h时点](?P<minute>\d\d)"
     r"(?:[:.分](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?[分秒]?"
@@ -67,7 +68,7 @@ FORMATS = (
     *YEAR_FIRST,
     *(order.replace(" ", mark) for order in ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y") for mark in "/.-"),
     *("%y/%m/%d", "%y-%m-%d", "%y年%m月%d日", "%Y%m%d"),
-    *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
+    *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%a %b %d %H:%M:%S %Y"),
     *("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%Y年%m月", "%YM%m", "%b %Y", "%Y %b", "%b %y"),
     *("%Y Q%q", "Q%q %Y", "%Y年第%q季度"),
 )
@@ -86,7 +87,8 @@ def pattern_of(date_format: str) -> re.Pattern[str]:
             raise ValueError(f"{token} is not part of a date format")
         parts.append(_DIRECTIVES[token[1]] if token[0] == "%" else _LITERALS.get(token, re.escape(token)))
     body = "".join(parts)
-    if re.search("%[YymdHM]%[YymdHM]", date_format):  # fields that touch have no room for a short one
+    # Fields that touch have no room for a short one, and 2024.1 may be what a spreadsheet left of 2024.10.
+    if re.search("%[YymdHM]%[YymdHM]", date_format) or date_format == "%Y.%m":
         body = body.replace("{1,2}", "{2}")
     if "<hour>" not in body:
         body = rf"(?:(?:{_WEEKDAY}),? )?{body}(?: ?(?:星期|周)[一二三四五六日天])?(?:(?:t|,? +|(?<=日)){_TIME})?"

@@ -99,6 +99,8 @@ def parse_numeral(text: str) -> Numeral | None:
     body, unit = found["body"], found["unit"] or ""
     if found["after"] and unit and not is_currency(unit):  # 12- is an accountant's minus, but 12-B is a code
         return None
+    if len(re.findall("[\u3400-\u9fff]", unit)) > 4:  # with no spaces, a sentence would pass for a unit
+        return None
     marks = tuple(mark for mark, pattern in _BODIES.items() if pattern.fullmatch(body))
     if len(marks) == 2 and (found["exponent"] or found["after"] in (",-", ",--")) and not body.isdigit():
         marks = ("," if "," in body or not found["exponent"] else ".",)  # 1,234E+05 and 1.234,- have one reading

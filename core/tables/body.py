@@ -100,16 +100,17 @@ def _is_note(chunk: Chunk, row: int, set_apart: bool) -> bool:
     cells = trimmed(chunk.columns[column])
     if pc.sum(pc.equal(cells, text)).as_py() > 1:
         return False  # a label that other rows have too
-    above = [cell_kind(cell) for cell in cells[:20].to_pylist() if cell]
+    in_full_rows = cells.filter(chunk.columns[0 if column else min(1, width - 1)].is_valid())
+    above = [cell_kind(cell) for cell in in_full_rows[:20].to_pylist() if cell]
+    has_numbers = any(cell_kind(cell) == "number" for _, cell in filled)
     among_values = 2 * above.count("word") < len(above)
-    if _NOTE.match(text) and (set_apart or among_values or 2 * len(filled) <= width):
+    if _NOTE.match(text) and (set_apart or among_values or (len(filled) < width and not has_numbers)):
         return True
     if width == 1:
         return set_apart and among_values
     if len(filled) > 1:
-        is_sparse = 2 * len(filled) <= width or (len(filled) == 2 < width and cell_kind(filled[1][1]) != "number")
+        is_sparse = 2 * len(filled) <= width or (len(filled) == 2 < width and not has_numbers)
         return set_apart and column == 0 and is_sparse
     # A lone label may be a row whose other cells are gaps, but not if it is far longer than any that has a full row.
-    labels = cells.filter(chunk.columns[column - 1 if column else 1].is_valid())
-    longest = pc.max(pc.utf8_length(labels)).as_py() or 0
+    longest = pc.max(pc.utf8_length(in_full_rows)).as_py() or 0
     return column < 2 and (set_apart or (among_values and column == 0) or len(text) > 2 * longest)

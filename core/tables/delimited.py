@@ -67,6 +67,9 @@ def _prefix(start: bytes) -> tuple[int, str | None]:
 
 def _head_lines(start: bytes, offset: int, unwanted: int) -> list[bytes]:
     """The lines in which to look for the header, which is not among the first `unwanted`: fewer when they are long."""
+    unwanted += sum(
+        1 for _ in takewhile(lambda line: line[0].startswith(b"# "), islice(_LINE.finditer(start, offset), 10_000))
+    )
     found = islice(_LINE.finditer(start, offset), unwanted + HEAD_ROWS)
     kept = takewhile(lambda line: line[0] < unwanted + 20 or line[1].end() < 2**18, enumerate(found))
     return [line[0] for _, line in kept]

@@ -30,6 +30,8 @@ def detect_delimiter(head: str) -> str:
     usual = [mark for mark, share in shares.items() if share > 0.5]
     if set(shares) == {","} and _is_one_column_of_numbers(lines):
         return NONE
+    if usual == ["\t"] and all(re.search(r"\d  +[-\d]", line) for line in lines[1:]) and _is_spaced(lines):
+        return SPACES  # numbers aligned with spaces, and a tab here and there
     if len(usual) == 1 and all(share < 0.2 for mark, share in shares.items() if mark not in usual):
         return usual[0]
     if everywhere := [mark for mark in usual if shares[mark] == 1]:
@@ -59,7 +61,12 @@ def _is_spaced(lines: list[str]) -> bool:
         return False
     width, count = Counter(map(len, rows)).most_common(1)[0]
     numbers = sum(bool(PLAIN_NUMBER.fullmatch(word)) for row in rows for word in row[1:])
-    return width > 1 and count >= 0.8 * len(rows) and len(rows[0]) > 1 and numbers >= len(rows) / 2
+    return (
+        width > 1
+        and count >= min(0.8 * len(rows), max(len(rows) - 1, 2))
+        and len(rows[0]) > 1
+        and numbers >= len(rows) / 2
+    )
 
 
 def _sniff(head: str, candidates: list[str]) -> str | None:

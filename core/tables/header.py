@@ -35,6 +35,7 @@ def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int], header_row:
         raise InvalidOption(f"header_row is {header_row}, but no row of names starts on that line.", line=header_row)
     else:
         named = lines.index(header_row)
+    _refuse_unsplit(head)
     if named is None:
         start = head.first_row_of_data()
         width = max(len(row) for row in head.rows[start : start + 20])
@@ -42,13 +43,29 @@ def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int], header_row:
         return Header([""] * width, [()] * width, size=start, skipped=Lines.of(list(lines[:start])))
     parts = [named] if header_row else head.with_second_row(named)
     size = parts[-1] + 1
-    while head.holds_units(size, parts[-1]):
+    if len(parts) == 2 and head.names_index(size):
+        head.rows[parts[0]][:1], head.rows[parts[1]][:1] = [""], head.rows[size][:1]
+        size += 1
+    while head.holds_units(size, parts[-1]) or (len(parts) == 2 and size == parts[1] + 1 and head.is_names(size)):
         size += 1
     titles, aliases = _join([head.rows[index] for index in parts])
     limits.check_width(len(titles))
     repeatable = [head.rows[index] for index in range(parts[0], size) if head.has_words(index)]
     skipped = [lines[index] for index in range(size) if index not in parts]
     return Header(titles, aliases, lines[parts[-1]], repeatable, size, Lines.of(skipped))
+
+
+def _refuse_unsplit(head: "_Head") -> None:
+    """A CSV file that was opened with the wrong delimiter and saved again has each row in one cell."""
+    if max(head.fill) > 1 or len(head.filled) < 3:
+        return
+    cells = ["".join(head.rows[index]) for index in head.filled]
+    for mark in ",;\t|":
+        if mark in cells[0] and len({cell.count(mark) for cell in cells}) == 1 and cell_kind(cells[0]) == "word":
+            raise UnreadableFile(
+                f"Every row is a single cell with {mark!r} inside. Split the cells into columns (in Excel: Data, Text "
+                "to Columns), or for a CSV file set delimiter and remove any quotation marks around whole rows."
+            )
 
 
 def cell_kind(cell: str) -> str:
@@ -75,7 +92,8 @@ class _Head:
     @cached_property
     def body(self) -> list[int]:
         """Rows that are very likely data: late ones, but not so narrow as to be notes."""
-        late = self.filled[len(self.filled) // 3 :][-40:]
+        rows = [index for index in self.filled if not self.cell(index, 0).startswith("# ")] or self.filled
+        late = rows[len(rows) // 3 :][-40:]
         widest = median_high(sorted(self.fill[index] for index in late)[len(late) // 2 :])
         return [index for index in late if self.fill[index] > widest / 2][-12:]
 
@@ -113,7 +131,7 @@ class _Head:
 
     def is_wide(self, index: int) -> bool:
         """Too full for a title, which also starts in the first column."""
-        return self.fill[index] > self.usual_fill / 2 or (self.fill[index] > 1 and not self.cell(index, 0))
+        return self.fill[index] > self.usual_fill / 2 or (self.fill[index] > 1 and not all(self.rows[index][:2]))
 
     def first_row_of_data(self) -> int:
         def is_data(index: int) -> bool:
@@ -152,7 +170,8 @@ class _Head:
                 values, words = self.tally(index)
                 earlier = self.filled[:position]
                 is_second = any(self.rows[row] == self.rows[index] for row in earlier)
-                looks_like_table = self.usual_fill > 2 and sum(self.fill[row] >= self.usual_fill for row in earlier) > 0
+                full = [self.tally(row)[1] for row in earlier if self.fill[row] >= self.usual_fill]
+                looks_like_table = bool(full) if self.usual_fill > 2 else full.count(0) > 1
                 if words and not values and not is_second and not looks_like_table and not self._is_units(index):
                     return self.filled[position:]
         return self.filled
@@ -184,16 +203,26 @@ class _Head:
         return is_years or (counts and not words_above)
 
     def with_second_row(self, index: int) -> list[int]:
-        if self._is_lower_names(index + 1):
+        if self.is_names(index + 1):
             return [index, index + 1]
         return [index - 1, index] if index and self._is_group_names(index - 1) else [index]
 
-    def _is_lower_names(self, index: int) -> bool:
+    def is_names(self, index: int) -> bool:
         if index >= len(self.rows) - 1 or self._is_units(index) or self.rows[index] == self.rows[index - 1]:
             return False
         values, words = self.tally(index)
         # One word alone is more likely a stray text in the first row of data, which must be reported.
         return words > 1 and not values and not self._recurs(index)
+
+    def names_index(self, index: int) -> bool:
+        """Under a header of two rows, pandas gives the first column's name a row of its own."""
+        return (
+            index < len(self.rows)
+            and self.fill[index] == 1
+            and 0 in self.value_kinds
+            and self.has_words(index)
+            and bool(self.cell(index, 0))
+        )
 
     def _is_group_names(self, index: int) -> bool:
         """Names that span several columns, as merged cells leave them; not a title or a detail of the export."""

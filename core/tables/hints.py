@@ -15,7 +15,7 @@ from core.options import ReadOptions
 from core.table import Column, ColumnType
 from core.tables.grid import Header
 
-_DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z])|datum$|日期$|^fecha|年月$")
+_DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z])|datum$|日期$|^fecha|年月$|月份$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Hint:
             return tuple(dict.fromkeys((*filter(None, given), *FORMATS, *NUMBER_LIKE, SERIAL)))
         if self.type:
             return ()
-        return (*FORMATS, "%Y%m", SERIAL) if _is_named_as_date(self.name) else FORMATS
+        return (*FORMATS, "%Y%m", "%Y.%m", SERIAL) if _is_named_as_date(self.name) else FORMATS
 
 
 def file_columns(header: Header) -> list[Column]:

@@ -85,8 +85,13 @@ def is_named_as_counter(hint: Hint) -> bool:
     return hint.unnamed or (_COUNTER_NAME.fullmatch(words) is not None and hint.name != "NO")
 
 
-def is_counter(blocks: Blocks[Rows], name: str, cells: int) -> bool:
-    """Whether a number column's cells are all whole and all different."""
+def is_counter(blocks: Blocks[Rows], name: str, cells: int, consecutive: bool) -> bool:
+    """Whether a number column's cells are all whole and all different and, if asked, leave none out."""
+    if (
+        consecutive
+        and np.ptp(blocks.gather(lambda rows: [end[rows.positions[name]] for end in rows.extent()])) != cells - 1
+    ):
+        return False
     if cells < 2 or not all(blocks.gather(lambda rows: not (rows.number(name) % 1 > 0).any())):
         return False
     return blocks.reduce(partial(_distinct_numbers, name)).covers(cells)

@@ -12,7 +12,7 @@ from core.notices import Notice, counted
 from core.options import ReadOptions
 from core.rows import Rows
 from core.table import Column, Profile, Table
-from core.tables.drafts import Draft
+from core.tables.drafts import Draft, LineMap
 from core.tables.formats import open_grid
 from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Task
 from core.tables.hints import Hint, gather_hints
@@ -47,16 +47,11 @@ def read_grid(
 ) -> Table:
     """Type the cells of any source of chunks."""
     drafts, plans = _draft_and_settle(grid, gather_hints(grid.header, options, known), options, executor, progress)
-    sizes, maps, skipped, short = zip(*drafts.gather(lambda d: (len(d.rows), d.lines, d.skipped, d.short)), strict=True)
+    sizes, maps, skipped, short = zip(*drafts.gather(_whereabouts), strict=True)
     starts = [0, *accumulate(sizes)]
     if not starts[-1]:
         raise UnreadableFile(NO_ROWS)
-    verdicts = {
-        p.hint.name: judge_labels(drafts, p.hint.place)
-        for p in plans
-        if p.column.type == "category" and not p.hint.type
-    }
-    plans = [_as_text(plan) if verdicts.get(plan.hint.name) == "text" else plan for plan in plans]
+    plans = [_with_labels_judged(plan, drafts) for plan in plans]
 
     converter = Converter(plans)
     typed = drafts.map(converter, release=True)
@@ -69,19 +64,12 @@ def read_grid(
     codes = find_codes(blocks, converter.positions, free) if options.missing_values is None else {}
     if codes:
         blocks = blocks.map(partial(without_codes, {name: code for name, (code, _) in codes.items()}), release=True)
-    for plan in _possible_counters(grid, plans):
-        if is_counter(blocks, plan.hint.name, starts[-1] - flaws.gaps[plan.hint.name]):
-            verdicts[plan.hint.name] = "identifier"
+    plans = [_with_counter_judged(plan, blocks, starts[-1] - flaws.gaps[plan.hint.name], grid) for plan in plans]
 
-    def line_of(row: int) -> int:
-        block = bisect_right(starts, row, hi=len(sizes)) - 1
-        return int(maps[block][row - starts[block]])
-
-    profiles = [_profile(plan, flaws, verdicts.get(plan.hint.name), codes.get(plan.hint.name)) for plan in plans]
-    notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines())) + _cell_notices(
-        plans, flaws
-    )
-    return Table(profiles, blocks, starts[-1], grid.source(), line_of, notices)
+    profiles = [_profile(plan, flaws, codes.get(plan.hint.name)) for plan in plans]
+    notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()))
+    notices += _cell_notices(plans, flaws)
+    return Table(profiles, blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
 
 
 def _draft_and_settle(
@@ -115,26 +103,41 @@ def _placed(starts: Sequence[int], typed: Typed) -> Rows:
     return replace(typed.rows, start=starts[typed.index])
 
 
-def _as_text(plan: Plan) -> Plan:
-    return replace(plan, column=plan.column.model_copy(update={"type": "text"}))
+def _whereabouts(draft: Draft) -> tuple[int, LineMap, Lines, Lines]:
+    return len(draft.rows), draft.lines, draft.skipped, draft.short
 
 
-def _possible_counters(grid: Grid, plans: list[Plan]) -> list[Plan]:
-    if not any(grid.header.titles):  # with no header every column is unnamed, and x and y must not both go
-        plans = plans[:1] if len(plans) > 2 else []
-    return [
-        plan for plan in plans if plan.column.type == "number" and not plan.hint.type and is_named_as_counter(plan.hint)
-    ]
+def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
+    block = bisect_right(starts, row, hi=len(maps)) - 1
+    return maps[block][row - starts[block]]
 
 
-def _profile(plan: Plan, flaws: Flaws, verdict: str | None, code: tuple[float, int] | None) -> Profile:
+def _with_labels_judged(plan: Plan, drafts: Blocks[Draft]) -> Plan:
+    if plan.column.type != "category" or plan.hint.type:
+        return plan
+    if (verdict := judge_labels(drafts, plan.hint.place)) == "text":
+        return replace(plan, column=plan.column.model_copy(update={"type": "text"}))
+    return replace(plan, identifier=verdict == "identifier")
+
+
+def _with_counter_judged(plan: Plan, blocks: Blocks[Rows], cells: int, grid: Grid) -> Plan:
+    if plan.column.type != "number" or plan.hint.type or not is_named_as_counter(plan.hint):
+        return plan
+    # With no header every column is unnamed, so that says little: only 1, 2, 3 before an x and a y is a counter.
+    headless = not any(grid.header.titles)
+    if headless and (plan.hint.place > 0 or len(grid.header.titles) < 3):
+        return plan
+    return replace(plan, identifier=is_counter(blocks, plan.hint.name, cells, consecutive=headless))
+
+
+def _profile(plan: Plan, flaws: Flaws, code: tuple[float, int] | None) -> Profile:
     column, ambiguity = plan.column, plan.ambiguity
     if column.name in flaws.strays and not plan.hint.declared:
         ambiguity = ambiguity or stray_error(plan, flaws.strays[column.name])
     value, hits = code or (None, 0)
     if value is not None:
         column = column.model_copy(update={"missing_values": (str(int(value)),)})
-    return Profile(column, flaws.gaps[column.name] + hits, verdict == "identifier", value, ambiguity)
+    return Profile(column, flaws.gaps[column.name] + hits, plan.identifier, value, ambiguity)
 
 
 def _layout_notices(grid: Grid, skipped: Lines, short: Lines) -> list[Notice]:

@@ -27,6 +27,7 @@ class Plan:
     needs_unit: bool = False  # its unit is not a currency, so a number without it may be on another scale
     needs_sure_mark: bool = False  # it has both decimal marks, so 1,234 cannot be read
     reread: bool = False  # some chunk took it for plain numbers, and its cells are needed as written after all
+    identifier: bool = False
     ambiguity: FitlineError | None = None
     notice: Notice | None = None
 
@@ -72,7 +73,7 @@ def _column(hint: Hint, kind: ColumnType, **spelling: Any) -> Column:
 
 
 def _infer(survey: Survey) -> ColumnType:
-    """Labels are all `category` here; `core.tables.labels` then tells text from them."""
+    """Labels are all `category` here; `identifiers.judge_labels` then tells text from them."""
     cells, traits, numerals = survey.cells, survey.traits, survey.units.total()
     if not cells:
         return "number"

@@ -1,13 +1,14 @@
-"""Rows of totals and subtotals. The word alone is not proof, as Total is also an oil company."""
+"""Rows of totals, subtotals and averages. The word alone is not proof, as Total is also an oil company."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.arrays import Indices, Mask, Matrix
+from core.arrays import Indices, Mask, Matrix, Vector
 from core.table import Column
 from core.tables.grid import Chunk
 from core.tables.plain import read_plain
@@ -18,13 +19,20 @@ _CERTAIN = re.compile(
     r"(?:sub-?total|sous-total|grand total|total général|zwischensumme|gesamtergebnis)(?:[ :].*)?"
     r"|(?:.{0,12}[合总總小]\s*[计計]|.+ 汇总)[:：]?"  # yearbooks write 合  计
 )
-_AVERAGES = "average|mean|mittelwert|durchschnitt|moyenne|平均值?|均值"
+_STATISTICS: dict[str, Callable[..., Vector]] = {
+    "average|avg|mean|mittelwert|durchschnitt|moyenne|平均值?|均值": np.nanmean,
+    "median|médiane|中位数": np.nanmedian,
+    "min(?:imum)?|最小值": np.nanmin,
+    "max(?:imum)?|最大值": np.nanmax,
+    "std|stdev|std dev|sd|standard deviation|标准差": np.nanstd,
+}
+_SUMMARIES = "|".join(_STATISTICS)
 _OTHERS = "suma|somme|razem|итого|insgesamt|ergebnis|ensemble|overall|全国|总和|共计"
 _POSSIBLE = re.compile(
-    rf"{_CERTAIN.pattern}|(?:total[set]?|totaal|totaux|sum|summe|gesamt(?:summe)?|{_OTHERS}|{_AVERAGES})(?:[ :：].*)?"
+    rf"{_CERTAIN.pattern}|(?:total[set]?|totaal|totaux|sum|summe|gesamt(?:summe)?|{_OTHERS}|{_SUMMARIES})(?:[ :：].*)?"
     r"|.* (?:total|ergebnis|summe)|.*汇总"
 )
-_STEMS = f"tota|sum|gesamt|[计計]|汇总|{_OTHERS}|{_AVERAGES}"  # quick to compile, and rules out nearly every cell
+_STEMS = f"tota|sum|gesamt|[计計]|汇总|{_OTHERS}|{_SUMMARIES}"  # quick to compile, and rules out nearly every cell
 _LONGEST_LABEL = 48  # bytes
 
 
@@ -59,9 +67,12 @@ def _labelled_totals(chunk: Chunk, labels: pa.Array, words: list[str], last: boo
     # Subtotals come in sets, and the rows of the first may lie in the chunk before.
     found[rows] |= 2 * adds_up.sum() > len(rows)
     closing = rows[rows >= np.flatnonzero(~named)[-1]] if last else rows[:0]
-    for row in closing[-5:]:
+    for row in closing[-10:]:
         is_alone = pc.sum(pc.equal(labels, labels[row])).as_py() == 1
-        found[row] |= is_alone and _stands_out(chunk, labels, numbers, named, row)
+        has_company = len(closing) > 1 or not labels[row].as_py().startswith(("max", "min"))  # Max is also a name
+        found[row] |= (
+            is_alone and has_company and (adds_up[rows == row][0] or _stands_out(chunk, labels, numbers, named, row))
+        )
     return found
 
 
@@ -79,7 +90,7 @@ def _numbers(chunk: Chunk, named: Mask) -> Matrix:
                 column = Column(name="", type="number", decimal=mark, unit=numerals[0].unit)
                 columns.append(spellings.per_row(spellings.numbers(column)))
     columns = [column for column in columns if not np.isnan(column[~named]).all()]
-    return np.clip(np.column_stack(columns), -1e290, 1e290) if columns else np.zeros((len(chunk), 0))
+    return np.clip(np.column_stack(columns), -1e150, 1e150) if columns else np.zeros((len(chunk), 0))
 
 
 def _adds_up(numbers: Matrix, named: Mask) -> Mask:
@@ -101,8 +112,11 @@ def _stands_out(chunk: Chunk, labels: pa.Array, numbers: Matrix, named: Mask, ro
     """Whether a closing row is unlike data: its label sits among numbers or dates, or it has gaps or telling values."""
     if len(labels) > 3 and matching(labels.filter(~named), r"^\d").mean() > 0.9:
         return True
-    if re.match(_AVERAGES, labels[row].as_py()):
-        return bool(np.isclose(numbers[row], np.nanmean(numbers[~named], axis=0), rtol=0.01).any())
+    for words, statistic in _STATISTICS.items():
+        if re.match(words, labels[row].as_py()):
+            tolerance = 0.01 + (statistic is np.nanstd) / np.count_nonzero(~named)  # it may divide by n or by n - 1
+            agrees = np.isclose(numbers[row], statistic(numbers[~named], axis=0), rtol=tolerance)
+            return bool(2 * agrees.sum() >= max(np.count_nonzero(~np.isnan(numbers[row])), 1))
     if any(cells.null_count == 1 and as_mask(cells.is_null())[row] for cells in chunk.columns[:40]):
         return True
     return bool((np.abs(numbers[row]) > 3 * np.nanmax(np.abs(numbers[~named]), axis=0)).any())

@@ -198,6 +198,12 @@ def test_a_long_counter_is_judged_from_a_sketch(period, identifier):
     assert read(text, block_bytes=200_000).profiles[0].identifier == identifier
 
 
+@pytest.mark.parametrize(("first", "identifier"), [((1, 2, 3), True), ((2104, 1600, 2400), False)])
+def test_with_no_header_only_a_running_number_is_a_counter(first, identifier):
+    table = read("".join(f"{n},{3 * n},{7 * n}\n" for n in first))
+    assert [profile.identifier for profile in table.profiles] == [identifier, False, False]
+
+
 def test_a_models_columns_keep_their_names_and_types():
     known = [Column(name="Zip", type="category"), Column(name="In Town", type="number", aliases=("In", "Town"))]
     table = read("zip,town\n1.0,4\n20,x\n", known=known)

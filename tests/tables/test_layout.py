@@ -52,6 +52,9 @@ SURROUNDED = {
     "subtotals": f"{HEADER}{''.join(LINES[:3])}West Total,183.75,1095\n{''.join(LINES[3:])}East Total,283.25,1535\n"
     "Grand Total,467,2630\n",
     "footnotes with commas": f"{CLEAN}\nSource: registry, 2024, page 3, table 1\n* provisional\n",
+    "statistics": f"{CLEAN}\nMin,50.5,310\nMax,105,540\nStd,20.6,90.2\n",
+    "numbered notes": f"{CLEAN}注：1.按当年价格计算,仅供参考\n2.2004年以前执行旧标准\n",
+    "long preamble": "# a setting, and its value\n" * 300 + CLEAN,
     "footer of details": f"{CLEAN},,\nExported by,alice,\n",
 }
 
@@ -73,6 +76,9 @@ def test_rows_that_are_not_data_are_skipped_with_a_notice(name):
     [
         ("brand,y\nEsso,3\nShell,5\nTotal,4\n", 3),
         ("brand,y\nEsso,3\nShell,5\nTotal,8\nEsso,2\nShell,1\nTotal,9\nTotal,1\n", 7),
+        ("name,y\nAda,3\nBo,5\nMax,5\n", 3),
+        ("rating,y\ngood,3\npoor,1\ngood,4\naverage,2\n", 4),
+        ("g,y\na,1\nb,2\n\nc,oops\n" + "a,3\n" * 9, 12),
         ("film,y\nAlien,3\nHeat,5\nTotal Recall,4\nUp,1\n", 4),
         ("tag,x,y\n#red,1,2\n#blue,,\n#red,2,3\n#blue,3,\n", 4),
         ("x,y\n1,2\n#N/A,\n3,4\n", 3),
@@ -104,6 +110,11 @@ def test_data_that_resembles_other_rows_is_kept(text, rows):
         ("400,402,404,protein\n0.1,0.2,0.3,12\n0.2,0.1,0.5,14\n", "400|402|404|protein"),
         ("0,1,2\n0.5,0.1,3\n0.2,0.7,1\n", "0|1|2"),
         (",0,1\n0,0.5,0.1\n1,0.2,0.7\n", "column_1|0|1"),
+        (
+            "Price,Close,High\nTicker,A,A\nDate,,\n2024-01-02,1,2\n2024-01-03,2,3\n2024-01-04,2,5\n",
+            "Date|Close A|High A",
+        ),
+        ("a,,,,y\n1,2,3,4,5\n2,2,1,4,7\n", "a|column_2|column_3|column_4|y"),
         ("x,x,,x_2\n1,2,3,4\n", "x|x_3|column_3|x_2"),
         ('"floor\narea",y\n1,2\n', "floor area|y"),
         ("# of rooms,y\n1,2\n3,5\n", "# of rooms|y"),
@@ -177,6 +188,7 @@ def test_short_rows_are_padded_with_a_notice():
         pytest.param("x," * 999 + "y\n" + "1," * 999 + "2" + "\n" * 10**5, {}, "cells are absent", id="blank bomb"),
         (bytes(range(256)) * 4, {}, "not a table"),
         (CLEAN.encode("utf-16-le").replace(b"\xf6", b"o"), {}, "encoding"),
+        ('"x,y"\n"1,2"\n"3,5"\n', {}, "single cell"),
         ("<html><table><tr><td>1", {}, "web page"),
         ('[{"x": 1}]', {}, "JSON"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
