@@ -24,10 +24,12 @@ PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?(?P<exponent>[eE][-+][0-9]{1,2}))")
-# Letters, digits and spaces only. NFKC would also rewrite m² and Chinese punctuation, and labels are shown to users.
+# NFKC would also rewrite m² and Chinese punctuation, and labels are shown to users.
 _PLAIN_LETTERS = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum()},
     **dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f\u3000"), ord(" ")),
+    ord("’"): ord("'"),  # as word processors replace them
+    ord("–"): ord("-"),
 }
 
 

@@ -111,6 +111,6 @@ def _is_note(chunk: Chunk, row: int, set_apart: bool) -> bool:
     if len(filled) > 1:
         is_sparse = 2 * len(filled) <= width or (len(filled) == 2 < width and not has_numbers)
         return set_apart and column == 0 and is_sparse
-    # A lone label may be a row whose other cells are gaps, but not if it is far longer than any that has a full row.
-    longest = pc.max(pc.utf8_length(in_full_rows)).as_py() or 0
+    # A lone label may be a row whose other cells are gaps, but not if it is far longer than those higher up.
+    longest = pc.max(pc.utf8_length(in_full_rows[: len(in_full_rows) // 2 + 1])).as_py() or 0
     return column < 2 and (set_apart or (among_values and column == 0) or len(text) > 2 * longest)
