@@ -59,7 +59,7 @@ class Trainer:
     async def read(self, job_id: str) -> Job:
         if (running := self._running.get(job_id)) and running.job.finished:  # a failure that a full disk cannot hold
             return running.job
-        return await on_store_thread(self._jobs.read, job_id)
+        return await on_store_thread(self._jobs.read, job_id, running is not None)
 
     async def cancel(self, job_id: str) -> Job:
         if (job := await self.read(job_id)).finished:

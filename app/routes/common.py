@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.openapi.models import Example
 
 from app.http.bodies import Body, unknown
 from app.service import Service
@@ -34,10 +35,12 @@ async def _refuse_unknown_parameters(request: Request) -> None:
             raise error
 
 
+EXAMPLE_NAME = {"A name": Example(value="salary")}  # Swagger UI fills in only this kind of example
+
 Serving = Annotated[Service, Depends(_service)]
 UntilSent = Annotated[AsyncExitStack, Depends(_until_sent)]
 JsonBody = Annotated[bytes, Depends(_json_body)]
-Reference = Annotated[str, Path(alias="id", description="A model's id, or a name.", examples=["salary"])]
+Reference = Annotated[str, Path(alias="id", description="A model's id, or a name.", openapi_examples=EXAMPLE_NAME)]
 
 
 def strict_router(tag: str) -> APIRouter:

@@ -13,7 +13,7 @@ from app.http import tensors
 from app.http.bodies import Body, header
 from app.http.forms import narrowed
 from app.http.openapi import MODEL_ERRORS, Contract
-from app.routes.common import Serving, as_json
+from app.routes.common import EXAMPLE_NAME, Serving, as_json
 from app.routes.predict import SMALL_BODY, to_json
 from app.service import Service
 from core.model import Model
@@ -78,7 +78,7 @@ class InferenceReply(BaseModel):
 
 
 async def _model(
-    name: Annotated[str, Path(description="A model's id, or a name.", examples=["salary"])], request: Request
+    name: Annotated[str, Path(description="A model's id, or a name.", openapi_examples=EXAMPLE_NAME)], request: Request
 ) -> Model:
     """A model has one version. It is called by the model's id, or `1`, which many clients send unasked."""
     model: Model = await request.app.state.service.cache.get(name)

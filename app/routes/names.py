@@ -6,11 +6,13 @@ from pydantic import BaseModel, Field
 from app.http.bodies import checked, parse_json
 from app.http.forms import valid_name
 from app.http.openapi import Contract
-from app.routes.common import JsonBody, Serving, as_json, strict_router
+from app.routes.common import EXAMPLE_NAME, JsonBody, Serving, as_json, strict_router
 
 router = strict_router("Names")
 
-Name = Annotated[str, Path(description="Up to 64 letters, digits, `-` and `_`; not `m_` first.", examples=["salary"])]
+Name = Annotated[
+    str, Path(description="Up to 64 letters, digits, `-` and `_`; not `m_` first.", openapi_examples=EXAMPLE_NAME)
+]
 
 
 class Names(BaseModel):

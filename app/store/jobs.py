@@ -72,9 +72,10 @@ class JobStore:
     def create(self) -> Job:
         return self._write(Job.queued(new_id("j")), durable=True)
 
-    def read(self, job_id: str) -> Job:
+    def read(self, job_id: str, known_alive: bool = False) -> Job:
+        """The owner knows better than a heartbeat that was missed because the store was away or the machine slept."""
         record = self._read(job_id)
-        if record.abandoned:
+        if record.abandoned and not known_alive:
             with self._backend.lock(f"jobs/{job_id}.lock"):
                 if (record := self._read(job_id)).abandoned:
                     return self._write(record.job.failed(cut_off()), durable=True)

@@ -70,7 +70,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     rehearse()
     gc.freeze()
-    send(replies, Done(None))
+    send(replies, Done(os.getpid()))
     while True:
         task = tasks.get()
         started = monotonic()

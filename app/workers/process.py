@@ -45,17 +45,26 @@ def _start() -> subprocess.Popen[bytes]:
     return process
 
 
+def _lost() -> WorkerLost:
+    return WorkerLost("The process doing this work died, perhaps for lack of memory. Try again.")
+
+
 class Worker:
+    _gauge: psutil.Process
+
     def __init__(self) -> None:
         self._process = _start()
         self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="worker")
-        self._gauge = psutil.Process(self._process.pid)
         self._idle_bytes = 0
         self._stopped = False
 
     async def warmed_up(self) -> None:
-        await asyncio.wrap_future(self._thread.submit(self._exchange, None, ignore_progress))
+        pid = await asyncio.wrap_future(self._thread.submit(self._exchange, None, ignore_progress))
+        try:
+            self._gauge = psutil.Process(pid)  # on Windows, what was started may be only a launcher
+        except psutil.NoSuchProcess as error:
+            raise _lost() from error
         self._idle_bytes = self.grown_bytes()
 
     def run(self, task: Task[T], progress: Progress) -> asyncio.Future[T]:
@@ -89,7 +98,7 @@ class Worker:
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._process.kill()
             self._process.wait()
-            raise WorkerLost("The process doing this work died, perhaps for lack of memory. Try again.") from error
+            raise _lost() from error
         if isinstance(message, FitlineError):
             raise message
         return message.result

@@ -1,6 +1,7 @@
 """Background jobs, and what becomes of work when its client, worker or server goes."""
 
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -53,6 +54,16 @@ def test_a_killed_worker_fails_its_own_job_alone_and_files_never_wait_for_traini
             assert (error["status"], error["code"]) == (503, "worker_lost")
             server.train()
             assert server.job(second)["status"] == "running"
+
+
+def test_a_burst_of_workers_is_retired_down_to_one(tmp_path):
+    hasty = "from app import cli; from app.workers import pool; pool.IDLE_SECONDS = 0.3; cli.main()"
+    with Server(tmp_path, command=[sys.executable, "-c", hasty, "serve"]) as server:
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(lambda _: server.train(), range(2)))  # both come while the first worker is starting
+        assert len(server.children()) == 2
+        until(lambda: len(server.children()) == 1)
+        server.train()
 
 
 def test_sigterm_answers_those_who_wait_and_leaves_nothing(tmp_path):

@@ -93,6 +93,7 @@ def test_a_silent_job_is_lost_for_good_and_later_forgotten(backend, monkeypatch)
     records.expire()
     assert records.read(job.id).status == "queued"
     monkeypatch.setattr(jobs, "SILENCE_SECONDS", -1)
+    assert records.read(job.id, known_alive=True).status == "queued"
     assert records.read(job.id).error.code == "worker_lost"
     assert records.change(job.id, lambda late: late.running("fitting", 0.5)).status == "failed"
     monkeypatch.setattr(jobs, "KEEP_SECONDS", -1)
