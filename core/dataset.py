@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from core.blocks import Blocks, Threads
 from core.design import Batch
 from core.features.parts import Term
 from core.losses import Loss
+from core.quantiles import draw, drawn_from
 
 T = TypeVar("T")
 
@@ -45,13 +45,13 @@ class Moments:
 
     @property
     def squares(self) -> Vector:
-        return self.gram.diagonal() if self.gram.shape[1] <= MOST_DENSE else np.asarray(self.gram[1])
+        return self.gram.diagonal() if len(self.gram) == len(self.sums) else np.asarray(self.gram[1])
 
 
-def _moments(batch: Batch, loss: Loss, centre: float, fold: int | None) -> Moments:
+def _moments(batch: Batch, loss: Loss, centre: float, fold: int | None, full: bool) -> Moments:
     if fold is not None:
         batch = batch.take(np.flatnonzero(batch.folds == fold))
-    if batch.width <= MOST_DENSE:
+    if full:
         gram = batch.gram(batch.weights)
     else:
         weights = batch.weigh(np.ones((1, len(batch))))
@@ -88,6 +88,7 @@ class Scales:
 @dataclass(eq=False)
 class Dataset:
     blocks: Blocks[Batch]
+    rows: int  # in all folds
     terms: list[Term]
     order: Indices  # of two dependent terms, the one that comes first here is kept
     shift: Vector  # already taken off each term
@@ -95,6 +96,7 @@ class Dataset:
     loss: Loss
     intercept: bool
     y_centre: float = 0.0  # taken off y in the moments
+    most_dense: int = MOST_DENSE  # the most terms for which X' W X is kept
     without: frozenset[int] = frozenset()  # folds left out
     _whole: "Dataset | None" = None
     _sums: dict[int | None, Moments] = field(default_factory=dict)  # by fold, shared between all parts of the whole
@@ -106,7 +108,7 @@ class Dataset:
 
     @property
     def has_gram(self) -> bool:
-        return self.width <= MOST_DENSE
+        return self.width <= self.most_dense
 
     @property
     def whole(self) -> "Dataset":
@@ -125,10 +127,16 @@ class Dataset:
         """The same terms over other rows."""
         return replace(self, blocks=blocks, without=frozenset(), _whole=None, _sums={})
 
-    def sampled(self, rows: Batch) -> "Dataset":
-        """The same terms over a few rows that are in this process, cut up so that every core has some."""
-        edges = np.linspace(0, len(rows), 3, dtype=int)
-        return self.over(Threads().load(partial(rows.take, slice(*edge)) for edge in pairwise(edges)))
+    def draw(self, size: int) -> Batch:
+        """Up to `size` rows from all through the table, brought to this process."""
+        drawn = draw(self.rows, size)
+        return Batch.join(self.blocks.gather(self.masked(lambda b: b.take(drawn_from(drawn, b.start, len(b))))))
+
+    def sample(self, size: int) -> "Dataset":
+        """Those rows as a data set, in two blocks so that two cores share the work."""
+        rows = self.draw(size)
+        halves = slice(len(rows) // 2), slice(len(rows) // 2, None)
+        return replace(self.over(Threads().load(partial(rows.take, half) for half in halves)), rows=len(rows))
 
     def masked(self, function: Callable[[Batch], T]) -> Callable[[Batch], T]:
         if not self.without:
@@ -147,7 +155,8 @@ class Dataset:
 
     def _summed(self, fold: int | None) -> Moments:
         if fold not in self._sums:
-            self._sums[fold] = self.blocks.reduce(partial(_moments, loss=self.loss, centre=self.y_centre, fold=fold))
+            sums = partial(_moments, loss=self.loss, centre=self.y_centre, fold=fold, full=self.has_gram)
+            self._sums[fold] = self.blocks.reduce(sums)
         return self._sums[fold]
 
     @cached_property

@@ -64,9 +64,9 @@ class Batch:
         if diagonal is None:
             gram[1:end, 1:end] = self.dense.T @ self.dense
             diagonal = np.ones(len(self))
-        elif (sign := 1 if diagonal.min(initial=0) >= 0 else -1 if diagonal.max() <= 0 else 0) != 0:
-            scaled = self.dense.T * np.sqrt(abs(diagonal))  # a matrix times its own transpose is half the work
-            gram[1:end, 1:end] = sign * (scaled @ scaled.T)
+        elif diagonal.min(initial=0) >= 0:
+            scaled = self.dense.T * np.sqrt(diagonal)  # a matrix times its own transpose is half the work
+            gram[1:end, 1:end] = scaled @ scaled.T
         else:
             gram[1:end, 1:end] = (self.dense.T * diagonal) @ self.dense
         gram[0, 0] = diagonal.sum()
@@ -74,6 +74,26 @@ class Batch:
         if self.sparse:
             self.sparse.add_gram(self.dense, diagonal, gram)
         return gram
+
+    def grams(self, diagonals: Matrix) -> Matrix:
+        """X' D X for each row of `diagonals`. With many, each product of two terms is formed once for all."""
+        if len(diagonals) < 10:
+            return np.array([self.gram(diagonal) for diagonal in diagonals])
+        grams, end = np.zeros((len(diagonals), self.width, self.width)), self.dense_end
+        terms = np.vstack([np.ones(len(self)), self.dense.T])
+        lower, upper = np.tril_indices(end)
+        sums, size = np.zeros((len(diagonals), len(lower))), max(2**19 // len(lower), 128)
+        for first in range(0, len(self), size):
+            own = terms[:, first : first + size]
+            products = np.empty((len(lower), own.shape[1]))
+            for term in range(end):
+                np.multiply(own[: term + 1], own[term], out=products[term * (term + 1) // 2 :][: term + 1])
+            sums += diagonals[:, first : first + size] @ products.T
+        grams[:, lower, upper] = grams[:, upper, lower] = sums
+        if self.sparse:
+            for diagonal, gram in zip(diagonals, grams, strict=True):
+                self.sparse.add_gram(self.dense, diagonal, gram)
+        return grams
 
     def squared(self) -> "Batch":
         """The same rows with every cell of X squared."""

@@ -60,9 +60,8 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
         partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds), release=True
     )
     shape = (blueprint.terms, blueprint.order, blueprint.shift, 1 + blueprint.dense_width)
-    data = Dataset(blocks, *shape, target.loss, options.intercept, float(y_centre))
-    sample = Batch.join(blocks.gather(lambda batch: batch.take(drawn_from(drawn, batch.start, len(batch)))))
-    return Prepared(roles, blueprint, target, folds, data, sample, sampled)
+    data = Dataset(blocks, used.rows, *shape, target.loss, options.intercept, float(y_centre))
+    return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled)
 
 
 def reasons_to_drop(

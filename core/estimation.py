@@ -9,13 +9,16 @@ from core.arrays import Matrix
 from core.dataset import MOST_DENSE, Dataset
 from core.errors import InvalidOption, Separation
 from core.evaluation.diagnostics import separating_columns
+from core.evaluation.folds import ONE_FOLD_ABOVE
 from core.fitting import Fit, Start, fit_as_asked, fit_penalised, refit, unpenalised_terms
-from core.losses import Huber
+from core.losses import Huber, Squared
 from core.notices import Notice, listing
 from core.options import TrainOptions
 from core.problem import Penalty
-from core.solving import ROUGH
 from core.tuning import Strength, Tuner
+
+# A fold's fit need only be well inside its own sampling error. A small one goes far enough to notice separation.
+_SMALL_TOL, _LARGE_TOL, _TUNED_TOL = 1e-12, 1e-8, 1e-6
 
 
 @dataclass
@@ -37,6 +40,8 @@ class Estimator:
             message = f"{reason}, so a ridge penalty was chosen by cross-validation, and there are no p-values."
             self.notices.append(Notice(code="penalty_added", message=message))
             l2 = "auto"
+        if l2 and not l1 and not isinstance(self.data.loss, Squared):  # past this, L-BFGS beats forming Hessians
+            self.data.most_dense = 1000
         if l1 == "auto" or l2 == "auto":
             self.tuner = Tuner(self.data, l1, l2, self.folds)
         else:
@@ -63,20 +68,15 @@ class Estimator:
         rest, options = self.data.excluding([fold]), self.options
         penalty, start = self._penalty(fold, progress)
         if options.learning_rate or options.tol or (options.max_iter and not whole.run.converged):
-            return fit_as_asked(
-                rest,
-                whole.problem.penalty if not self.tuner and whole.problem.penalty.on_all_terms else penalty,
-                options,
-                start,
-                progress,
-            ).coefficients
-        tol = ROUGH if start is None and self.data.moments.rows > 100_000 else 1e-7 if start else 1e-12
-        return (fit_penalised(rest, penalty, tol, start) if start else refit(whole, rest, tol)).coefficients
+            return fit_as_asked(rest, penalty, options, start, progress).coefficients
+        if start:
+            return fit_penalised(rest, penalty, _TUNED_TOL, start).coefficients
+        return refit(whole, rest, _LARGE_TOL if self.data.rows > ONE_FOLD_ABOVE else _SMALL_TOL).coefficients
 
 
 def _crowding(data: Dataset) -> str | None:
     """Why a fit with no penalty would be worthless or impossible, if it would."""
-    rows, terms = data.moments.rows, int(np.count_nonzero(unpenalised_terms(data)[1:]))
+    rows, terms = data.rows, int(np.count_nonzero(unpenalised_terms(data)[1:]))
     if words := next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None):
         return f"'{words}' is free text"
     if terms > rows or (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE:

@@ -112,7 +112,7 @@ def _positive(name: str, classes: list[Label], asked: str | None) -> int:
     labels = [read_label(label) or "" for label in classes]
     if asked is None:
         return 0 if labels[0].casefold() in _YES and labels[1].casefold() not in _YES else 1
-    if (place := Lookup(labels, unknown=-1)(read_label(asked) or "")) < 0:
+    if (place := Lookup(labels, unknown=-1)[read_label(asked) or ""]) < 0:
         fixes: list[dict[str, object]] = [{"positive": label} for label in labels]
         raise InvalidOption(f"positive is {listing([asked])}, but '{name}' holds {listing(labels)}.", name, fixes=fixes)
     return place

@@ -12,10 +12,13 @@ from core.dataset import MOST_DENSE, Dataset
 from core.linalg import Cholesky, condition
 from core.options import DESCENT, TrainOptions
 from core.problem import GramProblem, Grams, Penalty, Problem, Units, pose
+from core.quantiles import SAMPLE_ROWS
 from core.rank import condition_terms, independent, is_small
 from core.solvers.driver import Run, run
 from core.solvers.least_squares import refine
 from core.solving import EXACT, MOST_EXACT_STEPS, descend, exact_steps
+
+_SETTLING_TOL = 1e-13  # far enough to notice separation
 
 
 class Start(NamedTuple):
@@ -151,8 +154,10 @@ def fit_as_asked(
         return fit_exactly(data, penalty, EXACT, start)
     if penalty.on_all_terms:
         problem, basis, separating = pose(data, penalised_terms(data), penalty), None, None
+    elif _sample_is_regular(data):
+        problem, basis, separating = pose(data, unpenalised_terms(data), penalty), None, None
     else:
-        settled = fit_exactly(data, penalty, tol=1e-13)
+        settled = fit_exactly(data, penalty, _SETTLING_TOL)
         if isinstance(settled.problem, GramProblem) and options.solver not in DESCENT:
             return settled
         problem, basis, separating = settled.problem, settled.basis, settled.separating
@@ -164,3 +169,11 @@ def fit_as_asked(
         return Fit(problem, descend(problem, options, progress), basis, separating)
     steps, passes = exact_steps(problem, problem.null), options.max_iter or MOST_EXACT_STEPS
     return Fit(problem, run(steps, options.tol or EXACT, passes, problem.least_value, progress), basis, separating)
+
+
+def _sample_is_regular(data: Dataset) -> bool:
+    """If some of the rows have no dependent terms and no separation, neither have all, and no full fit need show it."""
+    if not data.loss.can_separate or data.rows < 4 * SAMPLE_ROWS or not data.has_gram:
+        return False
+    fit = fit_exactly(data.sample(SAMPLE_ROWS), Penalty(), _SETTLING_TOL)
+    return fit.separating is None and fit.basis is None and bool((fit.problem.terms == unpenalised_terms(data)).all())

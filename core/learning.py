@@ -114,7 +114,7 @@ def _levels(used: Usable, column: str, tally: Counter[str | None], roles: Roles,
         used.refuse(column, lambda rows: rows.labels[column].recode(lookup, 0) < 0, complaint)
         for label, weight in tally.items():
             if label is not None:
-                weights[labels[lookup(label)]] += weight
+                weights[labels[lookup[label]]] += weight
     else:
         weights = dict(merged_labels(column, tally, column in roles.exact_case, notices).items())
     if tally[None]:

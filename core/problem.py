@@ -6,6 +6,7 @@ A solver sees a flat vector `theta` of the free coefficients, on standardised te
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,6 +44,7 @@ class Problem:
         self.scale = np.ones(data.width) if units == "raw" else data.scales.scale
         self.units = units
         self.recent: Grams | None = None  # the loss's curvature where it was last computed
+        self._recent_at: Vector | None = None
 
         free = np.tile(terms, (self.loss.outputs, 1))
         if self.loss.outputs > 1:  # only differences between classes matter, unless a penalty pins them down
@@ -105,30 +107,44 @@ class Problem:
         return (sums[-1] + moments.constant) / moments.weight, self.pick(gradient) / moments.weight
 
     def hessian(self, theta: Vector) -> Matrix:
-        self.recent = self.grams(theta, self.loss.curvatures)
+        if theta is not self._recent_at:
+            self.recent, self._recent_at = self.grams(theta, self.loss.curvatures), theta
         return self.recent_hessian()
 
     def recent_hessian(self) -> Matrix:
         """The Hessian as last computed; before that, at the null fit, where it needs no pass over the rows."""
         if self.recent is None:
-            moments, eta = self.data.moments, self.data.null_coefficients()[:, :1]
-            mean = moments.gram / moments.weight * (moments.exposure / moments.weight)
-            self.recent = {(a, b): each[0] * mean for a, b, each in self.loss.curvatures(eta[0], eta)}
+            mean = self.data.moments.gram / self.data.moments.weight
+            self.recent = {(a, b): each * mean for a, b, each in self._null_curvatures()}
         hessian = self.assemble(self.recent)
         hessian.flat[:: self.size + 1] += self.ridge
         return hessian
 
+    def _null_curvatures(self) -> Iterator[tuple[int, int, float]]:
+        moments, eta = self.data.moments, self.data.null_coefficients()[:, :1]
+        for a, b, each in self.loss.curvatures(eta[0], eta):
+            yield a, b, each[0] * moments.exposure / moments.weight
+
     def diagonal(self, theta: Vector) -> Vector:
         """The Hessian's diagonal, for problems too wide for the rest of it."""
-        sums, squares = self.data.reduce(partial(_diagonal, loss=self.loss, coefficients=self.coefficients(theta)))
+        return self._centred(
+            *self.data.reduce(partial(_diagonal, loss=self.loss, coefficients=self.coefficients(theta)))
+        )
+
+    def null_diagonal(self) -> Vector:
+        own = [each for *_, each in islice(self._null_curvatures(), self.loss.outputs)]
+        return self._centred(np.outer(own, self.data.moments.sums), np.outer(own, self.data.moments.squares))
+
+    def _centred(self, sums: Matrix, squares: Matrix) -> Vector:
         centred = squares - 2 * self.centre * sums + self.centre**2 * sums[:, :1]
         return np.maximum(self.pick(centred / self.scale**2) / self.data.moments.weight, 0) + self.ridge
 
     def grams(self, theta: Vector, weigh: Callable[[Vector, Matrix], Curvatures], power: int = 1) -> Grams:
         """X' D X for each diagonal that `weigh(y, eta)` yields, times the row weights to this power."""
-        summed = partial(_grams, weigh=weigh, coefficients=self.coefficients(theta), power=power)
-        grams = self.data.reduce(summed, lambda left, right: {pair: left[pair] + right[pair] for pair in left})
-        return {pair: gram / self.data.moments.weight for pair, gram in grams.items()}
+        coefficients = self.coefficients(theta)
+        pairs = [(a, b) for a, b, _ in weigh(np.zeros(1), np.zeros((self.loss.outputs, 1)))]
+        grams = self.data.reduce(partial(_grams, weigh=weigh, coefficients=coefficients, power=power, count=len(pairs)))
+        return dict(zip(pairs, grams / self.data.moments.weight, strict=True))
 
     def assemble(self, grams: Grams) -> Matrix:
         """One matrix over `theta`."""
@@ -158,7 +174,7 @@ class GramProblem(Problem):
     def _quadratic(self) -> tuple[Matrix, Vector, Vector]:
         data, free = self.data, self.free_terms
         if self.units == "standard":
-            gram = data.correlations[free[:, None], free]
+            gram = data.correlations.take(free, axis=0).take(free, axis=1)
         else:
             gram = self.block(data.moments.gram / data.moments.weight, 0, 0)
         cross = self.pick(standardise(data.moments.cross / data.moments.weight, self.centre, self.scale))
@@ -189,10 +205,9 @@ def _loss_and_gradient(batch: Batch, loss: Loss, coefficients: Matrix) -> Vector
     return np.append(batch.transposed_times(batch.weigh(slopes)), batch.total(values))
 
 
-def own_curvatures(loss: Loss, y: Vector, eta: Matrix) -> Iterator[tuple[int, int, Vector]]:
+def own_curvatures(loss: Loss, y: Vector, eta: Matrix) -> Curvatures:
     """Each output's curvature in itself. A loss yields these first."""
-    for _, pair in zip(range(loss.outputs), loss.curvatures(y, eta), strict=False):
-        yield pair
+    return islice(loss.curvatures(y, eta), loss.outputs)
 
 
 def _diagonal(batch: Batch, loss: Loss, coefficients: Matrix) -> Matrix:
@@ -200,6 +215,12 @@ def _diagonal(batch: Batch, loss: Loss, coefficients: Matrix) -> Matrix:
     return np.array([batch.transposed_times(curvatures), batch.squared().transposed_times(curvatures)])
 
 
-def _grams(batch: Batch, weigh: Callable[[Vector, Matrix], Curvatures], coefficients: Matrix, power: int) -> Grams:
-    weights = 1 if batch.weights is None else batch.weights**power
-    return {(a, b): batch.gram(each * weights) for a, b, each in weigh(batch.y, batch.eta(coefficients))}
+def _grams(
+    batch: Batch, weigh: Callable[[Vector, Matrix], Curvatures], coefficients: Matrix, power: int, count: int
+) -> Matrix:
+    grams, size = np.zeros((count, batch.width, batch.width)), max(2**21 // count, 1024)
+    for first in range(0, len(batch), size):  # fifty classes have over a thousand diagonals, so not all rows at once
+        rows = batch if len(batch) <= size else batch.take(slice(first, first + size))
+        diagonals = np.array([each for *_, each in weigh(rows.y, rows.eta(coefficients))])
+        grams += rows.grams(diagonals if rows.weights is None else diagonals * rows.weights**power)
+    return grams

@@ -1,6 +1,6 @@
 """One block of typed rows: what files and JSON both become, and what encoders take."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,9 +18,9 @@ class Labels:
     codes: Codes
     values: Sequence[str]
 
-    def recode(self, code_of: Callable[[str], int], gap: int) -> Codes:
+    def recode(self, code_of: Mapping[str, int], gap: int) -> Codes:
         """Each row's code under another numbering, asking once for each distinct value."""
-        return np.array([*map(code_of, self.values), gap], np.int32)[self.codes]
+        return np.array([*map(code_of.__getitem__, self.values), gap], np.int32)[self.codes]
 
 
 @dataclass(slots=True)

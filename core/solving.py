@@ -18,8 +18,7 @@ from core.solvers.reweighted import reweighted
 from core.solvers.steps import has_hessian
 from core.solvers.textbook import Textbook
 
-# Relative gaps. A coefficient's error goes as the square root, so these are about nine digits, and five.
-EXACT, ROUGH = 1e-19, 1e-10
+EXACT = 1e-19  # a relative gap; a coefficient's error goes as its square root, so this is about nine digits
 MOST_EXACT_STEPS = 3000
 
 
@@ -37,7 +36,7 @@ def exact_steps(problem: Problem, theta: Vector | None) -> Iterator[Step]:
         return least_squares(problem)
     if isinstance(problem.loss, Huber):
         return reweighted(problem, problem.null if theta is None else theta)
-    if not has_hessian(problem) or (problem.penalty.on_all_terms and problem.data.width > 1000):
+    if not has_hessian(problem):
         return lbfgs(problem, problem.null if theta is None else theta)
     theta = solve_a_sample(problem) if theta is None else theta
     return newton(problem, problem.null if theta is None else theta)
@@ -53,7 +52,7 @@ def descend(problem: Problem, options: TrainOptions, progress: Callable[[float],
 
     if rate is None:
         steps = gradient_descent.gradient_descent(problem) if is_batch else stochastic.svrg(problem, batch_size, seed)
-        tol = 1e-14 if options.tol is None else options.tol
+        tol = (1e-14 if rows <= 100_000 else 1e-11) if options.tol is None else options.tol
         return run(steps, tol, options.max_iter or 2000, problem.least_value, progress)
 
     textbook = Textbook(problem, rate, math.inf if is_batch else batch_size)

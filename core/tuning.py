@@ -1,12 +1,9 @@
-"""Choosing a penalty by cross-validation, along a path from strong to weak on which each fit starts from the last."""
+"""Choosing a penalty by cross-validation, along a path on which each fit starts from its neighbour's answer."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-import numpy as np
-
-from core.arrays import Vector
 from core.dataset import Dataset
 from core.fitting import Start, fit_penalised, penalised_terms
 from core.losses import Squared
@@ -17,31 +14,59 @@ Strength: TypeAlias = float | Literal["auto"]
 _PATH_TOL = 1e-5  # far finer than the differences between neighbouring penalties
 
 
-@dataclass
 class Tuner:
-    """Picks the penalty for the whole data, or for the data without one fold, never looking at that fold."""
+    """Picks the penalty for the whole data, or for the data without one fold, never looking at that fold.
 
-    data: Dataset
-    l1: Strength
-    l2: Strength
-    folds: int
+    The candidates are round numbers, 10^(step / steps per decade), so that held-out rows cannot move them either.
+    """
 
-    def __post_init__(self) -> None:
-        self._paths: dict[frozenset[int], list[Start]] = {}
-        self._terms = penalised_terms(self.data)
-        probe = pose(self.data, self._terms, Penalty(1, 1))
+    def __init__(self, data: Dataset, l1: Strength, l2: Strength, folds: int) -> None:
+        self.data, self.l1, self.l2, self.folds = data, l1, l2, folds
+        self._paths: dict[frozenset[int], dict[int, Start]] = {}
+        probe = pose(data, penalised_terms(data), Penalty(1, 1))
         # Every split is tried where that is quick. On a large table one split is as good, and five times cheaper.
-        work = probe.size**3 / 100 if isinstance(probe, GramProblem) else self.data.moments.rows * probe.size
-        self._thorough = work < 300_000
+        self._thorough = (probe.size**3 / 100 if isinstance(probe, GramProblem) else data.rows * probe.size) < 300_000
         held = probe.ridge > 0
-        if self.l1 == "auto":  # from the least penalty that keeps every term at zero
+        if l1 == "auto":  # down from the least penalty that keeps every term at zero
             top = (abs(probe.at(probe.null).gradient)[held] / probe.lasso[held]).max(initial=1e-12)
-            self._grid = _descending(top, decades=4, per_decade=8 if self._thorough else 4)
-        else:  # from far above the curvature of the loss
-            top = max(30 * (probe.diagonal(probe.null)[held] / probe.ridge[held] - 1).sum(), 1e-6)
-            self._grid = _descending(top, decades=11, per_decade=2)
+            self._per_decade, bounds = 8 if self._thorough else 4, (top * 1e-4, top / 20, top)
+        else:  # the best is near (total curvature) / rows when signal and noise are of a size
+            curvature = max((probe.null_diagonal()[held] / probe.ridge[held] - 1).sum(), 1e-12)
+            self._per_decade, bounds = 2, (curvature / data.rows * 1e-4, curvature / data.rows, 30 * curvature)
+        self._weakest, self._first, self._strongest = (math.ceil(math.log10(b) * self._per_decade) for b in bounds)
 
-    def _penalty(self, strength: float) -> Penalty:
+    def choose(self, without: int | None, progress: Callable[[float], None]) -> tuple[Penalty, Start]:
+        """The penalty with the least held-out loss, and a start near it that saw nothing of the fold `without`."""
+        outer = frozenset(() if without is None else [without])
+        inner = [fold for fold in range(self.folds) if fold not in outer]
+        if len(inner) < 2:  # nothing to hold out
+            return self._penalty(self._first), self._fit(outer, self._first)
+        if not self._thorough:  # neighbours pair up, so that one path serves both
+            inner = [inner[0] if without is None or without ^ 1 not in inner else without ^ 1]
+        held_out = {fold: pose(self.data.only(fold), penalised_terms(self.data), Penalty(1, 1)) for fold in inner}
+        losses: dict[int, float] = {}
+        step: int | None = self._first
+        while step is not None:
+            progress(len(losses) / (len(losses) + 4))
+            fits = {fold: self._fit(outer | {fold}, step).coefficients for fold in inner}
+            losses[step] = sum(rows.total_loss(fits[fold]) for fold, rows in held_out.items())
+            best = min(sorted(losses, reverse=True), key=losses.__getitem__)  # of equals, the strongest
+            step = self._next(losses, best)
+        nudge = 0.0
+        if {best - 1, best + 1} <= losses.keys():  # to the bottom of the parabola through the best and its neighbours
+            weaker, stronger = losses[best - 1] - losses[best], losses[best + 1] - losses[best]
+            nudge = (weaker - stronger) / (weaker + stronger) / 2
+        return self._penalty(best + (nudge if math.isfinite(nudge) else 0)), self._fit(outer | {inner[0]}, best)
+
+    def _next(self, losses: dict[int, float], best: int) -> int | None:
+        """Walk outwards until the best has enough worse ones on either side. A small table's curve is bumpy."""
+        margin = 2 * self._per_decade if self._thorough else 1
+        if max(losses) < min(best + margin, self._strongest):
+            return max(losses) + 1
+        return min(losses) - 1 if min(losses) > max(best - margin, self._weakest) else None
+
+    def _penalty(self, step: float) -> Penalty:
+        strength = 10 ** (step / self._per_decade)
         l1 = strength if self.l1 == "auto" else self.l1
         if self.l2 != "auto":
             return Penalty(l1, self.l2)
@@ -51,44 +76,12 @@ class Tuner:
             return Penalty(l1, strength / variance**0.5 if variance > 0 else strength)
         return Penalty(l1, strength)
 
-    def choose(self, without: int | None, progress: Callable[[float], None]) -> tuple[Penalty, Start]:
-        """The penalty with the least held-out loss, and a fit near it that saw nothing of the fold `without`."""
-        outer = frozenset(() if without is None else [without])
-        inner = [fold for fold in range(self.folds) if fold not in outer]
-        if not self._thorough:  # neighbours pair up, so that one path serves both
-            inner = [inner[0] if without is None or without ^ 1 not in inner else without ^ 1]
-        if self.folds - len(outer) < 2:  # nothing to hold out
-            return self._penalty(self._grid[len(self._grid) // 3]), self._fit(outer, len(self._grid) // 3)
-        held_out = {fold: pose(self.data.only(fold), self._terms, Penalty(1, 1)) for fold in inner}
-        losses: list[float] = []
-        while len(losses) < len(self._grid) and not self._past_the_best(losses):
-            progress(len(losses) / len(self._grid))
-            fits = {fold: self._fit(outer | {fold}, len(losses)) for fold in inner}
-            losses.append(sum(rows.total_loss(fits[fold].coefficients) for fold, rows in held_out.items()))
-        best = int(np.argmin(losses))
-        strength = self._grid[best]
-        if 0 < best < len(losses) - 1:  # the bottom of the parabola through the best and its neighbours
-            before, at, after = losses[best - 1 : best + 2]
-            strength *= (self._grid[1] / self._grid[0]) ** ((before - after) / (2 * (before - 2 * at + after)))
-        return self._penalty(float(strength)), self._fit(outer | {inner[0]}, best)
-
-    def _past_the_best(self, losses: list[float]) -> bool:
-        if len(losses) < 4:
-            return False
-        best, gained = int(np.argmin(losses)), losses[0] - min(losses)
-        clear = gained > 0.05 * abs(losses[0]) and not self._thorough
-        return len(losses) - best > (1 if clear else 4) or abs(losses[-2] - losses[-1]) < 1e-7 * gained
-
-    def _fit(self, without: frozenset[int], index: int) -> Start:
-        path = self._paths.setdefault(without, [])
-        while len(path) <= index:
-            penalty, last = self._penalty(self._grid[len(path)]), path[-1] if path else None
-            path.append(fit_penalised(self.data.excluding(without), penalty, _PATH_TOL, last).start)
-            if last:  # only the newest curvature is of use, and each is large
-                path[-2] = Start(last.coefficients, None)
-        return path[index]
-
-
-def _descending(top: float, decades: int, per_decade: int) -> Vector:
-    """Round values from just above `top`. They are round so that held-out rows, which moved `top`, do not move them."""
-    return np.asarray(10 ** ((np.ceil(np.log10(top) * per_decade) - np.arange(decades * per_decade + 1)) / per_decade))
+    def _fit(self, without: frozenset[int], step: int) -> Start:
+        path = self._paths.setdefault(without, {})
+        if step not in path:
+            near = min(path, key=lambda other: abs(other - step), default=None)
+            start = None if near is None else path[near]
+            path[step] = fit_penalised(self.data.excluding(without), self._penalty(step), _PATH_TOL, start).start
+            if near is not None and min(path) < near < max(path):  # only the ends need their curvature, which is large
+                path[near] = Start(path[near].coefficients, None)
+        return path[step]

@@ -31,7 +31,7 @@ def baseline_of(data: Dataset, judge: Judge) -> Matrix:
 
 def score_baseline(data: Dataset, judge: Judge) -> Scores:
     level = baseline_of(data, judge)
-    return judge.scores(data.blocks.reduce(lambda batch: _tally_baseline(judge, batch, level)))
+    return judge.scores(data.blocks.reduce(lambda batch: judge.tally(batch.y, _flat(batch, level), batch.weights)))
 
 
 def validate(
@@ -62,13 +62,15 @@ def _spread(folds: list[Scores]) -> dict[str, float | None]:
 def _tally_folds(batch: Batch, judge: Judge, fitted: list[tuple[int, Matrix, Matrix]]) -> list[Tally]:
     tallies = []
     for fold, coefficients, level in fitted:
-        rows = batch.take(np.flatnonzero(batch.folds == fold))
-        tallies += [judge.tally(rows.y, rows.eta(coefficients), rows.weights), _tally_baseline(judge, rows, level)]
+        rows = np.flatnonzero(batch.folds == fold)
+        y, weights = batch.y[rows], None if batch.weights is None else batch.weights[rows]
+        etas = batch.eta(coefficients), _flat(batch, level)  # on all rows: that is quicker than copying some
+        tallies += [judge.tally(y, eta.take(rows, axis=1), weights) for eta in etas]
     return tallies
 
 
-def _tally_baseline(judge: Judge, batch: Batch, level: Matrix) -> Tally:
-    return judge.tally(batch.y, level + (np.zeros(len(batch)) if batch.offset is None else batch.offset), batch.weights)
+def _flat(batch: Batch, level: Matrix) -> Matrix:
+    return level + (np.zeros(len(batch)) if batch.offset is None else batch.offset)
 
 
 def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix) -> Matrix:

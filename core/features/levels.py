@@ -31,18 +31,20 @@ def merge_cases(counts: Mapping[str, float]) -> dict[str, str]:
     return {label: commonest[label.casefold()] if len(commonest) > 1 else label for label in counts}
 
 
-class Lookup:
+class Lookup(dict[str, int]):
     """A label's code: by its exact spelling, else ignoring case where that leaves no doubt, else `unknown`."""
 
     def __init__(self, labels: Iterable[str | None], unknown: int) -> None:
-        self.exact = {label: code for code, label in enumerate(labels) if label is not None}
-        spellings = Counter(label.casefold() for label in self.exact)
-        self.loose = {key: code for label, code in self.exact.items() if spellings[key := label.casefold()] == 1}
+        super().__init__((label, code) for code, label in enumerate(labels) if label is not None)
         self.unknown = unknown
 
-    def __call__(self, label: str) -> int:
-        code = self.exact.get(label)
-        return self.loose.get(label.casefold(), self.unknown) if code is None else code
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        spellings = Counter(map(str.casefold, self))
+        return {key: code for label, code in self.items() if spellings[key := label.casefold()] == 1}
+
+    def __missing__(self, label: str) -> int:
+        return self._loose.get(label.casefold(), self.unknown)
 
 
 class Levels(Stored, frozen=True):

@@ -7,12 +7,12 @@ from functools import partial
 from core.arrays import Vector, dot
 from core.problem import Point, Problem
 from core.solvers.driver import CLOSE_ENOUGH, Step
-from core.solvers.steps import Inverse, backtrack, diagonal_inverse, has_hessian, inverse_at
+from core.solvers.steps import Inverse, backtrack, diagonal_inverse, inverse_at
 
 
 def lbfgs(problem: Problem, theta: Vector) -> Iterator[Step]:
-    model = partial(diagonal_inverse if has_hessian(problem) else inverse_at, problem)
-    return quasi_newton(problem, theta, model(theta), model, patience=30, method="l-bfgs")
+    inverse = diagonal_inverse(problem.null_diagonal())
+    return quasi_newton(problem, theta, inverse, partial(inverse_at, problem), patience=15, method="l-bfgs")
 
 
 def quasi_newton(

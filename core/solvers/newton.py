@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 
 from core.arrays import Vector
-from core.design import Batch
 from core.linalg import Cholesky
 from core.problem import Problem
-from core.quantiles import SAMPLE_ROWS, draw, drawn_from
+from core.quantiles import SAMPLE_ROWS
 from core.solvers.driver import Step, run
 from core.solvers.lbfgs import quasi_newton
 from core.solvers.steps import inverse_at
@@ -39,11 +38,9 @@ def solve_a_sample(problem: Problem) -> Vector | None:
     ]
     rarest = np.minimum(share, 1 - share).min(initial=1)
     size = max(SAMPLE_ROWS, 30 * problem.size, int(30 / max(rarest, 1e-9)))
-    if data.without or 4 * size > sums.rows:
+    if 4 * size > sums.rows:
         return None
-    drawn = draw(sums.rows, size)
-    rows = Batch.join(data.blocks.gather(lambda batch: batch.take(drawn_from(drawn, batch.start, len(batch)))))
-    sample = Problem(data.sampled(rows), problem.terms, problem.penalty, problem.units)
+    sample = Problem(data.sample(size), problem.terms, problem.penalty, problem.units)
     found = run(newton(sample, sample.null), tol=1e-9, max_iter=25)
     if not found.converged or found.history[-1][1] < 1e-3 * found.history[0][1]:  # the sample is separated
         return None

@@ -19,8 +19,7 @@ def has_hessian(problem: Problem) -> bool:
     return problem.data.has_gram and problem.size <= MOST_DENSE
 
 
-def diagonal_inverse(problem: Problem, theta: Vector) -> Inverse:
-    diagonal = problem.diagonal(theta)
+def diagonal_inverse(diagonal: Vector) -> Inverse:
     return partial(np.multiply, 1 / np.maximum(diagonal, 1e-12 * diagonal.max() + 1e-300))
 
 
@@ -29,7 +28,7 @@ def inverse_at(problem: Problem, theta: Vector) -> Inverse:
     if has_hessian(problem):
         return Cholesky(problem.hessian(theta))
     if problem.data.width > 300:
-        return diagonal_inverse(problem, theta)
+        return diagonal_inverse(problem.diagonal(theta))
     grams = problem.grams(theta, partial(own_curvatures, problem.loss))
     blocks = [
         (slice(start, end), Cholesky(problem.block(grams[a, a], a, a) + np.diag(problem.ridge[start:end])))
