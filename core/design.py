@@ -5,7 +5,7 @@ X is a column of ones, then `dense`, then `sparse`. Categories and text are neve
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,22 +109,26 @@ class Batch:
         return float(values.sum() if self.weights is None else values @ self.weights)
 
     def take(self, rows: Indices | slice) -> "Batch":
-        by_column = isinstance(rows, np.ndarray) and self.dense.flags.f_contiguous
-        dense = self.dense.T.take(np.asarray(rows), axis=1).T if by_column else self.dense[rows]
+        if isinstance(rows, slice):
+            dense = self.dense[rows]
+        else:  # along whichever axis is contiguous
+            dense = (
+                self.dense.take(rows, axis=0) if self.dense.flags.c_contiguous else self.dense.T.take(rows, axis=1).T
+            )
         y, weights, offset, folds = (None if part is None else part[rows] for part in self._per_row())
         assert y is not None
         return Batch(dense, self.sparse and self.sparse.take(rows), self.width, y, weights, offset, folds)
 
     @staticmethod
-    def join(batches: Sequence["Batch"]) -> "Batch":
+    def join(batches: Sequence["Batch"], order: Literal["C", "F"] = "F") -> "Batch":
+        """One after another, laid out a column at a time or, for "C", a row at a time."""
         first = batches[0]
-        if len(batches) == 1:
-            return first
         parts = zip(*(batch._per_row() for batch in batches), strict=True)
         y, weights, offset, folds = (None if part[0] is None else np.concatenate(part) for part in parts)
         assert y is not None
+        dense = np.concatenate([b.dense for b in batches], out=np.empty((len(y), first.dense.shape[1]), order=order))
         sparse = first.sparse and first.sparse.join([batch.sparse for batch in batches if batch.sparse])
-        return Batch(np.concatenate([batch.dense for batch in batches]), sparse, first.width, y, weights, offset, folds)
+        return Batch(dense, sparse, first.width, y, weights, offset, folds)
 
     def _per_row(self) -> tuple[NDArray[Any] | None, ...]:
         return self.y, self.weights, self.offset, self.folds

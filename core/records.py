@@ -39,7 +39,10 @@ class Reader:
         self.inputs, self.positions = blueprint.inputs, blueprint.numbers.positions
         self.names = [column.name for column in self.inputs]
         others = set(file_columns).difference(self.names)
-        self.known = [*self.inputs, *(Column(name=name, type="text") for name in others)]
+        self.candidates: dict[str, list[Column]] = {}  # by loose name, so that a match costs the same at any width
+        for column in (*self.inputs, *(Column(name=name, type="text") for name in others)):
+            for key in {names.fold(name) for name in (column.name, *column.aliases)}:
+                self.candidates.setdefault(key, []).append(column)
         self.exact = others.union(self.names)
         self.numeric = [column for column in self.inputs if column.name in self.positions]
         self.labelled = [column for column in self.inputs if column.name not in self.positions]
@@ -118,7 +121,7 @@ class Reader:
         ignored = []
         for key in keys:
             if key not in self.exact:
-                if column := names.find(key, self.known):
+                if column := names.find(key, self.candidates.get(names.fold(key), ())):
                     spellings.setdefault(column.name, []).append(key)
                 else:
                     ignored.append(key)
@@ -149,7 +152,8 @@ def _labels(cells: Cells, column: Column) -> Labels:
 
 
 def _label(cell: object, column: Column) -> str | None:
-    return cell.strip() or None if column.type == "text" and isinstance(cell, str) else read_label(cell)
+    label = cell.strip() or None if column.type == "text" and isinstance(cell, str) else read_label(cell)
+    return None if column.missing_values and label in map(read_label, column.missing_values) else label
 
 
 def _listed(cells: Cells) -> Sequence[Any]:

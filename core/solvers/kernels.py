@@ -9,7 +9,7 @@ from numba import cfunc, njit, types
 
 import core.sparse  # noqa: F401  (so that `warm` compiles its kernels too)
 from core.arrays import Codes, Indices, Matrix, Vector
-from core.compiled import CSR, INDICES, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+from core.compiled import CSR, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
 from core.losses import Loss
 
 _SLOPE = types.void(types.float64, OUT_VECTOR)
@@ -41,7 +41,7 @@ def _catch_up(theta: Matrix, shrink: Matrix, drift: Matrix, term: int, steps: in
             theta[output, term] = kept * theta[output, term] - drift[output, term] * (1 - kept) / (1 - keep)
 
 
-@kernel(types.FunctionType(_SLOPE), *_ROWS, INDICES, types.intp, MATRIX, MATRIX, MATRIX, OUT_MATRIX)
+@kernel(types.FunctionType(_SLOPE), *_ROWS, types.intp, MATRIX, MATRIX, MATRIX, OUT_MATRIX)
 def descend(
     slope: Callable[[float, Vector], None],
     dense: Matrix,
@@ -52,26 +52,25 @@ def descend(
     weights: Vector,
     offset: Matrix,
     anchor: Matrix,
-    order: Indices,
     batch_size: int,
     rate: Matrix,
     shrink: Matrix,
     drift: Matrix,
     theta: Matrix,
 ) -> None:
-    """For each batch of rows in `order`: theta <- shrink * theta - drift - rate * mean((slope - anchor) * weight * x).
+    """For each batch of rows in turn: theta <- shrink * theta - drift - rate * mean((slope - anchor) * weight * x).
 
     `starts`, `weights`, `offset` and `anchor` may be empty. A sparse term takes its shrink and drift only when a row
     needs it, so a step costs what its rows hold, not what the vocabulary holds.
     """
     outputs, width = len(theta), dense.shape[1]
-    eta, errors = np.empty(outputs), np.empty((min(batch_size, len(order)), outputs))
+    eta, errors = np.empty(outputs), np.empty((min(batch_size, len(y)), outputs))
     taken, step = np.zeros(theta.shape[1], np.intp), 0
     pulled = shrink.min() < 1 or drift.any()
-    for first in range(0, len(order), batch_size):
-        size = min(batch_size, len(order) - first)
+    for first in range(0, len(y), batch_size):
+        size = min(batch_size, len(y) - first)
         for place in range(size):
-            row = order[first + place]
+            row = first + place
             for output in range(outputs):
                 total = theta[output, 0] + (offset[output, row] if len(offset) else 0.0)
                 for column in range(width):
@@ -92,7 +91,7 @@ def descend(
             for term in range(width + 1):
                 theta[output, term] = shrink[output, term] * theta[output, term] - drift[output, term]
         for place in range(size):
-            row = order[first + place]
+            row = first + place
             for output in range(outputs):
                 error = errors[place, output]
                 theta[output, 0] -= rate[output, 0] * error

@@ -39,14 +39,12 @@ def _pieces(problem: Problem, seed: int | None) -> Iterator[list[Batch]]:
 def _standardised(problem: Problem, rng: np.random.Generator | None, batch: Batch) -> Batch:
     end, moments = batch.dense_end, problem.data.moments
     rows = np.arange(len(batch)) if batch.weights is None else np.flatnonzero(batch.weights)
-    dense = (batch.dense - problem.centre[1:end]) / problem.scale[1:end]
-    return replace(
-        batch,
-        dense=np.ascontiguousarray(dense),
-        sparse=batch.sparse and batch.sparse.divided(problem.scale),
-        weights=None if batch.weights is None else batch.weights * (moments.rows / moments.weight),
-        folds=None,
-    ).take(rows if rng is None else rng.permutation(rows))
+    own = replace(batch, folds=None).take(rows if rng is None else rng.permutation(rows))
+    own.dense -= problem.centre[1:end]
+    own.dense /= problem.scale[1:end]
+    own.sparse = own.sparse and own.sparse.divided(problem.scale)
+    own.weights = None if own.weights is None else own.weights * (moments.rows / moments.weight)
+    return own
 
 
 def _whole_batches(blocks: Iterator[list[Batch]], batch_size: int) -> Iterator[Callable[[], Batch]]:
@@ -61,6 +59,6 @@ def _whole_batches(blocks: Iterator[list[Batch]], batch_size: int) -> Iterator[C
             left.insert(0, last.take(slice(cut, None)))
             spare -= len(last) - cut
         if any(map(len, pieces)):
-            yield partial(Batch.join, pieces)
+            yield partial(Batch.join, pieces, "C")
     if left:
-        yield partial(Batch.join, left)
+        yield partial(Batch.join, left, "C")

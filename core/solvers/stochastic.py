@@ -1,13 +1,15 @@
 """Stochastic and mini-batch descent: the textbook's at a given rate, or variance-reduced so that it converges."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import eigh
 
 from core.arrays import Indices, Matrix, Vector
+from core.blocks import in_order
 from core.design import Batch
 from core.problem import Point, Problem, own_curvatures
 from core.solvers import kernels
@@ -16,9 +18,11 @@ from core.solvers.gradient_descent import with_momentum
 from core.solvers.scatter import scatter
 from core.solvers.steps import Inverse
 
+T = TypeVar("T")
+
 MOST_WHITENED = 501
 _REACH = 2.0  # a pass adds up to about this many whitened full-gradient steps
-_CHUNK_ROWS = 4096
+_CELLS_AT_ONCE = 2**19
 _NOTHING = np.empty(0)
 _NO_ENTRIES = (np.empty(0, np.intp), np.empty(0, np.int32), _NOTHING)
 
@@ -31,22 +35,32 @@ class Passes:
         self.rng = None if seed is None else np.random.default_rng(seed)
         self.slope = kernels.compiled_slope(problem.loss.row_slope)
 
-    def __iter__(self) -> Iterator[tuple[Batch, Indices]]:
-        for index in self._order(len(self.blocks)):
-            yield (rows := self.blocks[int(index)]), self._order(len(rows))
+    def __call__(self, prepare: Callable[[Batch], T], most_rows: int = 2**62) -> Iterator[T]:
+        """One pass, in pieces of whole batches. Other cores shuffle and prepare the next while this one descends."""
+        count, size = len(self.blocks), -(-most_rows // self.batch_size) * self.batch_size
+        indices = range(count) if self.rng is None else self.rng.permutation(count).tolist()
 
-    def _order(self, count: int) -> Indices:
-        return np.arange(count) if self.rng is None else self.rng.permutation(count)
+        def tasks() -> Iterator[Callable[[], T]]:
+            for index in indices:
+                block = self.blocks[index]
+                order = None if self.rng is None else self.rng.permutation(len(block))
+                for first in range(0, len(block), size):
+                    rows = slice(first, first + size)
+                    yield partial(_piece, prepare, block, rows if order is None else order[rows])
 
-    def descend(
-        self, rows: Batch, order: Indices, theta: Matrix, rate: Matrix, ridge: Matrix, pull: Matrix, anchor: Matrix
-    ) -> None:
+        return in_order(tasks())
+
+    def descend(self, rows: Batch, theta: Matrix, rate: Matrix, ridge: Matrix, pull: Matrix, anchor: Matrix) -> None:
         """Each batch takes rate * (mean((slope - anchor) * x) + ridge * theta + pull) off `theta`."""
         entries = (rows.sparse.starts, rows.sparse.terms, rows.sparse.values) if rows.sparse else _NO_ENTRIES
         weights = _NOTHING if rows.weights is None else rows.weights
         offset = np.empty((0, 0)) if rows.offset is None else np.atleast_2d(rows.offset)
-        table = (np.ascontiguousarray(rows.dense), *entries, rows.y, weights, offset, anchor)
-        kernels.descend(self.slope, *table, order, self.batch_size, rate, 1 - rate * ridge, rate * pull, theta)
+        table = (rows.dense, *entries, rows.y, weights, offset, anchor)
+        kernels.descend(self.slope, *table, self.batch_size, rate, 1 - rate * ridge, rate * pull, theta)
+
+
+def _piece(prepare: Callable[[Batch], T], block: Batch, rows: Indices | slice) -> T:
+    return prepare(block.take(rows))
 
 
 def at_fixed_rate(problem: Problem, rate: float, batch_size: int, seed: int | None) -> Iterator[Point]:
@@ -55,8 +69,8 @@ def at_fixed_rate(problem: Problem, rate: float, batch_size: int, seed: int | No
     rates, ridge, pull = problem.spread(np.full(problem.size, rate)), problem.spread(problem.ridge), 0 * theta
     while True:
         yield problem.at(problem.pick(theta))
-        for rows, order in passes:
-            passes.descend(rows, order, theta, rates, ridge, pull, np.empty((0, 0)))
+        for rows in passes(lambda rows: rows):
+            passes.descend(rows, theta, rates, ridge, pull, np.empty((0, 0)))
 
 
 def svrg(problem: Problem, batch_size: int, seed: int | None) -> Iterator[Step]:
@@ -109,23 +123,22 @@ class _Pass:
         if self.whiten:
             pull = np.pad(pull @ self.axes.T, ((0, 0), (1, 0)))
         move = np.zeros_like(pull)
-        size = -(-_CHUNK_ROWS // passes.batch_size) * passes.batch_size
-        for block, order in passes:
-            for first in range(0, len(order), size):
-                self._descend(block.take(order[first : first + size]), start, move, pull)
+        most_rows = _CELLS_AT_ONCE // len(self.axes) if self.whiten else _CELLS_AT_ONCE
+        for rows, anchor in passes(partial(self._prepare, start), most_rows):
+            passes.descend(rows, move, self.rate, self.ridge, pull, anchor)
         if self.whiten:
             move = move[:, 1:] @ self.axes
         if shifts_all:
             move[:, 0] -= move[0, 0]
         return problem.pick(move)
 
-    def _descend(self, rows: Batch, start: Matrix, move: Matrix, pull: Matrix) -> None:
+    def _prepare(self, start: Matrix, rows: Batch) -> tuple[Batch, Matrix]:
+        """The rows as functions of a move from `start`, and their slopes there."""
         loss, eta = self.problem.loss, rows.eta(start)
         if self.whiten:
-            rows = replace(rows, dense=rows.times(self.axes).T, sparse=None)
+            rows = replace(rows, dense=np.ascontiguousarray(rows.times(self.axes).T), sparse=None)
         curvature = np.array([each for *_, each in own_curvatures(loss, rows.y, eta)])
         # A row of high leverage would overshoot, so it counts for less. The optimum stays put: there, nothing moves.
         overshoot = rows.weigh(rows.squared().times(self.rate) * curvature).max(axis=0) / self.passes.batch_size
         rows = replace(rows, weights=rows.weigh(1 / np.maximum(overshoot, 1)), offset=eta)
-        anchor = loss.evaluate(rows.y, eta.copy())[1]
-        self.passes.descend(rows, np.arange(len(rows)), move, self.rate, self.ridge, pull, anchor)
+        return rows, loss.evaluate(rows.y, eta.copy())[1]
