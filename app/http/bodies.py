@@ -1,6 +1,7 @@
 """Request bodies, read within their limits, and checked with messages that say what to change."""
 
 import asyncio
+import re
 from collections.abc import Collection, Coroutine
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ from core.notices import listing
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
+
+_UNION_MEMBER = re.compile(r"str|int|float|constrained-\w+|(list|literal)\[.*")
 
 
 def header(scope: Scope, wanted: bytes) -> bytes | None:
@@ -108,14 +111,16 @@ def refusal(faults: list[ErrorDetails], known: Collection[str] = ()) -> InvalidO
     fault = min(faults, key=lambda fault: fault["type"] != "extra_forbidden")
     if fault["type"] == "extra_forbidden":
         return unknown("field", str(fault["loc"][-1]), known)
-    # A union fails once for each of its members, whose type names end the location.
-    alike = [other for other in faults if len(other["loc"]) > 1 and other["loc"][:-1] == fault["loc"][:-1]]
-    is_union = len(alike) > 1 and isinstance(fault["loc"][-1], str) and fault["type"] != "missing"
-    field = listing([".".join(map(str, fault["loc"][: -1 if is_union else None]))])
+    field = _field(fault)
     if fault["type"] == "missing":
         return InvalidOption(f"The field {field} is required.")
-    reasons = dict.fromkeys(other["msg"].removeprefix("Value error, ") for other in (alike if is_union else [fault]))
-    return InvalidOption(f"{field} is not valid. {'; or: '.join(list(reasons)[:3])}.")
+    reasons = dict.fromkeys(other["msg"] for other in faults if _field(other) == field)
+    return InvalidOption(f"{field} is not valid. {'; or: '.join(reasons)}.")
+
+
+def _field(fault: ErrorDetails) -> str:
+    """A union fails once for each of its members, and pydantic puts the member's type in the location."""
+    return listing([".".join(part for part in map(str, fault["loc"]) if not _UNION_MEMBER.fullmatch(part))])
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> InvalidOption:

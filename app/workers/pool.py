@@ -65,11 +65,11 @@ class Pool:
             await self._watch(worker, result)
             return result.result()
         finally:
-            if result.done() and worker.alive:
-                self._idle.put_nowait(worker)
-            else:
-                result.cancel()
+            # On a finished future, cancel() only stops asyncio from logging an error that nobody stayed to hear.
+            if result.cancel() or not worker.alive:
                 self._retire(worker)
+            else:
+                self._idle.put_nowait(worker)
 
     async def maintain(self) -> None:
         """Keep a worker warm, and retire those that a burst left behind."""

@@ -56,6 +56,7 @@ def test_empty_fields_are_unset_and_types_is_json(server):
         ({"tol": "nan"}, "'tol' is not valid. Input should be a finite number."),
         ({"target": ["x", "y"]}, "'target' came more than once"),
         ({"types": "x=number"}, "'types' must be JSON"),
+        ({"types": '{"x": 3}'}, "'types.x' is not valid. Input should be a valid string; or: Input should be a valid"),
         ({"types": "[" * 5000}, "'types' must be JSON"),
         ({"name": "m_mine"}, "cannot be a name"),
         ({"name": "a/b"}, "cannot be a name"),
