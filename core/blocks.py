@@ -7,16 +7,19 @@ anything outside it, and should close over small things only.
 import operator
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial, reduce
 from itertools import chain, islice
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 T = TypeVar("T")
 U = TypeVar("U")
 T_co = TypeVar("T_co", covariant=True)
+
+# Opens a stretch of a table, and yields a task for each of its blocks with the share of the stretch read so far.
+Stream: TypeAlias = Callable[[], Iterable[tuple[Callable[[], T], float]]]
 
 
 class Blocks(Protocol[T_co]):
@@ -27,6 +30,9 @@ class Blocks(Protocol[T_co]):
 
     def __getitem__(self, index: int) -> T_co:
         """One block, brought to this process: for sequential solvers, previews and error messages."""
+
+    def only(self, indices: Sequence[int]) -> "Blocks[T_co]":
+        """Some of the blocks, left where they are. The indices rise."""
 
     def map(self, function: Callable[[T_co], U], *, release: bool = False) -> "Blocks[U]":
         """New blocks, computed once and kept. With `release`, each old block is freed as it is replaced."""
@@ -41,6 +47,9 @@ class Blocks(Protocol[T_co]):
 class Executor(Protocol):
     def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
         """One block per task. Tasks are drawn lazily, so each may hold a chunk of a stream."""
+
+    def read(self, streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Blocks[T]:
+        """The blocks of all streams, in order. A stream is opened on the machine that is to keep its blocks."""
 
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -71,11 +80,21 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
             future.cancel()
 
 
+def in_turn(streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Iterator[Callable[[], T]]:
+    for done, stream in enumerate(streams):
+        for task, share in stream():
+            progress((done + share) / len(streams))
+            yield task
+
+
 class Threads:
     """Blocks in this process, visited by one thread a core."""
 
     def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
         return LocalBlocks(self, list(in_order(tasks)))
+
+    def read(self, streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Blocks[T]:
+        return self.load(in_turn(streams, progress))
 
 
 class LocalBlocks(Generic[T]):
@@ -87,6 +106,9 @@ class LocalBlocks(Generic[T]):
 
     def __getitem__(self, index: int) -> T:
         return self._blocks[index]
+
+    def only(self, indices: Sequence[int]) -> Blocks[T]:
+        return LocalBlocks(self.executor, [self._blocks[index] for index in indices])
 
     def map(self, function: Callable[[T], U], *, release: bool = False) -> Blocks[U]:
         blocks = (self._blocks.pop(0) for _ in range(len(self))) if release else self._blocks

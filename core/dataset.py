@@ -96,6 +96,7 @@ class Dataset:
     loss: Loss
     intercept: bool
     y_centre: float = 0.0  # taken off y in the moments
+    from_folds: bool = False  # whether every fold's sums will be needed, so that the whole's can be their total
     most_dense: int = MOST_DENSE  # the most terms for which X' W X is kept
     without: frozenset[int] = frozenset()  # folds left out
     _whole: "Dataset | None" = None
@@ -154,6 +155,8 @@ class Dataset:
         return reduce(operator.sub, map(self._summed, sorted(self.without)), self._summed(None))
 
     def _summed(self, fold: int | None) -> Moments:
+        if fold is None and self.from_folds and fold not in self._sums:
+            self._sums[fold] = reduce(operator.add, map(self._summed, range(FOLDS)))
         if fold not in self._sums:
             sums = partial(_moments, loss=self.loss, centre=self.y_centre, fold=fold, full=self.has_gram)
             self._sums[fold] = self.blocks.reduce(sums)

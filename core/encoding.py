@@ -61,6 +61,7 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     )
     shape = (blueprint.terms, blueprint.order, blueprint.shift, 1 + blueprint.dense_width)
     data = Dataset(blocks, used.rows, *shape, target.loss, options.intercept, float(y_centre))
+    data.from_folds = len(folds.scored) > 1 and data.width > 100  # picking out a fold's rows must cost less than X' X
     return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled)
 
 

@@ -1,21 +1,24 @@
 """The model file: what users read, and the predictor behind it. Strict JSON, with no code and no training rows."""
 
 from functools import cached_property
-from typing import Literal, Self
+from heapq import nlargest
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
+from core.cells import write_date
 from core.errors import InvalidModel
+from core.features.levels import Levels
 from core.prediction import check_predicts
 from core.predictor import Predictor
 from core.records import Reader
-from core.results import ModelView
+from core.results import MOST_LEVELS_SHOWN, ColumnView, Findings, ModelView, Plot
 from core.table import Column
 
 FORMAT_VERSION = 1
 
 
-class Model(ModelView, frozen=True):
+class Model(Findings, frozen=True):
     """A trained model, whole."""
 
     format_version: Literal[1]
@@ -46,9 +49,32 @@ class Model(ModelView, frozen=True):
     def dump(self) -> bytes:
         return self.__pydantic_serializer__.to_json(self)
 
-    def view(self) -> bytes:
-        """The JSON that users read."""
-        return self.__pydantic_serializer__.to_json(self, exclude={"format_version", "predictor"})
+    def view(self, sampled: bool = False) -> bytes:
+        """The JSON that users read. `sampled` says whether a sample of the training rows is kept for charts."""
+        seen = _seen_in_training(self.predictor)
+        shown = vars(self) | {
+            "columns": [ColumnView(**vars(column), **seen.get(column.name, {})) for column in self.columns],
+            "has_intervals": self.predictor.uncertainty is not None,
+            "plots": self.plots(sampled),
+        }
+        return ModelView.__pydantic_serializer__.to_json(ModelView.model_construct(**shown))
+
+    def plots(self, sampled: bool) -> list[Plot]:
+        """The charts that apply, in the order of a report."""
+        types = [column.type for column in self.features]
+        classes = len(self.classes or ())
+        applies: dict[Plot, bool] = {
+            "fit": sampled and len(types) == 1 and "text" not in types,
+            "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
+            "predicted": sampled and classes == 0,
+            "residuals": sampled and classes == 0,
+            "confusion": classes > 0,
+            "roc": sampled and classes == 2,
+            "calibration": sampled and classes == 2,
+            "coefficients": True,
+            "loss": len(self.fit.history) > 1,
+        }
+        return [kind for kind in applies if applies[kind]]
 
     def stamped(self, id: str, created_at: str) -> Self:
         return self.model_copy(update={"id": id, "created_at": created_at})
@@ -59,6 +85,11 @@ class Model(ModelView, frozen=True):
         return self.predictor.blueprint.inputs
 
     @property
+    def features(self) -> list[Column]:
+        """The inputs but for an exposure."""
+        return [column for column in self.inputs if column.name != self.predictor.blueprint.exposure]
+
+    @property
     def labelled_inputs(self) -> tuple[Column, ...]:
         """The columns that an evaluation needs."""
         return (*self.inputs, self.predictor.target.column)
@@ -66,6 +97,23 @@ class Model(ModelView, frozen=True):
     @cached_property
     def reader(self) -> Reader:
         return Reader(self.predictor.blueprint, [column.name for column in self.columns])
+
+
+def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
+    """For each input, the fields that a `ColumnView` adds."""
+    blueprint = predictor.blueprint
+    seen: dict[str, dict[str, Any]] = {c.name: {"unit": c.unit, "date_format": c.date_format} for c in blueprint.inputs}
+    for span in blueprint.spans:
+        show = write_date if span.date else float
+        seen[span.column] |= {"low": show(span.low), "high": show(span.high), "median": show(span.median)}
+    for encoder in (*blueprint.dense, *blueprint.sparse):
+        if isinstance(encoder, Levels):
+            shares = dict(zip(encoder.labels, encoder.shares, strict=True))
+            shares.pop(None, None)
+            common = dict.fromkeys(nlargest(MOST_LEVELS_SHOWN, shares, key=shares.__getitem__))
+            levels = [label for label in shares if label in common]
+            seen[encoder.column] |= {"levels": levels, "level_count": len(shares), "commonest": next(iter(common), None)}
+    return seen
 
 
 def _complaint(error: ValidationError) -> str:

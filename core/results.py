@@ -1,6 +1,6 @@
 """What users read of a model: results per term, per column and per model. An undefined figure is `null`."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
@@ -11,6 +11,11 @@ from core.options import Family
 from core.table import ColumnType, Source
 
 Figure = float | None
+Plot: TypeAlias = Literal[
+    "fit", "boundary", "predicted", "residuals", "confusion", "roc", "calibration", "coefficients", "loss"
+]
+
+MOST_LEVELS_SHOWN = 100
 
 
 class Result(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -99,13 +104,30 @@ class ColumnSummary(Result, frozen=True):
     missing: int = Field(description="How many of its cells are empty.")
 
 
+def _if_any(description: str) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
+class ColumnView(ColumnSummary, frozen=True):
+    """A column. One that predictions need also says what training saw of it, which is enough to build a form."""
+
+    low: float | str | None = _if_any("The lowest number, or the first date in ISO 8601.")
+    high: float | str | None = _if_any("The highest number, or the last date.")
+    median: float | str | None = _if_any("The median, which also fills a gap.")
+    unit: str | None = _if_any("The currency sign or unit that its numbers carried.")
+    date_format: str | None = _if_any("The format of its dates in the training file.")
+    levels: list[str] | None = _if_any(f"A category's labels, in order; the {MOST_LEVELS_SHOWN} commonest at most.")
+    level_count: int | None = _if_any("How many labels there are in all.")
+    commonest: str | None = _if_any("The label of most rows.")
+
+
 class RowCounts(Result, frozen=True):
     read: int = Field(description="Rows of data in the file.")
     used: int = Field(description="Those that counted; notices account for the rest.")
 
 
-class ModelView(Result, frozen=True):
-    """A trained model."""
+class Findings(Result, frozen=True):
+    """What training found: the part of a model that is both stored and shown."""
 
     id: str = Field(default="", description="Use it with `/predict`.")
     created_at: str = Field(default="", description="When it was stored, in UTC.")
@@ -122,6 +144,14 @@ class ModelView(Result, frozen=True):
     fit: FitSummary = Field(description="What the solver did.")
     metrics: Metrics = Field(description="How good the model is.")
     notices: list[Notice] = Field(description="What was decided for you, and what deserves a look.")
+
+
+class ModelView(Findings, frozen=True):
+    """A trained model."""
+
+    columns: list[ColumnView] = Field(description="Every column of the file.")  # type: ignore[assignment]
+    has_intervals: bool = Field(description="Whether a prediction may ask for an `interval`.")
+    plots: list[Plot] = Field(description="The charts that `/models/{id}/plots/{kind}.svg` has for it.")
 
 
 class Evaluation(Result, frozen=True):

@@ -13,6 +13,8 @@ from core.solvers.driver import Step, run
 from core.solvers.lbfgs import quasi_newton
 from core.solvers.steps import inverse_at
 
+_LARGEST_SAMPLE = 250_000  # rows; it is held in this process, wherever the others are
+
 
 def newton(problem: Problem, theta: Vector) -> Iterator[Step]:
     inverse = Cholesky(problem.recent_hessian())
@@ -38,7 +40,7 @@ def solve_a_sample(problem: Problem) -> Vector | None:
     ]
     rarest = np.minimum(share, 1 - share).min(initial=1)
     size = max(SAMPLE_ROWS, 30 * problem.size, int(30 / max(rarest, 1e-9)))
-    if 4 * size > sums.rows:
+    if 4 * size > sums.rows or size > _LARGEST_SAMPLE:
         return None
     sample = Problem(data.sample(size), problem.terms, problem.penalty, problem.units)
     found = run(newton(sample, sample.null), tol=1e-9, max_iter=25)

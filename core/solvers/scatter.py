@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from core.blocks import Blocks, in_order
+from core.blocks import Blocks
 from core.design import Batch
 from core.problem import Problem
 
@@ -31,7 +31,8 @@ def _pieces(problem: Problem, seed: int | None) -> Iterator[list[Batch]]:
 
     groups = len(blocks) if seed is None else -(-len(blocks) // _MIXED_AT_ONCE)
     for group in range(groups):
-        sources = list(in_order(partial(prepare, index) for index in range(group, len(blocks), groups)))
+        kept = blocks.executor.load(partial(prepare, index) for index in range(group, len(blocks), groups))
+        sources = [kept[index] for index in range(len(kept))]  # by way of the executor, which may spill them
         for part in range(parts := len(sources)):
             yield [rows.take(slice(len(rows) * part // parts, len(rows) * (part + 1) // parts)) for rows in sources]
 

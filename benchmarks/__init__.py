@@ -1,0 +1,1 @@
+"""fitline beside its rivals, in one run. See `docs/performance.md`."""
