@@ -42,6 +42,14 @@ class MemoryLimit(FitlineError):
     code = "memory_limit"
 
 
+class SourceUnavailable(FitlineError):
+    code = "source_unavailable"
+
+
+class ClusterUnavailable(FitlineError):
+    code = "cluster_unavailable"
+
+
 class UnknownColumn(FitlineError):
     """An option names a column that the table lacks."""
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from core.arrays import Indices
 from core.rows import Rows
-from core.tables.grid import Chunk, Lines
+from core.tables.grid import Chunk, FileLine, Lines
 from core.tables.hints import Hint
 from core.tables.plain import read_plain
 from core.tables.spellings import Spellings
+
+Key: TypeAlias = tuple[int, int]  # which part of the table, and which of its chunks
 
 
 @dataclass(frozen=True)
@@ -20,22 +22,23 @@ class LineMap:
 
     rows: Indices
     lines: Indices
+    file: str | None
 
     @classmethod
-    def of(cls, lines: Indices) -> Self:
-        jumps = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
-        return cls(jumps, lines[jumps])
+    def of(cls, chunk: Chunk) -> Self:
+        jumps = np.flatnonzero(np.diff(chunk.lines, prepend=-1) != 1)
+        return cls(jumps, chunk.lines[jumps], chunk.file)
 
     def __getitem__(self, row: int) -> int:
         jump = np.searchsorted(self.rows, row, side="right") - 1
-        return int(self.lines[jump] + row - self.rows[jump])
+        return FileLine.of(int(self.lines[jump] + row - self.rows[jump]), self.file)
 
 
 @dataclass(frozen=True)
 class Draft:
     """Columns go by their place in the file."""
 
-    index: int  # among the table's chunks
+    key: Key
     rows: Rows  # the plain columns, still unnamed
     plain: Mapping[int, str]  # in the order of `rows`, each with what it shows of the decimal mark
     empty: frozenset[int]  # plain columns with no cell at all, which suit any type
@@ -45,7 +48,7 @@ class Draft:
     short: Lines
 
     @classmethod
-    def of(cls, chunk: Chunk, index: int, hints: Sequence[Hint]) -> Self:
+    def of(cls, chunk: Chunk, key: Key, hints: Sequence[Hint]) -> Self:
         plain, vectors, spelt = {}, [], {}
         for hint in hints:
             cells = chunk.columns[hint.place]
@@ -57,4 +60,4 @@ class Draft:
         rows = Rows(np.array(vectors).reshape(len(vectors), len(chunk)).T, {}, {})
         rows.extent()  # while the numbers are in the processor's cache
         empty = frozenset(place for place in plain if chunk.columns[place].null_count == len(chunk))
-        return cls(index, rows, plain, empty, spelt, LineMap.of(chunk.lines), chunk.skipped, chunk.short)
+        return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.skipped, chunk.short)

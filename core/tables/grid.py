@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from core.arrays import Indices
 from core.errors import TooLarge, TooManyColumns
-from core.notices import Notice
+from core.notices import Notice, listing
 from core.table import Source
 
 NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
@@ -50,6 +51,23 @@ class Limits:
 DEFAULT_LIMITS = Limits()
 
 
+class FileLine(int):
+    """A line in one of a table's many files. It counts as its number, and in a message reads `12 of 'may.csv'`."""
+
+    file: str
+
+    @staticmethod
+    def of(number: int, file: str | None) -> int:
+        if file is None:
+            return number
+        line = FileLine(number)
+        line.file = file
+        return line
+
+    def __format__(self, spec: str) -> str:
+        return f"{int(self):{spec}} of {listing([self.file])}"
+
+
 @dataclass(frozen=True)
 class Lines:
     """Some lines of a file: how many, and the first few."""
@@ -64,9 +82,12 @@ class Lines:
     def __add__(self, other: "Lines") -> "Lines":
         return Lines(self.count + other.count, (self.first + other.first)[:8])
 
+    def in_file(self, file: str) -> "Lines":
+        return Lines(self.count, tuple(FileLine.of(line, file) for line in self.first))
+
     def __str__(self) -> str:
         more = " and more" if self.count > len(self.first) else ""
-        return f"line{'s' if self.count > 1 else ''} {', '.join(map(str, self.first))}{more}"
+        return f"line{'s' if self.count > 1 else ''} {', '.join(map(format, self.first))}{more}"
 
 
 @dataclass(frozen=True)
@@ -93,18 +114,23 @@ class Chunk:
     skipped: Lines = field(default_factory=Lines)  # rows that were not data
     short: Lines = field(default_factory=Lines)  # rows with fewer cells than the others
     marks: Sequence[str] = ()  # if text was turned into float64: the decimal mark that each column proved, if any
+    file: str | None = None  # if the table has several
 
     def __len__(self) -> int:
         return len(self.lines)
 
 
 Task: TypeAlias = Callable[[], Chunk]
+# Tasks from the start, each with the share read so far. The argument asks for all text to be kept as written.
+Part: TypeAlias = Callable[[bool], Iterator[tuple[Task, float]]]
 
 
 @dataclass(frozen=True)
 class Grid:
     header: Header
-    # From the start, each with the share of the file read so far. The argument asks for all text to be kept as written.
-    chunks: Callable[[bool], Iterator[tuple[Task, float]]]
+    parts: Sequence[Part]  # stretches of the rows that can be read apart. A file is one
     source: Callable[[], Source]  # complete once the chunks have been drawn
     notices: list[Notice] = field(default_factory=list)
+
+    def chunks(self, as_written: bool) -> Iterator[tuple[Task, float]]:
+        return chain.from_iterable(part(as_written) for part in self.parts)

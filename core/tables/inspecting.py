@@ -2,6 +2,7 @@
 
 import math
 
+from core.blocks import Executor
 from core.cells import write_date
 from core.inspection import InspectedColumn, InspectedRows, Inspection
 from core.notices import Notice
@@ -9,13 +10,15 @@ from core.options import ReadOptions
 from core.rows import Rows
 from core.table import Column, Profile, Table
 from core.tables.grid import DEFAULT_LIMITS, File, Limits
-from core.tables.reading import DEFAULT_OPTIONS, read_table
+from core.tables.reading import DEFAULT_OPTIONS, THREADS, read_table
 
 PREVIEW_ROWS = 10
 
 
-def inspect(file: File, options: ReadOptions = DEFAULT_OPTIONS, *, limits: Limits = DEFAULT_LIMITS) -> Inspection:
-    table = read_table(file, options, limits=limits)
+def inspect(
+    file: File, options: ReadOptions = DEFAULT_OPTIONS, *, limits: Limits = DEFAULT_LIMITS, executor: Executor = THREADS
+) -> Inspection:
+    table = read_table(file, options, limits=limits, executor=executor)
     return Inspection(
         source=table.source,
         rows=InspectedRows(read=table.rows, used=table.rows),

@@ -1,4 +1,4 @@
-"""Parquet files. Numbers stay numbers; everything else becomes the text that a CSV file would hold."""
+"""Parquet files, a batch of rows at a time."""
 
 import re
 from collections.abc import Iterator
@@ -15,9 +15,8 @@ from core.cells import PADDING
 from core.errors import UnreadableFile
 from core.notices import Notice, listing
 from core.table import Source
+from core.tables.columnar import as_cells
 from core.tables.grid import Chunk, Grid, Header, Limits, Task
-
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def open_parquet(path: Path, limits: Limits) -> Grid:
@@ -52,7 +51,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     if nested:
         message = f"{listing(nested)}: lists and records cannot be read, so these cells count as empty."
         notices.append(Notice(code="nested_columns", columns=nested, message=message))
-    return Grid(Header(titles, [()] * len(titles)), chunks, lambda: Source(format="parquet"), notices)
+    return Grid(Header(titles, [()] * len(titles)), [chunks], lambda: Source(format="parquet"), notices)
 
 
 @contextmanager
@@ -84,31 +83,4 @@ def _unpacked_size(cells: pa.Array) -> int:
 def _chunk(batch: pa.RecordBatch, first_row: int) -> Chunk:
     with _refusing_damage():
         batch.validate(full=True)
-        return Chunk([_cells(cells) for cells in batch.columns], np.arange(first_row, first_row + len(batch)))
-
-
-def _cells(cells: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(cells.type):
-        return _cells(cells.dictionary).take(cells.indices)
-    if isinstance(cells, pa.ExtensionArray):
-        return _cells(cells.storage)
-    kind = cells.type
-    if pa.types.is_nested(kind):
-        return pa.nulls(len(cells), pa.string())
-    if pa.types.is_duration(kind):  # in hours, as 1:30 is
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 3600.0 * _TICKS[kind.unit])
-    if pa.types.is_decimal(kind) and kind.scale > 0:
-        return cells.cast(pa.string()).cast(pa.float64())  # a direct cast is not correctly rounded
-    if pa.types.is_floating(kind):
-        numbers = cells.cast(pa.float64())
-        return pc.if_else(pc.is_nan(numbers), pa.scalar(None, pa.float64()), numbers)
-    if pa.types.is_timestamp(kind):
-        cells = cells.cast(pa.timestamp(kind.unit))  # in UTC
-        days = cells.cast(pa.date32())
-        cells = days if pc.all(pc.equal(days.cast(cells.type, safe=False), cells)).as_py() else cells
-    try:
-        return cells.cast(pa.float64() if pa.types.is_integer(kind) else pa.string())
-    except pa.ArrowInvalid:  # a whole number that a float would round, or bytes that are not text
-        if pa.types.is_integer(kind):
-            return cells.cast(pa.string())
-        return pa.array([cell and cell.hex() for cell in cells.to_pylist()], pa.string())
+        return Chunk([as_cells(cells) for cells in batch.columns], np.arange(first_row, first_row + len(batch)))

@@ -1,7 +1,7 @@
 """The pipeline from a file to a table: chunks, drafts, a survey, plans, typed rows."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -12,9 +12,9 @@ from core.notices import Notice, counted
 from core.options import ReadOptions
 from core.rows import Rows
 from core.table import Column, Profile, Table
-from core.tables.drafts import Draft, LineMap
+from core.tables.drafts import Draft, Key, LineMap
 from core.tables.formats import open_grid
-from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Task
+from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Part, Task
 from core.tables.hints import Hint, gather_hints
 from core.tables.identifiers import is_counter, is_named_as_counter, judge_labels
 from core.tables.missing_codes import find_codes, without_codes
@@ -47,7 +47,7 @@ def read_grid(
 ) -> Table:
     """Type the cells of any source of chunks."""
     drafts, plans = _draft_and_settle(grid, gather_hints(grid.header, options, known), options, executor, progress)
-    sizes, maps, skipped, short = zip(*drafts.gather(_whereabouts), strict=True)
+    keys, sizes, maps, skipped, short = zip(*drafts.gather(_whereabouts), strict=True)
     starts = [0, *accumulate(sizes)]
     if not starts[-1]:
         raise UnreadableFile(NO_ROWS)
@@ -56,9 +56,9 @@ def read_grid(
     converter = Converter(plans)
     typed = drafts.map(converter, release=True)
     flaws = typed.reduce(Flaws.of)
-    blocks = typed.map(partial(_placed, starts), release=True)
+    blocks = typed.map(partial(_placed, dict(zip(keys, starts, strict=False))), release=True)
     if not all(sizes):
-        blocks = executor.load(partial(blocks.__getitem__, index) for index, size in enumerate(sizes) if size)
+        blocks = blocks.only([index for index, size in enumerate(sizes) if size])
 
     free = [plan.column.name for plan in plans if plan.column.type == "number" and not plan.hint.known]
     codes = find_codes(blocks, converter.positions, free) if options.missing_values is None else {}
@@ -78,15 +78,13 @@ def _draft_and_settle(
     latest: list[Blocks[Draft]] = []
     furthest = 0.0
 
-    def tasks(hints: list[Hint]) -> Iterator[Callable[[], Draft]]:
+    def report(share: float) -> None:
         nonlocal furthest
-        for index, (task, share) in enumerate(grid.chunks(any(hint.as_text for hint in hints))):
-            progress("reading", furthest := max(furthest, share))
-            yield partial(_draft, task, index, hints)
+        progress("reading", furthest := max(furthest, share))
 
     def survey(hints: list[Hint]) -> Surveys:
         latest.clear()  # before loading, so that two parses are never held at once
-        latest.append(executor.load(tasks(hints)))
+        latest.append(executor.read([partial(_drafts, *part, hints) for part in enumerate(grid.parts)], report))
         if not len(latest[0]):
             raise UnreadableFile(NO_ROWS)
         return latest[0].reduce(partial(Surveys.of, hints))
@@ -95,16 +93,21 @@ def _draft_and_settle(
     return latest[0], plans
 
 
-def _draft(task: Task, index: int, hints: Sequence[Hint]) -> Draft:
-    return Draft.of(task(), index, hints)
+def _drafts(number: int, part: Part, hints: Sequence[Hint]) -> Iterator[tuple[Callable[[], Draft], float]]:
+    for index, (task, share) in enumerate(part(any(hint.as_text for hint in hints))):
+        yield partial(_draft, task, (number, index), hints), share
 
 
-def _placed(starts: Sequence[int], typed: Typed) -> Rows:
-    return replace(typed.rows, start=starts[typed.index])
+def _draft(task: Task, key: Key, hints: Sequence[Hint]) -> Draft:
+    return Draft.of(task(), key, hints)
 
 
-def _whereabouts(draft: Draft) -> tuple[int, LineMap, Lines, Lines]:
-    return len(draft.rows), draft.lines, draft.skipped, draft.short
+def _placed(starts: Mapping[Key, int], typed: Typed) -> Rows:
+    return replace(typed.rows, start=starts[typed.key])
+
+
+def _whereabouts(draft: Draft) -> tuple[Key, int, LineMap, Lines, Lines]:
+    return draft.key, len(draft.rows), draft.lines, draft.skipped, draft.short
 
 
 def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:

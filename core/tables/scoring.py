@@ -75,7 +75,7 @@ def _kept_places(keep: Sequence[str] | None, columns: list[Column]) -> list[int]
 
 def _survey(grid: Grid, hints: list[Hint]) -> Surveys:
     def survey(task: Task) -> Surveys:
-        return Surveys.of(hints, Draft.of(task(), 0, hints))
+        return Surveys.of(hints, Draft.of(task(), (0, 0), hints))
 
     chunks = grid.chunks(any(hint.as_text for hint in hints))
     return sum(in_order(partial(survey, task) for task, _ in chunks), Surveys())
@@ -99,7 +99,7 @@ class _Scorer:
     def score(self, task: Task) -> pa.Buffer:
         if not len(chunk := task()):
             return pa.py_buffer(b"")
-        typed = self.converter(Draft.of(chunk, 0, [plan.hint for plan in self.plans]))
+        typed = self.converter(Draft.of(chunk, (0, 0), [plan.hint for plan in self.plans]))
         for plan in self.plans:
             if plan.hint.name in typed.strays and not plan.hint.declared:
                 raise stray_error(plan, typed.strays[plan.hint.name])

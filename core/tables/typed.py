@@ -12,7 +12,7 @@ from core.errors import UnreadableValue
 from core.notices import Notice, counted, listing
 from core.numerals import parse_numeral
 from core.rows import Labels, Rows
-from core.tables.drafts import Draft
+from core.tables.drafts import Draft, Key
 from core.tables.settling import Plan
 from core.tables.survey import Spot
 
@@ -27,7 +27,7 @@ class Strays:
 
 @dataclass(frozen=True)
 class Typed:
-    index: int
+    key: Key
     rows: Rows
     strays: dict[str, Strays]
 
@@ -50,7 +50,7 @@ class Converter:
         else:
             rows = Rows(self._numbers(draft, strays), self.positions, labels)
             rows.extent()
-        return Typed(draft.index, rows, strays)
+        return Typed(draft.key, rows, strays)
 
     def _numbers(self, draft: Draft, strays: dict[str, Strays]) -> Matrix:
         numbers = np.empty((len(draft.rows), len(self.numeric)), order="F")

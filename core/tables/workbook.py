@@ -63,7 +63,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Grid:
 
     source = Source(format="xlsx" if archive else "xls", sheet=sheet.name, header_row=header.line)
     others = [] if options.sheet else [name for name in wanted if name != sheet.name]
-    return Grid(header, chunks, lambda: source, [_other_sheets(sheet.name, others)] if others else [])
+    return Grid(header, [chunks], lambda: source, [_other_sheets(sheet.name, others)] if others else [])
 
 
 @contextmanager

@@ -1,0 +1,158 @@
+"""The executor for a Dask cluster: workers read and keep the blocks, and functions travel to them.
+
+Every partition is the result of a task, never sent data, so Dask can make it again when its worker dies.
+"""
+
+import operator
+import pickle
+import uuid
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import partial, reduce
+from importlib.metadata import version
+from itertools import accumulate, chain, pairwise
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+import numpy as np
+from distributed import Client, Future, KilledWorker, as_completed
+from distributed.client import ClosedClientError
+from distributed.comm.core import CommClosedError
+
+from core.blocks import Blocks, Stream
+from core.errors import ClusterUnavailable
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+PATIENCE_SECONDS = 5
+
+
+@contextmanager
+def connect(address: str) -> Iterator["Cluster"]:
+    """The cluster drops all of this work when the connection closes, even if that is because this process is killed."""
+    try:
+        client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="fitline")
+    except (OSError, ValueError):
+        raise ClusterUnavailable("The Dask scheduler cannot be reached. Check its address, or try again.") from None
+    try:
+        with _reaching():
+            _check_workers(client)
+        yield Cluster(client)
+    finally:
+        client.close()
+
+
+def _check_workers(client: Client) -> None:
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+    except TimeoutError:
+        raise ClusterUnavailable("The Dask cluster has no workers. Start some, then try again.") from None
+    own, theirs = version("fitline"), client.run(version, "fitline", on_error="return")
+    if any(found != own and not isinstance(found, OSError) for found in theirs.values()):  # one may just have died
+        raise ClusterUnavailable(f"Every Dask worker needs fitline {own}, and some have another version or none.")
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker:
+        raise ClusterUnavailable("Dask workers keep dying on this work. Give them more memory.") from None
+    except (CancelledError, ConnectionError, TimeoutError, CommClosedError, ClosedClientError):
+        raise ClusterUnavailable("The connection to the Dask scheduler was lost. Try again.") from None
+
+
+class _Partition(list[T]):
+    """Neighbouring blocks, which one task visits."""
+
+    def __sizeof__(self) -> int:
+        """Dask spills by this, and would readily move a partition that it took to be small."""
+        arrays: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(self, protocol=5, buffer_callback=arrays.append)
+        return len(pickled) + sum(array.raw().nbytes for array in arrays)
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
+        return self.read([partial(list, [(task, 1.0)]) for task in tasks], lambda share: None)
+
+    def read(self, streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Blocks[T]:
+        """One partition per stream."""
+        partitions = self.submit("read", _read, [cloudpickle.dumps(stream) for stream in streams])
+        with _reaching():
+            for done, future in enumerate(as_completed(partitions, loop=self._client.loop), 1):
+                if future.status != "finished":
+                    future.result()  # raises, so that a bad file is reported before the others are read
+                progress(done / len(streams))
+        return _Blocks(self, partitions, self.results(self.submit("count", len, partitions)))
+
+    def submit(self, name: str, function: Callable[[Any], U], arguments: Sequence[object]) -> list[Future[U]]:
+        # Dask learns how long tasks take by their name, and on that decides whether moving rows would pay.
+        key = f"{name}-{uuid.uuid4().hex}"
+        keys = [(key, index) for index in range(len(arguments))]
+        run = partial(_run, cloudpickle.dumps((function, np.geterr())))
+        with _reaching():
+            return self._client.map(run, arguments, key=keys)
+
+    def results(self, futures: list[Future[U]]) -> list[U]:
+        with _reaching():
+            return list(self._client.gather(futures))
+
+
+def _run(pickled: bytes, argument: object) -> Any:
+    """The function comes as bytes, which the scheduler need not open and a worker's log does not quote in full."""
+    function, float_errors = pickle.loads(pickled)
+    with np.errstate(**float_errors):
+        return function(argument)
+
+
+def _read(stream: bytes) -> _Partition[Any]:
+    return _Partition(task() for task, _ in pickle.loads(stream)())
+
+
+class _Blocks(Generic[T]):
+    def __init__(self, executor: Cluster, partitions: list[Future[_Partition[T]]], sizes: list[int]) -> None:
+        self.executor: Cluster = executor
+        self._partitions = [partition for partition, size in zip(partitions, sizes, strict=True) if size]
+        self._sizes = [size for size in sizes if size]
+        self._starts = [0, *accumulate(self._sizes)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: int) -> T:
+        place = bisect_right(self._starts, index) - 1
+        pick = operator.itemgetter(index - self._starts[place])
+        block: T = self.executor.results(self.executor.submit("fetch", pick, [self._partitions[place]]))[0]
+        return block
+
+    def only(self, indices: Sequence[int]) -> Blocks[T]:
+        picks = [[i - start for i in indices if start <= i < end] for start, end in pairwise(self._starts)]
+        partitions = self.executor.submit("pick", _pick, list(zip(self._partitions, picks, strict=True)))
+        return _Blocks(self.executor, partitions, list(map(len, picks)))
+
+    def map(self, function: Callable[[T], U], *, release: bool = False) -> "_Blocks[U]":
+        mapped = self.executor.submit("map", lambda blocks: _Partition(map(function, blocks)), self._partitions)
+        if release:
+            self._partitions = []
+        return _Blocks(self.executor, mapped, self._sizes)
+
+    def gather(self, function: Callable[[T], U]) -> list[U]:
+        return list(chain.from_iterable(self._visit(lambda blocks: list(map(function, blocks)))))
+
+    def reduce(self, function: Callable[[T], U], combine: Callable[[U, U], U] = operator.add) -> U:
+        return reduce(combine, self._visit(lambda blocks: reduce(combine, map(function, blocks))))
+
+    def _visit(self, function: Callable[[_Partition[T]], U]) -> list[U]:
+        return self.executor.results(self.executor.submit("visit", function, self._partitions))
+
+
+def _pick(chosen: tuple[_Partition[T], list[int]]) -> _Partition[T]:
+    blocks, indices = chosen
+    return _Partition(blocks[index] for index in indices)

@@ -1,0 +1,33 @@
+"""Typed Arrow columns as cells. Numbers stay numbers; everything else becomes the text that a CSV file would hold."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def as_cells(cells: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        return as_cells(cells.dictionary).take(cells.indices)
+    if isinstance(cells, pa.ExtensionArray):
+        return as_cells(cells.storage)
+    kind = cells.type
+    if pa.types.is_nested(kind):
+        return pa.nulls(len(cells), pa.string())
+    if pa.types.is_duration(kind):  # in hours, as 1:30 is
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 3600.0 * _TICKS[kind.unit])
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return cells.cast(pa.string()).cast(pa.float64())  # a direct cast is not correctly rounded
+    if pa.types.is_floating(kind):
+        numbers = cells.cast(pa.float64())
+        return pc.if_else(pc.is_nan(numbers), pa.scalar(None, pa.float64()), numbers)
+    if pa.types.is_timestamp(kind):
+        cells = cells.cast(pa.timestamp(kind.unit))  # in UTC
+        days = cells.cast(pa.date32())
+        cells = days if pc.all(pc.equal(days.cast(cells.type, safe=False), cells)).as_py() else cells
+    try:
+        return cells.cast(pa.float64() if pa.types.is_integer(kind) else pa.string())
+    except pa.ArrowInvalid:  # a whole number that a float would round, or bytes that are not text
+        if pa.types.is_integer(kind):
+            return cells.cast(pa.string())
+        return pa.array([cell and cell.hex() for cell in cells.to_pylist()], pa.string())
