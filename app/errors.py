@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from pydantic import BaseModel, Field
 
-from core.errors import FitlineError, TooLarge
+from core.errors import ClusterUnavailable, FitlineError, SourceUnavailable, TooLarge
 
 
 class MalformedBody(FitlineError):
@@ -96,6 +96,8 @@ STATUS: dict[type[FitlineError], int] = {
     Bug: 500,
     WorkerLost: 503,
     StoreUnavailable: 503,
+    SourceUnavailable: 503,
+    ClusterUnavailable: 503,
     DiskFull: 507,
 }
 TITLES = {status.value: status.phrase for status in HTTPStatus} | {

@@ -26,7 +26,7 @@ def new_folder() -> Path:
 def remove(path: Path) -> None:
     with suppress(OSError):
         if path.is_dir():
-            shutil.rmtree(path)
+            shutil.rmtree(path, ignore_errors=True)  # a worker may be deleting its spill files too
         else:
             path.unlink()
 

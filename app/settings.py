@@ -1,9 +1,10 @@
 """Everything an operator can set. Each field is the environment variable FITLINE_<NAME>."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, Json, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 2**20
 PREFIX = "FITLINE_"
@@ -11,7 +12,11 @@ PREFIX = "FITLINE_"
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, allow_inf_nan=False, str_strip_whitespace=True
+        env_prefix=PREFIX,
+        env_ignore_empty=True,
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,
     )
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
@@ -30,6 +35,10 @@ class Settings(BaseSettings):
     max_train_seconds: float = Field(default=3600, gt=0)
     memory_mb: float = Field(default=2048, gt=0)
     cache_mb: float = Field(default=256, ge=0)
+
+    # A URL may hold a password. An empty location would be the working folder.
+    sources: Annotated[Json[dict[str, Annotated[SecretStr, Field(min_length=1)]]] | None, NoDecode] = None
+    dask_scheduler: str | None = None
 
     metrics_dir: Path | None = None
 

@@ -8,7 +8,7 @@ import operator
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import cache, partial, reduce
 from itertools import chain, islice
@@ -76,8 +76,7 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
         while running:
             yield running.popleft().result()
     finally:
-        for future in running:
-            future.cancel()
+        wait([future for future in running if not future.cancel()])  # so that nothing writes after its task has failed
 
 
 def in_turn(streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Iterator[Callable[[], T]]:

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import partial, reduce
 from importlib.metadata import version
 from itertools import accumulate, chain, pairwise
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -116,12 +116,16 @@ def _read(stream: bytes) -> _Partition[Any]:
     return _Partition(task() for task, _ in pickle.loads(stream)())
 
 
-class _Blocks(Generic[T]):
+class _Blocks(Blocks[T]):
     def __init__(self, executor: Cluster, partitions: list[Future[_Partition[T]]], sizes: list[int]) -> None:
-        self.executor: Cluster = executor
+        self._executor = executor
         self._partitions = [partition for partition, size in zip(partitions, sizes, strict=True) if size]
         self._sizes = [size for size in sizes if size]
         self._starts = [0, *accumulate(self._sizes)]
+
+    @property
+    def executor(self) -> Cluster:
+        return self._executor
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -129,19 +133,19 @@ class _Blocks(Generic[T]):
     def __getitem__(self, index: int) -> T:
         place = bisect_right(self._starts, index) - 1
         pick = operator.itemgetter(index - self._starts[place])
-        block: T = self.executor.results(self.executor.submit("fetch", pick, [self._partitions[place]]))[0]
+        block: T = self._executor.results(self._executor.submit("fetch", pick, [self._partitions[place]]))[0]
         return block
 
     def only(self, indices: Sequence[int]) -> Blocks[T]:
         picks = [[i - start for i in indices if start <= i < end] for start, end in pairwise(self._starts)]
-        partitions = self.executor.submit("pick", _pick, list(zip(self._partitions, picks, strict=True)))
-        return _Blocks(self.executor, partitions, list(map(len, picks)))
+        partitions = self._executor.submit("pick", _pick, list(zip(self._partitions, picks, strict=True)))
+        return _Blocks(self._executor, partitions, list(map(len, picks)))
 
-    def map(self, function: Callable[[T], U], *, release: bool = False) -> "_Blocks[U]":
-        mapped = self.executor.submit("map", lambda blocks: _Partition(map(function, blocks)), self._partitions)
+    def map(self, function: Callable[[T], U], *, release: bool = False) -> Blocks[U]:
+        mapped = self._executor.submit("map", lambda blocks: _Partition(map(function, blocks)), self._partitions)
         if release:
             self._partitions = []
-        return _Blocks(self.executor, mapped, self._sizes)
+        return _Blocks(self._executor, mapped, self._sizes)
 
     def gather(self, function: Callable[[T], U]) -> list[U]:
         return list(chain.from_iterable(self._visit(lambda blocks: list(map(function, blocks)))))
@@ -150,7 +154,7 @@ class _Blocks(Generic[T]):
         return reduce(combine, self._visit(lambda blocks: reduce(combine, map(function, blocks))))
 
     def _visit(self, function: Callable[[_Partition[T]], U]) -> list[U]:
-        return self.executor.results(self.executor.submit("visit", function, self._partitions))
+        return self._executor.results(self._executor.submit("visit", function, self._partitions))
 
 
 def _pick(chosen: tuple[_Partition[T], list[int]]) -> _Partition[T]:

@@ -119,10 +119,14 @@ def _within(mapped: _Mapped, part: pa.Buffer) -> _Extent | None:
     return None
 
 
-class _Blocks(Generic[T]):
+class _Blocks(Blocks[T]):
     def __init__(self, executor: Spilling, slots: Blocks[_Slot[T]]) -> None:
-        self.executor: Spilling = executor
+        self._executor = executor
         self._slots = slots
+
+    @property
+    def executor(self) -> Spilling:
+        return self._executor
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -131,14 +135,14 @@ class _Blocks(Generic[T]):
         return self._slots[index].open()[0]
 
     def only(self, indices: Sequence[int]) -> Blocks[T]:
-        return _Blocks(self.executor, self._slots.only(indices))
+        return _Blocks(self._executor, self._slots.only(indices))
 
-    def map(self, function: Callable[[T], U], *, release: bool = False) -> "_Blocks[U]":
+    def map(self, function: Callable[[T], U], *, release: bool = False) -> Blocks[U]:
         def derive(slot: _Slot[T]) -> _Slot[U]:
             block, mapped = slot.open()
-            return self.executor.keep(function(block), mapped)
+            return self._executor.keep(function(block), mapped)
 
-        return _Blocks(self.executor, self._slots.map(derive, release=release))
+        return _Blocks(self._executor, self._slots.map(derive, release=release))
 
     def gather(self, function: Callable[[T], U]) -> list[U]:
         return self._slots.gather(lambda slot: function(slot.open()[0]))

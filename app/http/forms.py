@@ -30,6 +30,11 @@ class TrainForm(TrainOptions, frozen=True):
         default=None, description="Point this name at the new model. It then works wherever the id does."
     )
     background: bool = Field(default=False, description="Answer at once with a job, and train meanwhile.")
+    source: str | None = Field(default=None, description="In place of `file`: a place that FITLINE_SOURCES names.")
+    path: str | None = Field(
+        default=None, max_length=1024, description="In a source of files: a file, a folder or `sales/*.parquet`."
+    )
+    table: str | None = Field(default=None, description="In a source that is a database: a table or a view.")
 
 
 class ScoreForm(ReadOptions, frozen=True):
@@ -67,7 +72,8 @@ def form_schema(schema: type[BaseModel]) -> dict[str, Any]:
     order = [name for name in first if name in properties]
     order += sorted((name for name in properties if name not in first), key=ReadOptions.model_fields.__contains__)
     fields = {name: properties[name] for name in order}
-    return {"type": "object", "properties": fields, "required": ["file"], "additionalProperties": False}
+    required = [] if "source" in fields else ["file"]
+    return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
 
 
 _FILE = "The table: CSV or TSV (also gzipped), xlsx, xls or Parquet."

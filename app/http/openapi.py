@@ -30,7 +30,7 @@ _MEANINGS = {
     422: "The data or an option is wrong; `detail` says how.",
     429: "The queue is full; see `Retry-After`.",
     500: "The model's stored file is damaged.",
-    503: "The store cannot be reached, or the worker was lost.",
+    503: "The store, a source or the cluster cannot be reached, or the worker was lost.",
     507: "The disk is full.",
 }
 UPLOAD_ERRORS = (400, 408, 413, 429, 503, 507)

@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeAlias
+from urllib.parse import parse_qs
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
@@ -16,7 +17,7 @@ from app import scratch
 from app.errors import InvalidRequest, MalformedBody, UploadStalled
 from app.http.bodies import Body
 from app.settings import MB, Settings
-from app.workers.tasks import Upload
+from app.workers.origins import Room, Upload
 from core.errors import TooLarge
 from core.notices import listing
 
@@ -25,7 +26,9 @@ Fields: TypeAlias = dict[str, list[str]]
 BATCH_BYTES = 2 * MB
 SMALL_BYTES = 64 * 1024  # quicker to write than to hand to a thread
 MAX_FIELD_BYTES = 4 * MB  # all fields together, with their headers
+MAX_ENCODED_FIELDS = 20_000
 STALL_SECONDS = 60  # an upload holds a place in a queue
+_NOT_A_FORM = "Send a multipart form with the table as its field `file`, as curl -F file=@data.csv does."
 
 
 class _Spool:
@@ -143,19 +146,22 @@ class _Form:
 
 @asynccontextmanager
 async def received(request: Request, settings: Settings) -> AsyncIterator[tuple[Upload, Fields]]:
-    """The form's file and its other fields. The file's folder, and all that was put in it, goes on exit."""
+    """The form's file, empty if it names a source instead, and its fields. The file's folder goes on exit."""
     body = Body(request.scope, request.receive, settings.max_upload_bytes, "FITLINE_MAX_UPLOAD_MB")
     kind, options = parse_options_header(request.headers.get("content-type"))
-    if kind != b"multipart/form-data":
-        raise InvalidRequest(
-            "Send a multipart form with the table as its field `file`, as curl -F file=@data.csv does."
-        )
+    if kind not in (b"multipart/form-data", b"application/x-www-form-urlencoded"):
+        raise InvalidRequest(_NOT_A_FORM)
     path = scratch.new_folder() / "upload"
     try:
-        form, sha256 = await _read(body, options.get(b"boundary", b""), path)
-        if form.filename is None:
+        if kind == b"multipart/form-data":
+            form, sha256 = await _read(body, options.get(b"boundary", b""), path)
+            filename, fields = form.filename, form.fields
+        else:
+            filename, sha256, fields = None, "", await _read_encoded(body)
+            path.touch()
+        if filename is None and not any(fields.get("source", ())):
             raise InvalidRequest("The form has no field `file`. Send the table in it, as curl -F file=@data.csv does.")
-        yield Upload(path, form.filename, sha256, settings.max_upload_bytes, settings.max_columns), form.fields
+        yield Upload(Room.of(path.parent, settings), path, filename or "", sha256), fields
     finally:
         # Freeing a large file takes tens of milliseconds, which the reply need not wait for.
         removal = asyncio.get_running_loop().run_in_executor(None, scratch.remove, path.parent)
@@ -168,17 +174,33 @@ async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
         try:
             form = _Form(boundary, spool)
             while body.more:
-                async with asyncio.timeout(STALL_SECONDS):
-                    chunk = await body.chunk()
-                form.feed(chunk)
+                form.feed(await _next_chunk(body))
                 if spool.waiting_bytes > BATCH_BYTES or not body.more:
                     await spool.flush()
         except FormParserError:
             raise MalformedBody("The body is not a valid multipart form with the boundary it declares.") from None
-        except TimeoutError:
-            raise UploadStalled(f"Nothing arrived for {STALL_SECONDS} seconds. Send the file again.") from None
         finally:
             await spool.settle()
     if not form.complete:
         raise MalformedBody("The form ends before its closing boundary, so the file may be cut short. Send it again.")
     return form, spool.sha256()
+
+
+async def _read_encoded(body: Body) -> Fields:
+    """What clients send for a form that has no file."""
+    text = bytearray()
+    while body.more and len(text) <= MAX_FIELD_BYTES:
+        text += await _next_chunk(body)
+    with suppress(ValueError):
+        fields = parse_qs(text.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_ENCODED_FIELDS)
+        if "source" in fields and len(text) <= MAX_FIELD_BYTES:
+            return fields
+    raise InvalidRequest(_NOT_A_FORM)
+
+
+async def _next_chunk(body: Body) -> bytes:
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            return await body.chunk()
+    except TimeoutError:
+        raise UploadStalled(f"Nothing arrived for {STALL_SECONDS} seconds. Send the file again.") from None

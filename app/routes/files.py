@@ -16,7 +16,8 @@ from app.routes.common import Reference, Serving, UntilSent, as_json, strict_rou
 from app.service import Service
 from app.settings import MB
 from app.workers.messages import Task
-from app.workers.tasks import Evaluate, Inspect, Score, Upload
+from app.workers.origins import Upload
+from app.workers.tasks import Evaluate, Inspect, Score
 from core.inspection import Inspection
 from core.options import ReadOptions
 from core.prediction import Asked

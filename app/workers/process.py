@@ -17,12 +17,13 @@ import psutil
 
 from app.errors import WorkerLost
 from app.settings import PREFIX
+from app.workers.memory import private_bytes
 from app.workers.messages import Progress, Step, Task, ignore_progress, send
 from core.errors import FitlineError
 
 T = TypeVar("T")
 
-_KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY")
+_KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY", f"{PREFIX}SOURCES")
 
 if sys.platform == "win32":
     _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
@@ -76,10 +77,9 @@ class Worker:
         return not self._stopped and self._process.poll() is None
 
     def grown_bytes(self) -> int:
-        """Memory in use beyond the idle footprint. Mapped files are left out where the system tells them apart."""
+        """Memory in use beyond the idle footprint."""
         with suppress(psutil.Error):
-            memory = self._gauge.memory_info()
-            return int(memory.rss - getattr(memory, "shared", 0)) - self._idle_bytes
+            return private_bytes(self._gauge) - self._idle_bytes
         return 0
 
     def stop(self) -> None:

@@ -3,42 +3,33 @@
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from app.scratch import own_prefix
 from app.store.models import NewModel
 from app.workers.messages import Progress, ignore_progress
+from app.workers.origins import InSource, Room, Upload
 from core.model import Model
 from core.options import ReadOptions, TrainOptions
 from core.prediction import Asked
-
-if TYPE_CHECKING:
-    from core.tables import File, Limits
 
 READING_SHARE = 0.3  # of a training's progress bar
 
 
 @dataclass(frozen=True)
-class Upload:
-    """A received file, alone in a temporary folder."""
-
-    path: Path
-    filename: str
-    sha256: str
-    max_bytes: int
-    max_columns: int
+class Train:
+    origin: Upload | InSource
+    options: TrainOptions
 
     @property
-    def file(self) -> "File":
-        from core.tables import File
+    def folder(self) -> Path:
+        return self.origin.room.folder
 
-        return File(self.path, self.filename, self.sha256)
+    def __call__(self, progress: Progress) -> NewModel:
+        from core.train import train
 
-    @property
-    def limits(self) -> "Limits":
-        from core.tables import Limits
-
-        return Limits(self.max_bytes, self.max_columns)
+        with self.origin.open(self.options, _share(progress, 0, READING_SHARE)) as table:
+            trained = train(table, self.options, _share(progress, READING_SHARE, 0.99))
+        return NewModel.of(trained.model, trained.sample)
 
 
 @dataclass(frozen=True)
@@ -47,21 +38,7 @@ class _OnUpload:
 
     @property
     def folder(self) -> Path:
-        return self.upload.path.parent
-
-
-@dataclass(frozen=True)
-class Train(_OnUpload):
-    options: TrainOptions
-
-    def __call__(self, progress: Progress) -> NewModel:
-        from core.tables import read_table
-        from core.train import train
-
-        reading, fitting = _share(progress, 0, READING_SHARE), _share(progress, READING_SHARE, 0.99)
-        table = read_table(self.upload.file, self.options, limits=self.upload.limits, progress=reading)
-        trained = train(table, self.options, fitting)
-        return NewModel.of(trained.model, trained.sample)
+        return self.upload.room.folder
 
 
 @dataclass(frozen=True)
@@ -71,7 +48,8 @@ class Inspect(_OnUpload):
     def __call__(self, progress: Progress) -> str:
         from core.tables import inspect
 
-        return inspect(self.upload.file, self.options, limits=self.upload.limits).model_dump_json()
+        file, room = self.upload.file, self.upload.room
+        return inspect(file, self.options, limits=room.limits, executor=room.executor()).model_dump_json()
 
 
 @dataclass(frozen=True)
@@ -83,8 +61,10 @@ class Evaluate(_OnUpload):
         from core.evaluate import evaluate
         from core.tables import read_table
 
-        model = Model.read(self.model_file)
-        table = read_table(self.upload.file, self.options, limits=self.upload.limits, known=model.labelled_inputs)
+        model, file, room = Model.read(self.model_file), self.upload.file, self.upload.room
+        table = read_table(
+            file, self.options, limits=room.limits, executor=room.executor(), known=model.labelled_inputs
+        )
         return evaluate(model, table).model_dump_json()
 
 
@@ -99,7 +79,7 @@ class Score(_OnUpload):
         from core.tables import score_file
 
         model, upload, out = Model.read(self.model_file), self.upload, self.folder / "scored.csv"
-        score_file(model, upload.file, self.options, out, keep=self.keep, asked=self.asked, limits=upload.limits)
+        score_file(model, upload.file, self.options, out, keep=self.keep, asked=self.asked, limits=upload.room.limits)
         return out
 
 
@@ -112,4 +92,5 @@ def rehearse() -> None:
     with tempfile.TemporaryDirectory(prefix=own_prefix()) as folder:
         path = Path(folder, "rehearsal.csv")
         path.write_text("x,y\n" + "".join(f"{row / 4},{row * row % 31 / 2}\n" for row in range(30)))
-        Train(Upload(path, path.name, "", max_bytes=2**20, max_columns=2), TrainOptions())(ignore_progress)
+        room = Room(Path(folder), max_bytes=2**20, max_columns=2, memory_bytes=2**30)
+        Train(Upload(room, path, path.name, ""), TrainOptions())(ignore_progress)
