@@ -43,16 +43,18 @@ class Result:
 HEADER = "| Work | fitline | Best rival | Ratio | Target | Note |\n| --- | --- | --- | --- | --- | --- |"
 
 
-def race(contenders: Mapping[str, Contender], rounds: int = 5, budget: float = 6) -> dict[str, tuple[float, Any]]:
+def race(
+    contenders: Mapping[str, Contender], rounds: int = 5, budget: float = 6, pause: float = 0.15
+) -> dict[str, tuple[float, Any]]:
     """Each one's best time, and what it returned then. They take turns, so that all meet the same load.
 
-    One that has used `budget` seconds sits out the remaining rounds.
+    One that has used `budget` seconds sits out the remaining rounds. The pause lets BLAS threads stop spinning.
     """
     best: dict[str, tuple[float, Any]] = {}
     spent = dict.fromkeys(contenders, 0.0)
     for _ in range(rounds):
         for name in (name for name in contenders if spent[name] < budget):
-            time.sleep(0.15)  # the last one's BLAS threads spin for a while
+            time.sleep(pause)
             started = time.perf_counter()
             answer = contenders[name]()
             seconds = time.perf_counter() - started

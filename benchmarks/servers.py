@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -22,9 +23,14 @@ LOOPBACK = "127.0.0.1"
 JSON = {"Content-Type": "application/json"}
 
 
-def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+def free_port(beside: bool = False) -> int:
+    """With `beside`, the next port is free too."""
+    for port in random.sample(range(20_000, 30_000), 100):  # below those that the system lends to clients
+        with suppress(OSError):
+            for each in range(port, port + 1 + beside):
+                socket.create_server((LOOPBACK, each)).close()
+            return port
+    raise SystemExit("No port is free.")
 
 
 class Server:

@@ -20,6 +20,7 @@ from benchmarks.harness import Result, agree, race
 from benchmarks.servers import JSON, LOOPBACK, Server
 
 NUMPY, PANDAS = "FastAPI + numpy", "FastAPI + pandas"
+UNCHECKED = "FastAPI + pandas that ignores column names"
 KEY = "benchmark-key"
 _SCRIPT = """
 wrk.method = "POST"
@@ -125,7 +126,8 @@ def many_rows(folder: Path, estimator: Any, x: pd.DataFrame) -> Iterator[Result]
     ):
         calls = {
             "MLServer": Call(ml, infer, encode(inputs=[tensor | {"data": values.ravel().tolist()}])),
-            PANDAS: Call(theirs, "/records", encode(rows=x.to_dict("records"))),
+            PANDAS: Call(theirs, "/named-records", encode(rows=x.to_dict("records"))),
+            UNCHECKED: Call(theirs, "/records", encode(rows=x.to_dict("records"))),
             "JSON `columns`": Call(ours, "/predict", encode(model_id="linear", columns=x.to_dict("list"))),
             "JSON `rows`": Call(ours, "/predict", encode(model_id="linear", rows=x.to_dict("records"))),
             "a binary `/v2` tensor": Call(
@@ -133,8 +135,13 @@ def many_rows(folder: Path, estimator: Any, x: pd.DataFrame) -> Iterator[Result]
             ),
         }
         time.sleep(2)
-        times = race({name: call.check(estimator.predict(values)) for name, call in calls.items()}, rounds=15)
-    for work, rival, target in zip(list(calls)[2:], ("MLServer", PANDAS, "MLServer"), (2, 5, 10), strict=True):
+        times = race({name: call.check(estimator.predict(values)) for name, call in calls.items()}, rounds=40, pause=0)
+    for work, rival, target in (
+        ("JSON `columns`", "MLServer", 2),
+        ("JSON `rows`", PANDAS, 5),
+        ("JSON `rows`", UNCHECKED, None),
+        ("a binary `/v2` tensor", "MLServer", 10),
+    ):
         yield Result(
             f"10,000 rows as {work}", len(x) / times[work][0], len(x) / times[rival][0], rival, target, "rows/s"
         )

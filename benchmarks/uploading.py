@@ -57,7 +57,12 @@ def compare(
         LinearRegression() if family == "linear" else LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-13)
     )
     exact = oracle.fit(frame.drop(columns="y"), frame.y).coef_.ravel()
-    times = race({name: trainer(name, server, file, family) for name, server in running.items()}, rounds, budget=15)
+    times = race(
+        {name: trainer(name, server, file, family) for name, server in running.items()},
+        rounds,
+        budget=15,
+        pause=0.15 if rows > 30 else 0.01,
+    )
     errors = {name: float(abs(slopes - exact).max()) for name, (_, slopes) in times.items()}
     agree(f"{family}, {rows} rows", errors["fitline"], 1e-8)
     agree(f"{family}, {rows} rows, rivals", max(errors.values()), 0.01)

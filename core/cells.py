@@ -23,6 +23,7 @@ MISSING_MARKS = frozenset(
 PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
+_ISO_DAY, _ORDINAL_OF_1970 = re.compile(r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"), date(1970, 1, 1).toordinal()
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?(?P<exponent>[eE][-+][0-9]{1,2}))")
 # NFKC would also rewrite m² and Chinese punctuation, and labels are shown to users.
 _PLAIN_LETTERS = {
@@ -53,7 +54,7 @@ def read_number(cell: object, column: Column) -> float:
         if is_gap(text, column.missing_values):
             return math.nan
         value = _spelt_number(text, column)
-    elif isinstance(cell, Real):
+    elif isinstance(cell, (float, int, Real)):  # the abstract check is slow, so it comes last
         value = math.inf if isinstance(cell, int) and cell.bit_length() > 1023 else float(cell)
     else:
         raise ValueError("not a number")
@@ -81,6 +82,8 @@ def read_date(cell: object, column: Column) -> float:
     text = (read_label(cell) or "") if text is None else text
     if is_gap(text, column.missing_values):
         return math.nan
+    if _ISO_DAY.fullmatch(text) and "%Y-%d" not in str(column.date_format):  # nearly every date in JSON
+        return float(date.fromisoformat(text).toordinal() - _ORDINAL_OF_1970)
     if column.date_format == SERIAL and PLAIN_NUMBER.fullmatch(text) and 0 < float(text) < 1e6:
         return float(text) - SERIAL_OF_1970
     for date_format in date_formats(column) if len(text) <= LONGEST else ():

@@ -1,5 +1,6 @@
 """JSON rows, JSON columns and tensors to typed rows, matched to a model's columns by name."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -131,18 +132,23 @@ class Reader:
         return MissingColumn(f"{who_has} no '{name}'. Send {listing(self.names, 20)}; use null for a gap.", name)
 
     def _typed(self, columns: Mapping[str, Cells], count: int) -> Rows:
-        numbers: Matrix = np.array([_numbers(columns[column.name], column) for column in self.numeric])
+        numbers: Matrix = np.array([_numbers(columns[column.name], column) for column in self.numeric], float)
         labels = {column.name: _labels(columns[column.name], column) for column in self.labelled}
         return Rows(numbers.reshape(len(self.numeric), count).T, self.positions, labels)
 
 
-def _numbers(cells: Cells, column: Column) -> Vector | list[float]:
-    if column.type == "number" and not column.missing_values and len(cells) > 1:
-        with suppress(NotNumbers, OverflowError):
-            is_array = isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub"
-            if np.isfinite(values := np.asarray(cells, float) if is_array else _doubles(_listed(cells))).all():
-                return values
-    return _each(cells, read_date if column.type == "date" else read_number, column)
+def _numbers(cells: Cells, column: Column) -> Cells:
+    if column.type == "date":
+        return _each(cells, read_date, column)
+    if not column.missing_values:  # then finite numbers are what they seem
+        if len(cells) > 1:
+            with suppress(NotNumbers, OverflowError):
+                is_array = isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub"
+                if np.isfinite(values := np.asarray(cells, float) if is_array else _doubles(_listed(cells))).all():
+                    return values
+        elif len(cells) and type(cells[0]) is float and math.isfinite(cells[0]):
+            return cells
+    return _each(cells, read_number, column)
 
 
 def _labels(cells: Cells, column: Column) -> Labels:

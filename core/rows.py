@@ -20,7 +20,7 @@ class Labels:
 
     def recode(self, code_of: Mapping[str, int], gap: int) -> Codes:
         """Each row's code under another numbering, asking once for each distinct value."""
-        return np.array([*map(code_of.__getitem__, self.values), gap], np.int32)[self.codes]
+        return np.array([*map(code_of.__getitem__, self.values), gap], np.int32).take(self.codes)
 
 
 @dataclass(slots=True)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, SkipValidation
 
 from app.errors import InvalidRequest, MalformedBody
-from app.http.bodies import checked, parse_json
+from app.http.arrays import parse_with_arrays
+from app.http.bodies import checked
 from core import names
 from core.model import Model
 from core.notices import listing
@@ -90,7 +91,7 @@ class Output:
 
 def decode(model: Model, content: bytes, json_length: bytes | None) -> tuple[InferenceRequest, Data]:
     split = len(content) if json_length is None else _json_length(json_length, len(content))
-    request, rest = checked(InferenceRequest, parse_json(memoryview(content)[:split])), memoryview(content)[split:]
+    request, rest = checked(InferenceRequest, parse_with_arrays(content[:split])), memoryview(content)[split:]
     columns: dict[str, Cells] = {}
     for tensor in request.inputs:
         if tensor.name in columns:
@@ -133,11 +134,11 @@ def _misfit(tensor: Input) -> InvalidRequest:
     return InvalidRequest(f"The data of {listing([tensor.name])} is not {tensor.datatype} of shape {tensor.shape}.")
 
 
-def _from_json(tensor: Input) -> list[Any]:
+def _from_json(tensor: Input) -> Cells:
     cells = tensor.data
-    if not isinstance(cells, list):
+    if not isinstance(cells, list | np.ndarray):
         raise _misfit(tensor)
-    if cells and isinstance(cells[0], list):  # the protocol allows a list for each row
+    if len(cells) and isinstance(cells[0], list):  # the protocol allows a list for each row
         if not all(isinstance(row, list) and [len(row)] == tensor.shape[1:] for row in cells):
             raise _misfit(tensor)
         cells = [cell for row in cells for cell in row]

@@ -20,6 +20,7 @@ from core.model import Model
 from core.notices import listing
 from core.prediction import PLAIN, Asked, answer
 
+SMALL_BINARY_BODY = 2**21
 JSON_LENGTH = "inference-header-content-length"
 
 router = APIRouter(tags=["Open Inference Protocol"])
@@ -103,8 +104,11 @@ ROUTE = cast(APIRoute, router.routes[0])
 
 async def reply(service: Service, scope: Scope, receive: Receive, name: str, model: Model) -> Response:
     content = await Body(scope, receive, service.settings.max_json_bytes).whole()
-    arguments = model, name, content, header(scope, JSON_LENGTH.encode())
-    return _infer(*arguments) if len(content) < SMALL_BODY else await asyncio.to_thread(_infer, *arguments)
+    arguments = model, name, content, (json_length := header(scope, JSON_LENGTH.encode()))
+    # Numbers sent as bytes need no parsing, so far more of them are answered in the same time.
+    only_numbers = model.reader.plain and json_length and len(json_length) < 5 and b"BYTES" not in content[:10_000]
+    quick = len(content) < (SMALL_BINARY_BODY if only_numbers else SMALL_BODY)
+    return _infer(*arguments) if quick else await asyncio.to_thread(_infer, *arguments)
 
 
 @router.get("/v2")

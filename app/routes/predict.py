@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, SkipValidation
 from starlette.types import Receive, Scope
 
 from app.errors import InvalidRequest
+from app.http.arrays import parse_with_arrays
 from app.http.bodies import Body, checked, parse_json
 from app.http.openapi import MODEL_ERRORS, Contract
 from app.routes.common import Serving, as_json, strict_router
@@ -72,7 +73,9 @@ ROUTE = router.routes[0]
 async def reply(service: Service, scope: Scope, receive: Receive) -> bytes:
     content = await Body(scope, receive, service.settings.max_json_bytes).whole()
     small = len(content) < SMALL_BODY
-    reference, data, asked = _parse(content) if small else await asyncio.to_thread(_parse, content)
+    reference, data, asked = _parse(
+        parse_json(content) if small else await asyncio.to_thread(parse_with_arrays, content)
+    )
     model = service.cache.at_hand(reference) or await service.cache.get(reference)
     if small and not (asked.explain or asked.interval):  # these two grow with the model, however few the rows
         return _answer(model, data, asked)
@@ -88,8 +91,7 @@ def _answer(model: Model, data: Data, asked: Asked) -> bytes:
     return to_json(answer(model, data, asked))
 
 
-def _parse(content: bytes) -> tuple[str, Data, Asked]:
-    fields = parse_json(content)
+def _parse(fields: object) -> tuple[str, Data, Asked]:
     match fields:
         case {"model_id": str(reference), "rows": list(rows)} if len(fields) == 2:  # no options to check
             return reference, rows, PLAIN

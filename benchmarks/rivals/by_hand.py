@@ -8,7 +8,7 @@ from typing import Any
 import joblib
 import numpy as np
 from fastapi import FastAPI, UploadFile
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 app = FastAPI()
 estimator = joblib.load("model.joblib")
@@ -20,6 +20,10 @@ class Arrays(BaseModel):
 
 class Records(BaseModel):
     rows: list[dict[str, float]]
+
+
+class NamedRecords(BaseModel):
+    rows: list[create_model("Row", **{f"x{place}": float for place in range(20)})]
 
 
 class Reply(BaseModel):
@@ -36,6 +40,15 @@ async def from_records(body: Records) -> Reply:
     import pandas as pd
 
     return Reply(predictions=estimator.predict(pd.DataFrame(body.rows).to_numpy()).tolist())
+
+
+@app.post("/named-records")
+async def from_named_records(body: NamedRecords) -> Reply:
+    import pandas as pd
+
+    return Reply(
+        predictions=estimator.predict(pd.DataFrame([row.model_dump() for row in body.rows]).to_numpy()).tolist()
+    )
 
 
 @app.post("/train")

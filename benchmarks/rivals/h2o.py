@@ -10,7 +10,7 @@ from benchmarks.servers import LOOPBACK, Server, environment, free_port
 
 
 def server(folder: Path) -> Server:
-    jar, port = next(environment("h2o").rglob("h2o.jar")), free_port()
+    jar, port = next(environment("h2o").rglob("h2o.jar")), free_port(beside=True)
     (folder / "nodes").write_text(f"{LOOPBACK}:{port}\n")  # so that it does not look for others
     java = ["java", "-Dsys.ai.h2o.telemetry.disabled=true", "-Djava.net.preferIPv4Stack=true", "-jar", jar]
     flags = [
@@ -27,7 +27,7 @@ def server(folder: Path) -> Server:
         "-flow_dir",
         ".",
     ]
-    return Server([*java, *flags, "-log_level", "WARN"], port, folder, "/3/Frames", None)
+    return Server([*java, *flags, "-log_level", "WARN"], port, folder, "/3/Cloud", None)
 
 
 def train(h2o: Server, file: Path, family: str) -> list[float]:

@@ -19,16 +19,17 @@ NAMES: dict[Cycle, list[str]] = {
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
     "hour": [f"{hour:02}" for hour in range(24)],
 }
+_ROUNDING = 4e-10  # in days: a whole hour may have been stored just below itself
+_DAYS, _MONTHS = np.dtype("datetime64[D]"), np.dtype("datetime64[M]")
 
 
 def phase(cycle: Cycle, days: Vector) -> Indices:
     """Where in the cycle each date falls, from 0."""
-    hours = np.floor(days * 24 + 1e-8).astype(np.intp)  # a whole hour may have been rounded just below itself
     if cycle == "hour":
-        return hours % 24
+        return ((days + _ROUNDING) % 1 * 24).astype(np.intp)
     if cycle == "weekday":
-        return (hours // 24 + 3) % 7  # 1 January 1970 was a Thursday
-    return (hours // 24).astype("datetime64[D]").astype("datetime64[M]").astype(np.intp) % 12
+        return ((days + (3 + _ROUNDING)) % 7).astype(np.intp)  # 1 January 1970 was a Thursday
+    return np.floor(days).astype(_DAYS).astype(_MONTHS).astype(np.intp) % 12
 
 
 class Calendar(Stored, frozen=True):
@@ -60,4 +61,4 @@ class Calendar(Stored, frozen=True):
         ]
 
     def encode(self, filled: Filled) -> Entries:
-        return Entries(self._codes[phase(self.cycle, filled.number(self.column))])
+        return Entries(self._codes.take(phase(self.cycle, filled.number(self.column)), mode="clip"))

@@ -1,6 +1,7 @@
 """Number and date columns, handled as one block so that a row costs a few numpy calls however wide it is."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -31,14 +32,19 @@ class Span(Stored, frozen=True):
     def show(self, value: float) -> str:
         return write_date(value) if self.date else f"{value:.10g}"
 
+    @cached_property
+    def _messages(self) -> tuple[str, str]:
+        seen = f"{self.show(self.low)} to {self.show(self.high)}"
+        return (
+            f"'{self.column}' is empty, so its median in training, {self.show(self.median)}, stands in.",
+            f"'{self.column}' is outside {seen}, the range seen in training, so the answer is less sure.",
+        )
+
     def flags(self, values: Vector) -> Iterator[Flag]:
-        if (gaps := np.isnan(values)).any():
-            message = f"'{self.column}' is empty, so its median in training, {self.show(self.median)}, stands in."
-            yield Flag("missing_filled", self.column, gaps, message)
-        if (outside := (values < self.low) | (values > self.high)).any():
-            seen = f"{self.show(self.low)} to {self.show(self.high)}"
-            message = f"'{self.column}' is outside {seen}, the range seen in training, so the answer is less sure."
-            yield Flag("extrapolation", self.column, outside, message)
+        if empty := np.count_nonzero(gaps := np.isnan(values)):
+            yield Flag("missing_filled", self.column, gaps, self._messages[0])
+        if empty < len(values) and np.count_nonzero(outside := (values < self.low) | (values > self.high)):
+            yield Flag("extrapolation", self.column, outside, self._messages[1])
 
 
 class Numbers:
@@ -57,9 +63,9 @@ class Numbers:
         usual = (low >= self.low) & (high <= self.high)  # a gap makes the extent NaN, which fails this too
         if np.count_nonzero(usual) < len(usual):
             if flags is not None:
-                for position in np.flatnonzero(~usual).tolist():
+                for position in (~usual).nonzero()[0].tolist():
                     flags.extend(self.spans[position].flags(values[:, position]))
-            if np.isnan(low).any():
+            if np.count_nonzero(np.isnan(low)):
                 values = np.where(np.isnan(values), self.median, values)
         return Filled(rows, values, self.positions, flags)
 
