@@ -49,7 +49,7 @@ class Server:
             self.process = psutil.Popen(self.command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
         while self.process.poll() is None and time.perf_counter() < self.started + 60:
             with suppress(OSError, http.client.HTTPException):
-                self.call("GET", self.ready)
+                self.call("GET", self.ready, headers={})
                 return self
             time.sleep(0.005)
         self.__exit__()

@@ -83,7 +83,8 @@ def read_date(cell: object, column: Column) -> float:
     if is_gap(text, column.missing_values):
         return math.nan
     if _ISO_DAY.fullmatch(text) and "%Y-%d" not in str(column.date_format):  # nearly every date in JSON
-        return float(date.fromisoformat(text).toordinal() - _ORDINAL_OF_1970)
+        with suppress(ValueError):
+            return float(date.fromisoformat(text).toordinal() - _ORDINAL_OF_1970)
     if column.date_format == SERIAL and PLAIN_NUMBER.fullmatch(text) and 0 < float(text) < 1e6:
         return float(text) - SERIAL_OF_1970
     for date_format in date_formats(column) if len(text) <= LONGEST else ():

@@ -45,6 +45,8 @@ def train(h2o: Server, file: Path, family: str) -> list[float]:
         while call("GET", f"/3/Jobs/{started['job']['key']['name']}")["jobs"][0]["status"] in ("CREATED", "RUNNING"):
             time.sleep(0.002)
 
+    while not call("GET", "/3/Cloud")["consensus"]:  # only just after its start
+        time.sleep(0.1)
     h2o.call(
         "POST", "/3/PostFile.bin?destination_frame=upload", file, headers={"Content-Type": "application/octet-stream"}
     )
