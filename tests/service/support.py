@@ -120,10 +120,10 @@ class Server:
         lines = (json.loads(text) for text in self.log.read_text().splitlines() if text.startswith("{"))
         return [entry for entry in lines if entry["event"] == event]
 
-    def upload(self, path, table, filename="table.csv", **fields):
+    def upload(self, path, table, /, filename="table.csv", **fields):
         return self.http.post(path, files={"file": (filename, table)}, data=fields)
 
-    def train(self, table=None, **fields):
+    def train(self, table=None, /, **fields):
         return ok(self.upload("/train", table or line(), **fields), 201)
 
     def predict(self, reference, rows=({"x": 2},), **options):
