@@ -52,7 +52,7 @@ class Model(Findings, frozen=True):
     def view(self, sampled: bool = False) -> bytes:
         """The JSON that users read. `sampled` says whether a sample of the training rows is kept for charts."""
         seen = _seen_in_training(self.predictor)
-        shown = vars(self) | {
+        shown: dict[str, Any] = vars(self) | {
             "columns": [ColumnView(**vars(column), **seen.get(column.name, {})) for column in self.columns],
             "has_intervals": self.predictor.uncertainty is not None,
             "plots": self.plots(sampled),
@@ -66,12 +66,12 @@ class Model(Findings, frozen=True):
         applies: dict[Plot, bool] = {
             "fit": sampled and len(types) == 1 and "text" not in types,
             "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
+            "coefficients": True,
             "predicted": sampled and classes == 0,
             "residuals": sampled and classes == 0,
             "confusion": classes > 0,
             "roc": sampled and classes == 2,
             "calibration": sampled and classes == 2,
-            "coefficients": True,
             "loss": len(self.fit.history) > 1,
         }
         return [kind for kind in applies if applies[kind]]
@@ -112,7 +112,11 @@ def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
             shares.pop(None, None)
             common = dict.fromkeys(nlargest(MOST_LEVELS_SHOWN, shares, key=shares.__getitem__))
             levels = [label for label in shares if label in common]
-            seen[encoder.column] |= {"levels": levels, "level_count": len(shares), "commonest": next(iter(common), None)}
+            seen[encoder.column] |= {
+                "levels": levels,
+                "level_count": len(shares),
+                "commonest": next(iter(common), None),
+            }
     return seen
 
 

@@ -12,7 +12,7 @@ from core.table import ColumnType, Source
 
 Figure = float | None
 Plot: TypeAlias = Literal[
-    "fit", "boundary", "predicted", "residuals", "confusion", "roc", "calibration", "coefficients", "loss"
+    "fit", "boundary", "coefficients", "predicted", "residuals", "confusion", "roc", "calibration", "loss"
 ]
 
 MOST_LEVELS_SHOWN = 100

@@ -63,7 +63,7 @@ def import_model(content: JsonBody, request: Request, service: Serving) -> Respo
 def read_model(reference: Reference, service: Serving) -> Response:
     """The coefficients, scores and notices of a trained model."""
     model, _ = service.models.load(reference)
-    return as_json(model.view())
+    return as_json(model.view(service.models.has_sample(model.id)))
 
 
 @router.delete("/models/{id}", status_code=204)

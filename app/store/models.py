@@ -7,14 +7,14 @@ names/names.json    every name, in one object: a move is one atomic write, on an
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice
 from typing import Self
 
 import orjson
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AliasPath, BaseModel, Field, TypeAdapter, ValidationError
 
 from app.errors import ModelDamaged, ModelInUse, ModelNotFound, NameNotFound, StoreUnavailable
 from app.ids import MODEL_ID, NAME, new_id
@@ -22,6 +22,7 @@ from app.store.backend import Backend
 from core.errors import InvalidModel
 from core.model import Model
 from core.notices import listing
+from core.sample import Sample
 
 _NAMES = "names/names.json"
 _NAME_TABLE = TypeAdapter(dict[str, str])
@@ -32,6 +33,10 @@ class Summary(BaseModel, frozen=True):
     family: str = Field(description="`linear`, `logistic`, `huber` or `poisson`.")
     target: str = Field(description="What it predicts.")
     created_at: str = Field(description="When it was stored, in UTC.")
+    solver: str = Field(validation_alias=AliasPath("fit", "solver"), description="How it was fitted.")
+    filename: str | None = Field(
+        default=None, validation_alias=AliasPath("source", "filename"), description="The file that it learned from."
+    )
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,32 @@ class NewModel:
     def of(cls, model: Model, sample: BaseModel | None = None) -> Self:
         model_id = new_id("m")
         model = model.stamped(model_id, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
-        return cls(model_id, model.dump(), model.view(), sample.model_dump_json().encode() if sample else None)
+        points = sample.model_dump_json().encode() if sample else None
+        return cls(model_id, model.dump(), model.view(sampled=sample is not None), points)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A model's bytes as they are kept. Parsing a large one takes a while, so a worker may be the one to do it."""
+
+    id: str
+    file: bytes
+    sample: bytes | None = None
+
+    def model(self) -> Model:
+        try:
+            model = Model.read(self.file)
+        except InvalidModel as error:
+            raise _damaged(self.id) from error
+        if model.id != self.id:
+            raise _damaged(self.id)
+        return model
+
+    def points(self) -> Sample | None:
+        """A sample is not written durably. One that a crash cut short costs only the charts that need it."""
+        with suppress(ValidationError):
+            return Sample.model_validate_json(self.sample or b"")
+        return None
 
 
 def _not_found(reference: str) -> ModelNotFound:
@@ -91,19 +121,25 @@ class ModelStore:
 
     def load(self, reference: str) -> tuple[Model, bytes]:
         """The model and its file."""
+        stored = self._read(reference)
+        return stored.model(), stored.file
+
+    def fetch(self, reference: str) -> StoredModel:
+        """The model with its sample, both unparsed."""
+        stored = self._read(reference)
+        return replace(stored, sample=self.sample(stored.id))
+
+    def _read(self, reference: str) -> StoredModel:
         while (content := self._backend.read(f"{(model_id := self.resolve(reference))}.json")) is None:
             if model_id == reference or self._id_of(reference) == model_id:
                 raise _not_found(reference)
-        try:
-            model = Model.read(content)
-        except InvalidModel as error:
-            raise _damaged(model_id) from error
-        if model.id != model_id:
-            raise _damaged(model_id)
-        return model, content
+        return StoredModel(model_id, content)
 
     def sample(self, model_id: str) -> bytes | None:
         return self._backend.read(f"samples/{model_id}.json")
+
+    def has_sample(self, model_id: str) -> bool:
+        return self._backend.exists(f"samples/{model_id}.json")
 
     def delete(self, reference: str) -> None:
         with self._changing():
