@@ -9,12 +9,13 @@ from starlette.exceptions import HTTPException
 
 from app.http import openapi, problems
 from app.http.gate import Gate
-from app.routes import files, inference, jobs, models, names, operations, predict, train
+from app.routes import files, inference, jobs, models, names, operations, pages, predict, train
 from app.service import Service
 from app.settings import Settings
+from app.web.assets import EXAMPLES, STATIC, Assets
 from core.errors import FitlineError
 
-DESCRIPTION = """Upload a table, get a regression model.
+DESCRIPTION = """Upload a table, get a regression model. There is also [a web page](./), with charts.
 
 1. Open **POST /train**, choose a file, set `name` to `salary`, and press Execute.
 2. Open **POST /predict**, put your own column names in the example, and press Execute.
@@ -38,6 +39,9 @@ def create_app(settings: Settings) -> Gate:
     )
     api.state.service = service
     api.openapi = partial(openapi.document, api)  # type: ignore[method-assign]
-    for routes in train, predict, models, names, jobs, files, inference, operations:
+    for routes in train, predict, models, names, jobs, files, pages, inference, operations:
         api.include_router(routes.router)
+    api.include_router(pages.home)
+    api.mount("/static/examples", Assets(EXAMPLES))
+    api.mount("/static", Assets(STATIC))
     return Gate(api, service)

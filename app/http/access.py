@@ -10,7 +10,8 @@ from starlette.types import Scope
 from app.errors import Forbidden, Unauthorized
 from app.settings import Settings
 
-_OPEN = re.compile(r"/(health|v2/health/\w+|docs|openapi\.json|static/.+)")
+# The page at / holds no data, and has to load in order to ask for the key.
+_OPEN = re.compile(r"/(|health|v2/health/\w+|docs|openapi\.json|static/.+)")
 _PREDICTING = re.compile(r"/(predict|models/[^/]+/predict|v2|v2/.*)")
 _PROXIED = (b"forwarded", b"x-forwarded-", b"x-real-ip")
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d*)?")

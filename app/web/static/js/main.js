@@ -1,0 +1,67 @@
+// Shows the view that the address names, so that Back, reloading and links all work, and takes dropped files.
+
+import { call } from "./api.js";
+import { comparisonView, forgetModel, modelView } from "./articles.js";
+import { byId, element, fill, focusOn } from "./dom.js";
+import { libraryView } from "./library.js";
+import { notice } from "./notices.js";
+import { useFile } from "./setup.js";
+
+const view = byId("view");
+let turn = 0;
+
+/** The view for the address, or null for the training view, which is always in the page. */
+function viewFor([area, reference, tab = "result"]) {
+  if (area === "models" && reference) return modelView(reference, tab === "predict" ? tab : "result", refresh);
+  forgetModel();
+  if (area === "models") return libraryView(refresh);
+  return area === "compare" ? comparisonView(reference) : null;
+}
+
+function failure(error) {
+  const back = element("p", {}, element("a", { href: "#/models" }, "See all models"));
+  return element("div", { class: "stack" }, element("h1", {}, "This cannot be shown"), notice(error), back);
+}
+
+async function route() {
+  const own = ++turn;
+  const coming = viewFor(location.hash.split("/").slice(1));
+  byId("train").hidden = coming !== null;
+  const [train, models] = document.querySelectorAll(".masthead nav a");
+  [train.ariaCurrent, models.ariaCurrent] = coming ? [null, "page"] : ["page", null];
+
+  // A view that is at hand arrives before this fires, and nothing flickers.
+  const timer = setTimeout(() => own === turn && fill(view, element("p", { class: "waiting", role: "status" }, "One moment…")));
+  const shown = await coming?.catch(failure);
+  clearTimeout(timer);
+  if (own !== turn || shown === view.firstChild) return;
+  fill(view, shown);
+  const heading = shown?.querySelector("h1");
+  document.title = heading ? `${heading.textContent} · fitline` : "fitline";
+  scrollTo(0, 0);
+  if (heading) focusOn(heading, { preventScroll: true });
+}
+
+/** Shows a view afresh, after the models or their names have changed. */
+function refresh(hash = location.hash) {
+  forgetModel();
+  if (hash === location.hash) route();
+  else location.hash = hash;
+}
+
+/** A file dropped on the Predict tab is predicted; anywhere else it starts a training. */
+function takeDrop(event) {
+  document.body.classList.toggle("dragging", event.type === "dragover" && event.dataTransfer.types.includes("Files"));
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  const [file] = event.type === "drop" ? event.dataTransfer.files : [];
+  const scoring = view.querySelector(".predicting:not([hidden]) .scoring");
+  if (file && scoring) scoring.dispatchEvent(new CustomEvent("filedrop", { detail: file }));
+  else if (file) useFile(file);
+}
+
+for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, takeDrop);
+addEventListener("hashchange", route);
+route();
+// Asks for the key now, rather than after a large file has been sent and refused. Any failure will show again then.
+call("names").catch(() => {});

@@ -1,0 +1,55 @@
+// Errors and notices, with a button for each change of options that the API says would settle them.
+
+import { button, element } from "./dom.js";
+import { dateFormat, families, types } from "./words.js";
+
+const WORDINGS = {
+  target: (name) => `Predict ${name}`,
+  exclude: (names) => `Leave out ${names.join(", ")}`,
+  family: (family) => `Use ${families[family].toLowerCase()}`,
+  positive: (label) => `Count “${label}” as yes`,
+  sheet: (name) => `Use the sheet ${name}`,
+  decimal: (mark) => `Read “${mark}” as the decimal mark`,
+  missing_values: (codes) => (codes[0] === "none" ? "The values are real" : `Treat ${codes.join(", ")} as a gap`),
+  standard_errors: (kind) => `Use ${kind} standard errors`,
+  learning_rate: (rate) => (rate === null ? "Let fitline choose the steps" : `Use a learning rate of ${rate}`),
+  types: (columns) => `Read as ${Object.values(columns).map((type) => typeName(type).toLowerCase()).join(", ")}`,
+};
+
+export const typeName = (type) => (Array.isArray(type) ? type.join(" < ") : (types[type] ?? dateFormat(type)));
+
+function wording([name, value]) {
+  return WORDINGS[name]?.(value) ?? (value === null ? `Let fitline choose ${name}` : `Set ${name} to ${value}`);
+}
+
+export function fixButtons(fixes, onfix) {
+  const buttons = fixes.map((fix) => button(Object.entries(fix).map(wording).join("; "), () => onfix(fix)));
+  return buttons.length > 0 && element("div", { class: "actions" }, buttons);
+}
+
+/** `about` is a notice or an Error; both have a `message`. */
+export function notice(about, onfix) {
+  const failed = about instanceof Error;
+  const fixes = (onfix && about.fixes) || [];
+  const tone = failed ? "error" : about.column || about.columns ? "warning" : "";
+  const attributes = { class: `notice ${tone}`, role: failed && "alert" };
+  return element("div", attributes, element("p", {}, about.message), fixButtons(fixes, onfix));
+}
+
+/** Many columns' notices that one and the same fix would settle, as a single notice about none in particular. */
+export function merged(notices) {
+  const groups = Map.groupBy(notices, (each) => (each.column && each.fixes ? JSON.stringify([each.code, each.fixes]) : each));
+  return [...groups.values()].flatMap(([first, ...others]) => {
+    if (others.length < 2) return [first, ...others];
+    const columns = others.map((other) => other.column);
+    const listed = columns.length > 20 ? `${columns.length} more columns` : columns.join(", ");
+    return { message: `${first.message} The same goes for ${listed}.`, columns, fixes: first.fixes };
+  });
+}
+
+/** A fix adds to the types and the exclusions so far, and replaces any other option. Null unsets one. */
+export function withFix(options, fix) {
+  const types = { ...options.types, ...fix.types };
+  const exclude = fix.exclude && { exclude: [...new Set([...(options.exclude ?? []), ...fix.exclude])] };
+  return { ...options, ...fix, ...exclude, types };
+}

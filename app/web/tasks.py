@@ -1,0 +1,50 @@
+"""Drawing, as work for a worker process. Each task imports matplotlib itself, so only a worker that draws loads it."""
+
+from dataclasses import dataclass
+
+from app.errors import ModelNotFound
+from app.store.models import StoredModel
+from app.workers.messages import Progress
+from core.notices import listing
+
+
+class _Drawing:
+    folder = None
+
+
+@dataclass(frozen=True)
+class DrawPlot(_Drawing):
+    stored: StoredModel
+    kind: str
+
+    def __call__(self, progress: Progress) -> str:
+        from app.web.charts import catalogue, svg
+
+        model, sample = self.stored.model(), self.stored.points()
+        kinds = model.plots(sample is not None)
+        for kind in kinds:
+            if kind == self.kind:
+                return svg.standalone(catalogue.draw(kind, model, sample))
+        raise ModelNotFound(f"{model.id} has no chart {listing([self.kind])}. It has {listing(kinds)}.")
+
+
+@dataclass(frozen=True)
+class WriteReport(_Drawing):
+    stored: StoredModel
+    fragment: bool
+
+    def __call__(self, progress: Progress) -> str:
+        from app.web.report import report
+
+        return report(self.stored.model(), self.stored.points(), self.fragment)
+
+
+@dataclass(frozen=True)
+class WriteComparison(_Drawing):
+    stored: list[StoredModel]
+    fragment: bool
+
+    def __call__(self, progress: Progress) -> str:
+        from app.web.report import comparison
+
+        return comparison([each.model() for each in self.stored], self.fragment)
