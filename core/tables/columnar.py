@@ -20,7 +20,8 @@ def as_cells(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.string()).cast(pa.float64())  # a direct cast is not correctly rounded
     if pa.types.is_floating(kind):
         numbers = cells.cast(pa.float64())
-        return pc.if_else(pc.is_nan(numbers), pa.scalar(None, pa.float64()), numbers)
+        gaps = pc.is_nan(numbers)
+        return pc.if_else(gaps, pa.scalar(None, pa.float64()), numbers) if gaps.true_count else numbers
     if pa.types.is_timestamp(kind):
         cells = cells.cast(pa.timestamp(kind.unit))  # in UTC
         days = cells.cast(pa.date32())

@@ -18,6 +18,8 @@ from core.table import Source
 from core.tables.columnar import as_cells
 from core.tables.grid import Chunk, Grid, Header, Limits, Task
 
+_BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
+
 
 def open_parquet(path: Path, limits: Limits) -> Grid:
     with _refusing_damage(), pq.ParquetFile(path) as file:
@@ -37,7 +39,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         done, unpacked = 0, 0
         texts = [field.name for field in schema if _is_text(field.type)]
-        with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts) as file:
+        with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts, **_BY_PAGE) as file:
             for batch in file.iter_batches(batch_rows, use_threads=False):
                 unpacked += sum(map(_unpacked_size, batch.columns))
                 limits.check_size(unpacked)
