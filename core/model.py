@@ -63,13 +63,14 @@ class Model(Findings, frozen=True):
         """The charts that apply, in the order of a report."""
         types = [column.type for column in self.features]
         classes = len(self.classes or ())
+        counts = (self.metrics.validation or self.metrics.train).get("confusion", [])  # an import's may be anything
         applies: dict[Plot, bool] = {
             "fit": sampled and len(types) == 1 and "text" not in types,
             "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
             "coefficients": True,
             "predicted": sampled and classes == 0,
             "residuals": sampled and classes == 0,
-            "confusion": classes > 0,
+            "confusion": classes > 0 and [len(row) for row in counts] == [classes] * classes,
             "roc": sampled and classes == 2,
             "calibration": sampled and classes == 2,
             "loss": len(self.fit.history) > 1,

@@ -17,6 +17,8 @@ STATIC = HERE / "static"
 # A wheel carries the examples inside the package; a checkout has them at its top.
 EXAMPLES = HERE / "examples" if (HERE / "examples").is_dir() else HERE.parents[1] / "examples"
 
+_NOTHING = "default-src 'none'; base-uri 'none'; form-action 'none'"
+
 
 class Assets(StaticFiles):
     """Files that a browser checks again before each use, so that an upgrade never mixes old scripts with new."""
@@ -37,13 +39,16 @@ def report_style() -> str:
     return "".join(sheet.read_text(encoding="utf-8") for sheet in sheets) + DARK_STYLE
 
 
+def _hash_of(style: str) -> str:
+    return f"'sha256-{b64encode(sha256(style.encode()).digest()).decode()}'"
+
+
 def sealed_policy(style: str) -> str:
     """Allows one inline style sheet, and nothing else."""
-    digest = b64encode(sha256(style.encode()).digest()).decode()
-    return f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-{digest}'"
+    return f"{_NOTHING}; style-src {_hash_of(style)}"
 
 
-# The first 'self' joins style-src, which a sealed policy ends with.
 PAGE_POLICY = (
-    f"{sealed_policy(DARK_STYLE)} 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; frame-ancestors 'none'"
+    f"{_NOTHING}; style-src 'self' {_hash_of(DARK_STYLE)}; "
+    "script-src 'self'; connect-src 'self'; img-src 'self'; frame-ancestors 'none'"
 )

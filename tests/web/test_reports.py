@@ -76,6 +76,15 @@ def test_an_imported_model_has_only_the_charts_that_need_no_rows(server):
         assert "'confusion'" in refusal(server.http.get(f"/models/{imported['id']}/plots/{kind}.svg"), 404)["detail"]
 
 
+def test_a_model_that_was_stripped_before_its_import_is_still_shown(server):
+    file = ok(server.http.get(f"/models/{server.train(shops(classes=True))['id']}/file"))
+    file |= {"coefficients": [], "metrics": {"train": {}, "validation": None, "baseline": {}}}
+    file["fit"]["history"] = []
+    model_id = ok(server.http.post("/models", json=file), 201)["id"]
+    assert "No term has an estimate" in Document(server.http.get(f"/models/{model_id}/report")).text
+    assert "loss" in Document(server.http.get(f"/comparison?models={model_id},{model_id}")).values("data-kind")
+
+
 def test_damage_to_a_sample_costs_only_its_charts(server):
     model_id = server.train()["id"]
     (server.store / "samples" / f"{model_id}.json").write_text('{"actual": [1')

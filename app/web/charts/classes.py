@@ -26,7 +26,7 @@ def left_out(shown: int, count: int, what: str = "classes") -> str:
 
 def confusion(model: Model) -> Chart:
     classes = model.classes or []
-    counts = np.array(fairest(model)["confusion"], float)
+    counts = np.array(fairest(model)["confusion"], float).clip(0)
     shown, sizes = largest(counts.sum(axis=1)), counts.sum(axis=1, keepdims=True)
     shares = (counts / np.where(sizes > 0, sizes, 1))[np.ix_(shown, shown)]
     axes = new_axes("Predicted", "Actual", height=300 if len(shown) <= 6 else 380)

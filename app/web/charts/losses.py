@@ -11,6 +11,7 @@ from app.web.charts.canvas import Chart, PlainTicks, colour, legend, new_axes
 from app.web.words import SOLVERS, number
 from core.arrays import Vector
 from core.model import Model
+from core.results import HistoryPoint
 
 LETTERS = ascii_uppercase  # what a comparison calls its models
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))  # curves that coincide stay visible
@@ -50,14 +51,18 @@ def distances(models: Sequence[Model]) -> Chart:
     return Chart(axes, "Distance from the best fit", caption)
 
 
+def _history(model: Model) -> list[HistoryPoint]:
+    return model.fit.history or [{"iteration": model.fit.iterations, "loss": model.fit.loss}]
+
+
 def _losses(model: Model) -> Vector:
-    return np.array([point["loss"] for point in model.fit.history])
+    return np.array([point["loss"] for point in _history(model)])
 
 
 def _curves(models: Sequence[Model], curves: list[Vector], name: str) -> Axes:
     axes, entries = new_axes("Passes over the rows", name), []
     for series, (model, curve) in enumerate(zip(models, curves, strict=True)):
-        passes = [point["iteration"] for point in model.fit.history]
+        passes = [point["iteration"] for point in _history(model)]
         marker = "o" if len(curve) <= 20 else ""
         [line] = axes.plot(passes, curve, color=colour(series), linestyle=_DASHES[series % 4], marker=marker)
         line.set_markersize(8 if len(curve) == 1 else 5)

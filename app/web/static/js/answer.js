@@ -38,7 +38,9 @@ function drivers(model, target, prediction, { contributions }) {
   const largest = Math.abs(ranked[0][1]);
   const multiplies = ["logistic", "poisson"].includes(model.family) || model.target !== target;
   const write = (value) => (multiplies ? factor(value) : `${value < 0 ? "" : "+"}${number(value, 3)}`);
-  const bars = ranked.slice(0, MOST_BARS).map(([name, value]) => bar(name, write(value), 0.5, value / (2 * largest || 1)));
+  const bars = ranked
+    .slice(0, MOST_BARS)
+    .map(([name, value]) => bar(name, write(value), 0.5, value / (2 * largest || 1)));
   const yardstick = yardstickOf(model);
   const isYardstick = yardstick === prediction;
   const against = yardstick === undefined ? "" : ` against “${yardstick}”`;
@@ -52,14 +54,19 @@ function drivers(model, target, prediction, { contributions }) {
     "div",
     {},
     element("h3", {}, "What drove it"),
-    element("small", {}, explanation, ranked.length > MOST_BARS && !isYardstick && ` These are the ${MOST_BARS} strongest.`),
+    element(
+      "small",
+      {},
+      explanation,
+      ranked.length > MOST_BARS && !isYardstick && ` These are the ${MOST_BARS} strongest.`,
+    ),
     !isYardstick && element("table", { class: "shares drivers" }, bars),
   );
 }
 
 /** Of three or more classes, an unpenalised fit has no coefficients for the first, and measures the others against it. */
 function yardstickOf({ classes, coefficients }) {
-  return classes?.length > 2 && coefficients[0].class !== classes[0] ? classes[0] : undefined;
+  return classes?.length > 2 && coefficients[0]?.class !== classes[0] ? classes[0] : undefined;
 }
 
 function factor(logarithm) {
@@ -71,7 +78,16 @@ function factor(logarithm) {
 function bar(name, text, origin, length) {
   const mark = element("div", { class: length < 0 && "negative" });
   // Through the style object, which the content security policy allows where it forbids a style attribute.
-  Object.assign(mark.style, { marginLeft: `${100 * Math.min(origin, origin + length)}%`, width: `${100 * Math.abs(length)}%` });
+  Object.assign(mark.style, {
+    marginLeft: `${100 * Math.min(origin, origin + length)}%`,
+    width: `${100 * Math.abs(length)}%`,
+  });
   const track = element("div", { class: origin ? "track signed" : "track" }, mark);
-  return element("tr", {}, element("th", { scope: "row" }, name), element("td", {}, track), element("td", { class: "number" }, text));
+  return element(
+    "tr",
+    {},
+    element("th", { scope: "row" }, name),
+    element("td", {}, track),
+    element("td", { class: "number" }, text),
+  );
 }

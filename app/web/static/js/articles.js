@@ -44,12 +44,17 @@ async function buildModel(reference, refresh) {
   const actions = [
     quietButton("Save report", () => download(`${path}/report`, `${model.id}-report.html`)),
     quietButton("Save model", () => downloadModel(model.id)),
-    quietButton(names.length ? "Rename" : "Name", async () => (await nameModel(model.id, names)) && refresh(`#/${path}`)),
+    quietButton(
+      names.length ? "Rename" : "Name",
+      async () => (await nameModel(model.id, names)) && refresh(`#/${path}`),
+    ),
     quietButton("Delete", async () => (await deleteModel(model, names)) && refresh("#/models")),
   ];
   const header = article.querySelector("header");
   header.lastElementChild.append(...names.map(badge));
-  header.after(toolbar(element("nav", { class: "tabs", "aria-label": "Model" }, tabs.result.link, tabs.predict.link), actions));
+  header.after(
+    toolbar(element("nav", { class: "tabs", "aria-label": "Model" }, tabs.result.link, tabs.predict.link), actions),
+  );
   article.append(tabs.predict.panel);
   offerFixes(article, retrainer(model.id));
   offerCharts(article, model.id);

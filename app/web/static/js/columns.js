@@ -28,7 +28,9 @@ const ASKED_TYPES = {
 /** One <tbody> a column. `remarks` are notices and errors; `on` has the callbacks `change`, `retype` and `fix`. */
 export function columnRows(draft, remarks, on) {
   const about = Map.groupBy(remarks, (remark) => remark.column);
-  const shown = draft.columns.filter(({ name }, place) => place < FIRST_COLUMNS || expanded.has(draft) || about.has(name));
+  const shown = draft.columns.filter(
+    ({ name }, place) => place < FIRST_COLUMNS || expanded.has(draft) || about.has(name),
+  );
   const bodies = shown.map((column, place) => {
     const own = about.get(column.name)?.map((remark) => notice(remark, (fix) => on.fix(fix, remark)));
     const below = own && wideRow("remarks", element("div", { class: "notices" }, own));
@@ -53,7 +55,9 @@ function row(draft, column, id, on) {
   const tick = element("input", { type: "checkbox", id, checked: used, disabled: Boolean(role) || empty, onchange });
   const note = role ?? (column.identifier && "identifier");
   const name = element("span", {}, column.name, " ", note && badge(note));
-  const values = draft.inspection.preview.map((cells) => element("bdi", {}, String(cells[column.name] ?? "–").slice(0, 60)));
+  const values = draft.inspection.preview.map((cells) =>
+    element("bdi", {}, String(cells[column.name] ?? "–").slice(0, 60)),
+  );
   const gaps = empty ? "All empty" : column.missing ? counted(column.missing, "gap") : "No gaps";
   return element(
     "tr",
@@ -68,7 +72,8 @@ function row(draft, column, id, on) {
 function typeMenu(draft, column, id, on) {
   const chosen = draft.chosenType(column.name) ?? column.type;
   const options = Object.entries(types).map(([type, name]) => new Option(name, type, false, type === chosen));
-  if (!Object.hasOwn(types, chosen) || Array.isArray(chosen)) options.push(new Option(typeName(chosen), "", false, true));
+  if (!Object.hasOwn(types, chosen) || Array.isArray(chosen))
+    options.push(new Option(typeName(chosen), "", false, true));
   options.push(...Object.entries(ASKED_TYPES).map(([key, { title }]) => new Option(`${title}…`, key)));
 
   async function onchange({ target: { value } }) {

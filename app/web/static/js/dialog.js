@@ -27,7 +27,9 @@ export function ask({ title, text, label, input, action, danger = false, attempt
   const confirm = action && element("button", { class: danger ? "primary danger" : "primary" }, action);
   const cancel = button(action ? "Cancel" : "Close", () => dialog.close(), { autofocus: !field });
   const question = [element("h2", {}, title), muted(text), field && element("label", { class: "field" }, label, field)];
-  dialog.append(element("form", { onsubmit }, question, complaint, element("div", { class: "actions" }, confirm, cancel)));
+  dialog.append(
+    element("form", { onsubmit }, question, complaint, element("div", { class: "actions" }, confirm, cancel)),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -39,5 +41,7 @@ export function ask({ title, text, label, input, action, danger = false, attempt
 }
 
 /** Wraps a button's work, so that a failure is shown rather than lost. */
-export const orComplain = (work) => (...given) =>
-  work(...given).catch((error) => ask({ title: "That did not work", text: error.message }));
+export const orComplain =
+  (work) =>
+  (...given) =>
+    work(...given).catch((error) => ask({ title: "That did not work", text: error.message }));

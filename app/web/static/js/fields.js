@@ -21,7 +21,10 @@ const KINDS = {
     const options = levels.map((level) => new Option(level, level, level === commonest, level === commonest));
     if (levels.length === count) return { control: element("select", {}, options, new Option("(empty)", "")) };
     const control = element("input", { list: `levels-${place}`, value: commonest, autocomplete: "off" });
-    return { control, hint: [`Type any of ${counted(count, "label")}`, element("datalist", { id: `levels-${place}` }, options)] };
+    return {
+      control,
+      hint: [`Type any of ${counted(count, "label")}`, element("datalist", { id: `levels-${place}` }, options)],
+    };
   },
   text: () => ({ control: element("textarea", { rows: 4, placeholder: "Type some text" }) }),
 };
@@ -35,6 +38,12 @@ export function field(column, place) {
     if (control.validity.badInput) throw new Error(`'${column.name}' is not a complete ${column.type} yet.`);
     return control.value === "" ? null : cell(control.value);
   }
-  const node = element("label", { class: "field" }, element("bdi", {}, column.name), control, hint && element("small", {}, hint));
+  const node = element(
+    "label",
+    { class: "field" },
+    element("bdi", {}, column.name),
+    control,
+    hint && element("small", {}, hint),
+  );
   return { name: column.name, node, read };
 }

@@ -23,7 +23,11 @@ export async function train(file, fields, progress, signal) {
     sent = fraction === 1;
     show(fraction);
   };
-  let job = await json("train", { body: formBody(file, { ...fields, background: true }), signal: upload.signal, onUpload });
+  let job = await json("train", {
+    body: formBody(file, { ...fields, background: true }),
+    signal: upload.signal,
+    onUpload,
+  });
 
   // Most trainings end within moments, so polls start close together and then spread out.
   for (let wait = 30; job.status === "queued" || job.status === "running"; wait = Math.min(1.4 * wait, 500)) {

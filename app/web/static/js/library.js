@@ -17,8 +17,14 @@ export async function libraryView(refresh) {
   const rows = element("tbody", { onchange: () => (compare.disabled = !canCompare(ticked())) });
   // Oldest first, so that A, B and C are in the order in which they were trained.
   const ticked = () => [...rows.querySelectorAll(":checked")].map((tick) => tick.value).reverse();
-  const compare = button("Compare", () => (location.hash = `#/compare/${ticked()}`), { class: "primary", disabled: true });
-  const more = button("Show older models", orComplain(async () => add(await json(`models?cursor=${more.value}`))));
+  const compare = button("Compare", () => (location.hash = `#/compare/${ticked()}`), {
+    class: "primary",
+    disabled: true,
+  });
+  const more = button(
+    "Show older models",
+    orComplain(async () => add(await json(`models?cursor=${more.value}`))),
+  );
 
   function add({ models, next }) {
     rows.append(...models.map((model) => row(model, names.get(model.id) ?? [], refresh)));
@@ -27,7 +33,9 @@ export async function libraryView(refresh) {
   add(first);
 
   const any = first.models.length > 0;
-  const lead = any ? `Tick from 2 to ${MOST_COMPARED} to see them side by side.` : "Every model that you train is kept here.";
+  const lead = any
+    ? `Tick from 2 to ${MOST_COMPARED} to see them side by side.`
+    : "Every model that you train is kept here.";
   const heading = element(
     "header",
     { class: "heading" },
@@ -38,8 +46,20 @@ export async function libraryView(refresh) {
     element("th", { scope: "col", class: place === 3 && "number" }, title),
   );
   const table = element("table", { class: "models" }, element("thead", {}, element("tr", {}, titles)), rows);
-  const nothing = element("p", { class: "waiting" }, "None yet. ", element("a", { href: "#/" }, "Train the first one"), ".");
-  return element("div", { class: "stack" }, heading, element("div", { class: "card flush" }, any ? table : nothing), more);
+  const nothing = element(
+    "p",
+    { class: "waiting" },
+    "None yet. ",
+    element("a", { href: "#/" }, "Train the first one"),
+    ".",
+  );
+  return element(
+    "div",
+    { class: "stack" },
+    heading,
+    element("div", { class: "card flush" }, any ? table : nothing),
+    more,
+  );
 }
 
 const canCompare = (ids) => ids.length >= 2 && ids.length <= MOST_COMPARED;

@@ -31,7 +31,9 @@ async function route() {
   [train.ariaCurrent, models.ariaCurrent] = coming ? [null, "page"] : ["page", null];
 
   // A view that is at hand arrives before this fires, and nothing flickers.
-  const timer = setTimeout(() => own === turn && fill(view, element("p", { class: "waiting", role: "status" }, "One moment…")));
+  const timer = setTimeout(
+    () => own === turn && fill(view, element("p", { class: "waiting", role: "status" }, "One moment…")),
+  );
   const shown = await coming?.catch(failure);
   clearTimeout(timer);
   if (own !== turn || shown === view.firstChild) return;

@@ -7,7 +7,8 @@ import { save } from "./dom.js";
 /** From a model's id to its names. */
 export async function namesByModel() {
   const byModel = new Map();
-  for (const [name, id] of Object.entries((await json("names")).names)) byModel.set(id, [...(byModel.get(id) ?? []), name]);
+  for (const [name, id] of Object.entries((await json("names")).names))
+    byModel.set(id, [...(byModel.get(id) ?? []), name]);
   return byModel;
 }
 

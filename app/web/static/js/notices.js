@@ -13,7 +13,10 @@ const WORDINGS = {
   missing_values: (codes) => (codes[0] === "none" ? "The values are real" : `Treat ${codes.join(", ")} as a gap`),
   standard_errors: (kind) => `Use ${kind} standard errors`,
   learning_rate: (rate) => (rate === null ? "Let fitline choose the steps" : `Use a learning rate of ${rate}`),
-  types: (columns) => `Read as ${Object.values(columns).map((type) => typeName(type).toLowerCase()).join(", ")}`,
+  types: (columns) =>
+    `Read as ${Object.values(columns)
+      .map((type) => typeName(type).toLowerCase())
+      .join(", ")}`,
 };
 
 export const typeName = (type) => (Array.isArray(type) ? type.join(" < ") : (types[type] ?? dateFormat(type)));
@@ -38,7 +41,9 @@ export function notice(about, onfix) {
 
 /** Many columns' notices that one and the same fix would settle, as a single notice about none in particular. */
 export function merged(notices) {
-  const groups = Map.groupBy(notices, (each) => (each.column && each.fixes ? JSON.stringify([each.code, each.fixes]) : each));
+  const groups = Map.groupBy(notices, (each) =>
+    each.column && each.fixes ? JSON.stringify([each.code, each.fixes]) : each,
+  );
   return [...groups.values()].flatMap(([first, ...others]) => {
     if (others.length < 2) return [first, ...others];
     const columns = others.map((other) => other.column);

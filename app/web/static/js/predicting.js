@@ -35,8 +35,14 @@ export function predicting(model, reference) {
 function trial(model, asked, onRow) {
   const fields = model.columns.filter(({ role }) => role === "feature" || role === "exposure").map(field);
   const answer = element("div", { class: "card answer stack", "aria-live": "polite" });
-  const form = element("form", { class: "card inputs", novalidate: true }, fields.map(({ node }) => node));
-  form.append(element("div", { class: "actions" }, element("button", { class: "primary" }, "Predict"), button("Reset", reset)));
+  const form = element(
+    "form",
+    { class: "card inputs", novalidate: true },
+    fields.map(({ node }) => node),
+  );
+  form.append(
+    element("div", { class: "actions" }, element("button", { class: "primary" }, "Predict"), button("Reset", reset)),
+  );
   let [timer, latest] = [];
 
   async function predict() {
@@ -78,18 +84,34 @@ function scoring(model, asked) {
   async function score(file, options = asked) {
     const filename = `${file.name.replace(/\.[^.]*(\.gz)?$/, "")}-predictions.csv`;
     const send = (signal) =>
-      call(`${modelPath(model.id)}/predict`, { body: formBody(file, options), signal, onUpload: progress.uploading("Predicting…") });
+      call(`${modelPath(model.id)}/predict`, {
+        body: formBody(file, options),
+        signal,
+        onUpload: progress.uploading("Predicting…"),
+      });
     fill(outcome);
     try {
       const scored = await progress.run(send);
       if (!scored) return;
       save(scored, filename);
-      fill(outcome, notice({ message: `Saved as ${filename}. Its last column flags any row whose answer is less sure.` }));
+      fill(
+        outcome,
+        notice({ message: `Saved as ${filename}. Its last column flags any row whose answer is less sure.` }),
+      );
     } catch (error) {
-      fill(outcome, notice(error, (fix) => score(file, withFix(options, fix))));
+      fill(
+        outcome,
+        notice(error, (fix) => score(file, withFix(options, fix))),
+      );
     }
   }
 
   const picker = element("div", {}, filePicker("Choose a file to predict", score));
-  return element("div", { class: "card scoring stack", onfiledrop: (event) => score(event.detail) }, picker, progress.node, outcome);
+  return element(
+    "div",
+    { class: "card scoring stack", onfiledrop: (event) => score(event.detail) },
+    picker,
+    progress.node,
+    outcome,
+  );
 }

@@ -6,7 +6,13 @@ export class Progress {
   #label = element("span", { role: "status" });
   #bar = element("progress", { "aria-label": "Progress" });
   #controller = null;
-  node = element("div", { class: "progress", hidden: true }, this.#label, this.#bar, button("Cancel", () => this.cancel()));
+  node = element(
+    "div",
+    { class: "progress", hidden: true },
+    this.#label,
+    this.#bar,
+    button("Cancel", () => this.cancel()),
+  );
 
   /** Runs `work(signal)` in place of any earlier work. Resolves to its result, or to null if it was cancelled. */
   async run(work) {

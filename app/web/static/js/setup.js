@@ -46,14 +46,17 @@ function change(fix) {
   if (["types", ...READING].some((name) => name in fix)) reading = inspect();
 }
 
-/** Runs one step under the progress bar. A failure is shown, and resolves to null as a cancellation does. */
-async function attempt(work) {
+/**
+ * Runs one step under the progress bar. A failure is shown, and resolves to null as a cancellation does.
+ * `afterFix` is what follows a click on one of the failure's fixes.
+ */
+async function attempt(work, afterFix = render) {
   draft.problem = null;
   render();
   try {
     return await progress.run(work);
   } catch (error) {
-    draft.problem = error;
+    draft.problem = Object.assign(error, { afterFix });
     render();
     focusOn(form.querySelector(".notice.error"));
     return null;
@@ -80,7 +83,7 @@ async function start() {
   const wasReading = !progress.node.hidden;
   if (((await reading) || !wasReading) && own === draft) {
     const made = { file: draft.file, inspection: draft.inspection, options: structuredClone(draft.options) };
-    const modelId = await attempt((signal) => train(draft.file, draft.fields, progress, signal));
+    const modelId = await attempt((signal) => train(draft.file, draft.fields, progress, signal), start);
     if (modelId) trained.set(modelId, made);
     if (modelId && !byId("train").hidden) location.hash = `#/models/${modelId}`;
   }
@@ -90,8 +93,7 @@ async function start() {
 
 function fix(changes, remark) {
   change(changes);
-  if (remark instanceof Error) start();
-  else render();
+  (remark.afterFix ?? render)();
 }
 
 function render() {
@@ -108,7 +110,10 @@ function render() {
   const repeated = (other) => other.code === problem?.code && other.column === problem?.column;
   const remarks = [...(problem ? [problem] : []), ...merged(notices.filter((other) => !repeated(other)))];
   const general = remarks.filter((remark) => !draft.columns.some((column) => column.name === remark.column));
-  fill(byId("messages"), general.map((remark) => notice(remark, (changes) => fix(changes, remark))));
+  fill(
+    byId("messages"),
+    general.map((remark) => notice(remark, (changes) => fix(changes, remark))),
+  );
 
   const table = form.querySelector(".columns");
   byId("preview").hidden = !draft.inspection;
@@ -147,7 +152,10 @@ byId("restart").addEventListener("click", restart);
 whenPicked(byId("file"), useFile);
 document.querySelector("[data-pick]").addEventListener("click", () => byId("file").click());
 for (const example of document.querySelectorAll("[data-example]")) {
-  example.addEventListener("click", orComplain(() => useExample(example.dataset.example)));
+  example.addEventListener(
+    "click",
+    orComplain(() => useExample(example.dataset.example)),
+  );
 }
 for (const control of controls) {
   control.addEventListener("change", () => {

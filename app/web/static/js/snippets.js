@@ -11,7 +11,9 @@ function pythonLiteral(value) {
   if (value === null) return "None";
   if (Array.isArray(value)) return `[${value.map(pythonLiteral).join(", ")}]`;
   if (typeof value !== "object") return JSON.stringify(value);
-  return `{${Object.entries(value).map((pair) => pair.map(pythonLiteral).join(": ")).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map((pair) => pair.map(pythonLiteral).join(": "))
+    .join(", ")}}`;
 }
 
 // The key is named, never written out: copied code ends up in chats and repositories.
@@ -40,7 +42,12 @@ export class Snippets {
   #code = element("pre", { tabindex: 0 });
   #choices = Object.keys(LANGUAGES).map((language) => quietButton(language, () => this.show(this.#body, language)));
   #copier = button("Copy", () => this.#copy(), { "aria-live": "polite" });
-  node = element("div", { class: "card code" }, element("div", { class: "actions" }, this.#choices, this.#copier), this.#code);
+  node = element(
+    "div",
+    { class: "card code" },
+    element("div", { class: "actions" }, this.#choices, this.#copier),
+    this.#code,
+  );
 
   show(body, language = this.#language) {
     [this.#body, this.#language] = [body, language];

@@ -11,17 +11,32 @@ export function number(value, digits = 4) {
   const notation = size >= 1e12 || (size > 0 && size < 1e-4) ? "scientific" : "standard";
   const whole = notation === "standard" && size >= 10 ** (digits - 1);
   const rounding = whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return (value + 0).toLocaleString(LOCALE, { notation, ...rounding }).replaceAll("-", "−").toLowerCase();
+  return (value + 0)
+    .toLocaleString(LOCALE, { notation, ...rounding })
+    .replaceAll("-", "−")
+    .toLowerCase();
 }
 
 /** A model is never certain, so neither end is rounded to. */
-export const chance = (share) => (share > 0.999 ? "> 99.9%" : share < 0.001 ? "< 0.1%" : `${(100 * share).toFixed(1)}%`);
+export const chance = (share) =>
+  share > 0.999 ? "> 99.9%" : share < 0.001 ? "< 0.1%" : `${(100 * share).toFixed(1)}%`;
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
-const DATE_PARTS = { d: "day", m: "month", b: "month", B: "month", Y: "year", y: "year", H: "hour", I: "hour", M: "minute", S: "second" };
+const DATE_PARTS = {
+  d: "day",
+  m: "month",
+  b: "month",
+  B: "month",
+  Y: "year",
+  y: "year",
+  H: "hour",
+  I: "hour",
+  M: "minute",
+  S: "second",
+};
 
 /** "%d/%m/%Y" as "day/month/year". */
 export const dateFormat = (format) => format.replace(/%(\w)/g, (code, letter) => DATE_PARTS[letter] ?? code);
