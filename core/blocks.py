@@ -60,8 +60,8 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, thread_name_prefix="blocks")
 
 
-def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """Run tasks on every core and yield their results in order, holding only a few at a time."""
+def in_order(tasks: Iterable[Callable[[], T]], ahead: int = 2 * CORES) -> Iterator[T]:
+    """Run tasks on every core and yield their results in order, starting only so many `ahead`."""
     tasks = iter(tasks)
     first = list(islice(tasks, 2))
     if len(first) < 2:  # a hand-over to a thread would cost more than a small table's work
@@ -71,7 +71,7 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     try:
         for task in chain(first, tasks):
             running.append(_pool().submit(copy_context().run, task))
-            if len(running) > 2 * CORES:
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -89,15 +89,18 @@ def in_turn(streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> 
 class Threads:
     """Blocks in this process, visited by one thread a core."""
 
+    def __init__(self, ahead: int = 2 * CORES) -> None:
+        self.ahead = min(ahead, 2 * CORES)  # each block that is being worked on takes memory of its own
+
     def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
-        return LocalBlocks(self, list(in_order(tasks)))
+        return LocalBlocks(self, list(in_order(tasks, self.ahead)))
 
     def read(self, streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Blocks[T]:
         return self.load(in_turn(streams, progress))
 
 
 class LocalBlocks(Generic[T]):
-    def __init__(self, executor: Executor, blocks: list[T]) -> None:
+    def __init__(self, executor: Threads, blocks: list[T]) -> None:
         self.executor, self._blocks = executor, blocks
 
     def __len__(self) -> int:
@@ -114,9 +117,12 @@ class LocalBlocks(Generic[T]):
         return self.executor.load(partial(function, block) for block in blocks)
 
     def gather(self, function: Callable[[T], U]) -> list[U]:
-        return list(in_order(partial(function, block) for block in self._blocks))
+        return list(self._visit(function))
 
     def reduce(self, function: Callable[[T], U], combine: Callable[[U, U], U] = operator.add) -> U:
         if len(self._blocks) == 1:
             return function(self._blocks[0])
-        return reduce(combine, in_order(partial(function, block) for block in self._blocks))
+        return reduce(combine, self._visit(function))
+
+    def _visit(self, function: Callable[[T], U]) -> Iterator[U]:
+        return in_order((partial(function, block) for block in self._blocks), self.executor.ahead)

@@ -25,11 +25,12 @@ _LARGE = 2**14  # a smaller array is copied, so that a summary which holds one d
 class Spilling:
     """Threads over memory until `is_full()` first says so. Every block made from then on goes to a file in `folder`."""
 
-    def __init__(self, folder: Path, is_full: Callable[[], bool]) -> None:
-        self._folder, self._is_full, self.spilled = folder, is_full, False
+    def __init__(self, folder: Path, is_full: Callable[[], bool], threads: Threads | None = None) -> None:
+        self._folder, self._is_full, self._threads = folder, is_full, threads or Threads()
+        self.spilled = False
 
     def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
-        return _Blocks(self, Threads().load(partial(self._run, task) for task in tasks))
+        return _Blocks(self, self._threads.load(partial(self._run, task) for task in tasks))
 
     def read(self, streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Blocks[T]:
         return self.load(in_turn(streams, progress))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from core.tables import File, Limits
 
 ROWS_SHARE = 0.5  # of the memory limit; the rest is for the blocks being worked on, and the solver's own matrices
+BLOCK_WORK_BYTES = 32 * MB  # to parse one block. With many cores, the limit decides how many are parsed at once
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,13 @@ class Room:
         return Limits(self.max_bytes, self.max_columns)
 
     def executor(self) -> "Executor":
+        from core.blocks import Threads
         from core.spill import Spilling
 
         process = psutil.Process()
         most = private_bytes(process) + ROWS_SHARE * self.memory_bytes
-        return Spilling(self.folder, lambda: private_bytes(process) > most)
+        ahead = max(int((1 - ROWS_SHARE) * self.memory_bytes / BLOCK_WORK_BYTES), 4)
+        return Spilling(self.folder, lambda: private_bytes(process) > most, Threads(ahead))
 
 
 @dataclass(frozen=True)
