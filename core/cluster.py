@@ -3,6 +3,7 @@
 Every partition is the result of a task, never sent data, so Dask can make it again when its worker dies.
 """
 
+import asyncio
 import operator
 import pickle
 import uuid
@@ -11,13 +12,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial, reduce
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from itertools import accumulate, chain, pairwise
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
-from distributed import Client, Future, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker, Security, as_completed, rpc
 from distributed.client import ClosedClientError
 from distributed.comm.core import CommClosedError
 
@@ -34,25 +35,39 @@ PATIENCE_SECONDS = 5
 def connect(address: str) -> Iterator["Cluster"]:
     """The cluster drops all of this work when the connection closes, even if that is because this process is killed."""
     try:
+        asyncio.run(_greet(address))
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="fitline")
     except (OSError, ValueError):
         raise ClusterUnavailable("The Dask scheduler cannot be reached. Check its address, or try again.") from None
     try:
         with _reaching():
-            _check_workers(client)
+            _check(client)
         yield Cluster(client)
     finally:
         client.close()
 
 
-def _check_workers(client: Client) -> None:
+async def _greet(address: str) -> None:
+    """A client's own timeout ends once the port accepts, so it would wait for ever on a frozen scheduler."""
+    async with (
+        asyncio.timeout(PATIENCE_SECONDS),
+        rpc(address, connection_args=Security().get_connection_args("client")) as scheduler,
+    ):
+        await scheduler.identity()
+
+
+def _check(client: Client) -> None:
     try:
         client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
     except TimeoutError:
         raise ClusterUnavailable("The Dask cluster has no workers. Start some, then try again.") from None
-    own, theirs = version("fitline"), client.run(version, "fitline", on_error="return")
-    if any(found != own and not isinstance(found, OSError) for found in theirs.values()):  # one may just have died
-        raise ClusterUnavailable(f"Every Dask worker needs fitline {own}, and some have another version or none.")
+    own = version("fitline")
+
+    def differs() -> bool:  # a nested function travels whole, so it also runs where fitline is absent
+        return own not in [package.version for package in distributions(name="fitline")]
+
+    if client.run_on_scheduler(differs) or any(client.run(differs, on_error="ignore").values()):
+        raise ClusterUnavailable(f"The Dask scheduler and all its workers need fitline {own}. Install it there.")
 
 
 @contextmanager
@@ -106,7 +121,7 @@ class Cluster:
 
 
 def _run(pickled: bytes, argument: object) -> Any:
-    """The function comes as bytes, which the scheduler need not open and a worker's log does not quote in full."""
+    """The function comes as bytes, so that it is pickled once for all partitions."""
     function, float_errors = pickle.loads(pickled)
     with np.errstate(**float_errors):
         return function(argument)

@@ -30,6 +30,8 @@ class Place(Protocol):
 
 def fits(name: str, pattern: str) -> bool:
     """A wildcard passes over what tools leave beside their tables, such as _SUCCESS and .part-0.crc."""
+    if name in ("", ".", ".."):  # a bucket may list these; the first is how consoles mark a folder
+        return False
     is_hidden = name.startswith((".", "_")) and name[0] != pattern[0]
     return name == pattern or (not is_hidden and fnmatchcase(name, pattern))
 

@@ -1,5 +1,8 @@
 """Tables for the scaling tests, and what it means for two models to be the same."""
 
+import secrets
+
+import boto3
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +67,15 @@ def write_parts(frame, folder, parts=4):
         else:
             part.assign(day=pd.to_datetime(part["day"])).to_parquet(path.with_suffix(".parquet"), index=False)
     return folder
+
+
+def upload(files):
+    """A new bucket, with the files under the prefix that is returned and one beside it."""
+    client, name = boto3.Session().client("s3"), f"lake-{secrets.token_hex(4)}"
+    client.create_bucket(Bucket=name)
+    for key, content in {**{f"data/{key}": content for key, content in files.items()}, "data2/a.csv": "x"}.items():
+        client.put_object(Bucket=name, Key=key, Body=content)
+    return f"s3://{name}/data"
 
 
 def read(folder, executor=None, path="*", **options):

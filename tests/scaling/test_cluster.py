@@ -1,6 +1,8 @@
 """Training on a real Dask scheduler with two worker processes."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
 import time
@@ -13,7 +15,7 @@ from core import cluster
 from core.errors import ClusterUnavailable
 from core.options import TrainOptions
 from core.train import train
-from tests.scaling.support import FITS, assert_same, fit, from_source, read
+from tests.scaling.support import FITS, assert_same, fit, from_source, read, upload
 from tests.service.support import ROOT, Server, free_port, line, ok, refusal, until
 
 ENDLESS = {**FITS["descent"], "learning_rate": 0.001, "tol": 0, "max_iter": 10**6}
@@ -95,11 +97,19 @@ def test_a_worker_that_is_killed_mid_fit_has_its_blocks_made_again(dask, parts):
     dask.have_workers(2)
 
 
-def test_over_http(dask, parts, tmp_path):
+def test_a_cluster_with_another_version_is_refused(dask, monkeypatch):
+    monkeypatch.setattr(cluster, "version", lambda name: "0.0.1")
+    with pytest.raises(ClusterUnavailable, match=r"need fitline 0\.0\.1"), cluster.connect(dask.address):
+        pass
+
+
+def test_over_http(dask, parts, tmp_path, s3_env):
+    dask.client.run(lambda: os.environ.update(s3_env))  # workers have their own credentials
+    lake = upload({path.name: path.read_bytes() for path in parts.iterdir()})
     (tmp_path / "a.csv").write_text(line())
     (tmp_path / "b.csv").write_text(line() + "1,2,3\n")
-    sources = json.dumps({"lake": str(parts), "bad": str(tmp_path)})
-    with Server(tmp_path, sources=sources, dask_scheduler=dask.address) as server:
+    sources = json.dumps({"lake": lake, "bad": str(tmp_path)})
+    with Server(tmp_path, env=s3_env, sources=sources, dask_scheduler=dask.address) as server:
         assert_same(ok(from_source(server, "lake", path="*", **FITS["linear"]), 201), fit(parts, **FITS["linear"]))
         error = refusal(from_source(server, "bad", path="*.csv"), 422, "unreadable_file")
         assert error["detail"].startswith("In 'b.csv'") and error["line"] == 32
@@ -114,11 +124,13 @@ def test_over_http(dask, parts, tmp_path):
         until(lambda: not any(dask.held()))
 
 
-def test_a_cluster_that_is_absent_idle_or_lost_is_reported(tmp_path, monkeypatch):
+def test_a_cluster_that_is_absent_silent_idle_or_lost_is_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
     dask = Dask(tmp_path)
     with pytest.raises(ClusterUnavailable, match="cannot be reached"), cluster.connect(dask.address):
         pass
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(ClusterUnavailable, match="cannot be reached"):
+        cluster.connect(f"tcp://127.0.0.1:{silent.getsockname()[1]}").__enter__()
     with dask:
         with pytest.raises(ClusterUnavailable, match="no workers"), cluster.connect(dask.address):
             pass

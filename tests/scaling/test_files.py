@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import secrets
 
 import boto3
 import pandas as pd
@@ -13,7 +12,7 @@ from core.errors import FitlineError, InvalidOption, SourceUnavailable
 from core.sources.bucket import Bucket
 from core.sources.folder import Folder
 from core.sources.paths import find
-from tests.scaling.support import FITS, assert_same, fit, from_source, read, sales
+from tests.scaling.support import FITS, assert_same, fit, from_source, read, sales, upload
 from tests.service.support import Server, free_port, line, ok, refusal
 
 TREE = ["a.csv", "b[1].csv", "_SUCCESS", "2024/a.csv", "2024/.a.crc", "2024/may/b.csv", "2025/a.parquet", "_old/a.csv"]
@@ -26,22 +25,13 @@ def write(folder, files):
     return folder
 
 
-def upload(files):
-    """A new bucket, with the files under the prefix that is returned and one beside it."""
-    client, name = boto3.Session().client("s3"), f"lake-{secrets.token_hex(4)}"
-    client.create_bucket(Bucket=name)
-    for key, content in {**{f"data/{key}": content for key, content in files.items()}, "data2/a.csv": "x"}.items():
-        client.put_object(Bucket=name, Key=key, Body=content)
-    return f"s3://{name}/data"
-
-
 @pytest.fixture(params=["folder", "s3"])
 def place(request, tmp_path):
     files = dict.fromkeys(TREE, "x") | {"empty.csv": ""}
     if request.param == "folder":
         return Folder(write(write(tmp_path, {"data2/a.csv": "x"}) / "data", files))
     request.getfixturevalue("s3_env")
-    return Bucket(upload(files))
+    return Bucket(upload(files | {"2024/": ""}))
 
 
 def test_paths_find_what_they_name_and_nothing_outside(place):
@@ -52,6 +42,7 @@ def test_paths_find_what_they_name_and_nothing_outside(place):
         "./202?/a.*": ["2024/a.csv", "2025/a.parquet"],
         "2024": ["2024/a.csv", "2024/may/b.csv"],
         "**/**/a.csv": ["2024/a.csv", "a.csv"],
+        "2024/*/*.csv": ["2024/may/b.csv"],
         "_old/": ["_old/a.csv"],
     }.items():
         assert [file.path for file in find(place, path)] == expected, path
