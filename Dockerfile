@@ -8,6 +8,7 @@ RUN python3 -m venv /opt/fitline && pip install --requirement requirements-s3.tx
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
 COPY core core
+COPY examples examples
 RUN pip install --no-deps . && NUMBA_CACHE_DIR=/opt/fitline/kernels fitline warm
 
 FROM ${BASE_IMAGE}
@@ -17,6 +18,7 @@ ENV PATH=/opt/fitline/bin:$PATH \
     FITLINE_HOST=0.0.0.0 \
     FITLINE_PORT=8000 \
     FITLINE_STORE=/data \
+    MPLCONFIGDIR=/tmp/matplotlib \
     NUMBA_CACHE_DIR=/tmp/kernels
 USER 10001
 WORKDIR /data

@@ -29,6 +29,10 @@ class ModelNotFound(FitlineError):
     code = "model_not_found"
 
 
+class PlotNotFound(FitlineError):
+    code = "plot_not_found"
+
+
 class NameNotFound(FitlineError):
     code = "name_not_found"
 
@@ -86,6 +90,7 @@ STATUS: dict[type[FitlineError], int] = {
     Forbidden: 403,
     ModelNotFound: 404,
     NameNotFound: 404,
+    PlotNotFound: 404,
     JobNotFound: 404,
     UploadStalled: 408,
     ModelInUse: 409,

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from app import scratch
 from app.errors import StoreUnavailable
@@ -21,7 +22,10 @@ from app.store.models import ModelStore
 from app.threads import on_store_thread
 from app.training import Trainer
 from app.workers.kernels import compile_if_cold
+from app.workers.messages import Task
 from app.workers.pool import Lane, Pool
+
+T = TypeVar("T")
 
 FILE_TASKS_AT_ONCE = 2
 FILE_TASKS_WAITING = 64
@@ -65,6 +69,11 @@ class Service:
             self.pool.close()
             await self.trainer.close()
             await asyncio.wait(tasks)
+
+    async def run_file_task(self, task: Task[T]) -> T:
+        """In its turn among the work that is not training. The caller holds a place in `file_tasks`."""
+        async with self.file_tasks.turn():
+            return await self.pool.run(task)
 
     def _gauges(self) -> dict[str, int]:
         gauges: dict[str, int] = {}

@@ -1,6 +1,5 @@
 """A fit as users read it: a table of terms in the data's own units, and an equation."""
 
-import math
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -11,7 +10,7 @@ from core.arrays import Matrix, Vector
 from core.dataset import Dataset
 from core.evaluation.diagnostics import dependent_terms
 from core.evaluation.inference import Inference
-from core.features.blueprint import Blueprint
+from core.features.blueprint import INTERCEPT, Blueprint
 from core.features.target import Target
 from core.fitting import Fit
 from core.results import Coefficient
@@ -49,6 +48,7 @@ def tabulate(
     for output in outputs:
         figures = _figures(estimates[output, order], errors[output, order], freedom)
         for name, (estimate, error, p, low, high, odds) in zip(names, figures, strict=True):
+            p = None if inference and inference.exact else p  # it would be a ratio of rounding errors
             row = Coefficient(term=name, estimate=estimate, std_error=error, p_value=p, ci_low=low, ci_high=high)
             if target.classes:
                 row["odds_ratio"] = odds
@@ -70,9 +70,10 @@ def _figures(estimates: Vector, errors: Vector, freedom: int | None) -> list[lis
     return rows
 
 
-def equation(target: Target, table: list[Coefficient], exposure: str | None) -> str:
+def equation(data: Dataset, target: Target, table: list[Coefficient], exposure: str | None) -> str:
     """`Salary = 24848.2 + 9449.96 × YearsExperience`; with three or more classes, a line for each."""
     name, lines = target.column.name, []
+    sizes = dict(zip((term.name for term in data.terms), data.scales.scale.tolist(), strict=True))
     for label, rows in groupby(table, lambda row: row.get("class")):
         if target.positive is not None:
             left = f"log-odds({name} = {target.classes[target.positive]})"
@@ -82,15 +83,19 @@ def equation(target: Target, table: list[Coefficient], exposure: str | None) -> 
             left = f"score({name} = {label})"
         else:
             left = f"log-odds({name} = {label} against {target.classes[0]})"
-        right = " ".join([*_summands(list(rows)), *([f"+ log({exposure})"] if exposure else [])])
+        right = " ".join([*_summands(list(rows), sizes), *([f"+ log({exposure})"] if exposure else [])])
         lines.append(f"{left} = {right.removeprefix('+ ').replace('- ', '-', right.startswith('- ')) or 0}")
     return "\n".join(lines)
 
 
-def _summands(rows: list[Coefficient]) -> Iterator[str]:
-    terms = [(row["term"], estimate) for row in rows if (estimate := row["estimate"])]
-    for term, estimate in terms[:_MOST_SHOWN]:
-        factor = "" if term == "(intercept)" else f" × [{term}]" if "=" in term else f" × {term}"
-        yield f"{'-' if math.copysign(1, estimate) < 0 else '+'} {abs(estimate):.6g}{factor}"
+def _summands(rows: list[Coefficient], sizes: dict[str, float]) -> Iterator[str]:
+    """The strongest terms in their own order, less those that are zero but for rounding."""
+    effects = np.array([abs(row["estimate"] or 0) * sizes[row["term"]] for row in rows])
+    is_intercept = np.array([row["term"] == INTERCEPT.name for row in rows])
+    terms = np.flatnonzero(effects > 1e-12 * effects[~is_intercept].max(initial=0))
+    for place in sorted(terms[np.argsort(-np.where(is_intercept, np.inf, effects)[terms])[:_MOST_SHOWN]].tolist()):
+        term, estimate = rows[place]["term"], rows[place]["estimate"] or 0
+        factor = "" if is_intercept[place] else f" × [{term}]" if "=" in term else f" × {term}"
+        yield f"{'-' if estimate < 0 else '+'} {abs(estimate):.6g}{factor}"
     if len(terms) > _MOST_SHOWN:
         yield f"+ … ({len(terms) - _MOST_SHOWN:,} more terms)"

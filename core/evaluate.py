@@ -1,6 +1,7 @@
 """A stored model's scores on new, labelled rows."""
 
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -8,12 +9,13 @@ from core import names
 from core.encoding import reasons_to_drop
 from core.errors import MissingColumn
 from core.evaluation.metrics import Judge, Tally
+from core.families import refuse_without_log
 from core.features.parts import Flag
 from core.model import Model
 from core.notices import Notice, listing
 from core.prediction import linear_predictor
 from core.predictor import Predictor
-from core.results import Evaluation, RowCounts
+from core.results import Evaluation, RowCounts, Scores
 from core.rows import Rows
 from core.table import Table
 from core.usable import Usable
@@ -40,7 +42,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     used = Usable(table.blocks, table.rows, table.line_of)
     reasons = reasons_to_drop(used, name, weights, exposure)
     if target.log:
-        used.refuse(name, lambda rows: rows.number(name) <= 0, "only numbers above 0 have a log.")
+        refuse_without_log(used, name)
     if target.classes:
         reasons[f"whose '{name}' is none of {listing(target.classes)}"] = lambda rows: np.isnan(target.encode(rows))
     used = used.without(reasons, notices)
@@ -53,7 +55,9 @@ def evaluate(model: Model, table: Table) -> Evaluation:
         Notice(code=code, column=column, message=message, count=count, rows=rows)
         for (code, column, message), (count, rows) in found.items()
     ]
-    return Evaluation(rows=RowCounts(read=table.rows, used=used.rows), metrics=judge.scores(tally), notices=notices)
+    # Likelihoods and their kin describe the fit to its own rows, so on others they are null.
+    scores = cast(Scores, dict.fromkeys(model.metrics.train) | judge.scores(tally))
+    return Evaluation(rows=RowCounts(read=table.rows, used=used.rows), metrics=scores, notices=notices)
 
 
 @np.errstate(all="ignore")  # `linear_predictor` refuses what is not finite

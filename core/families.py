@@ -101,11 +101,15 @@ def _check_numbers(used: Usable, name: str, family: Family, log: bool) -> None:
     low, high, _ = used.survey.of(name)
     check_magnitude(name, name, low, high)
     if log and low <= 0:
-        used.refuse(name, lambda rows: rows.number(name) <= 0, "only numbers above 0 have a log.")
+        refuse_without_log(used, name)
     if family == "poisson" and low < 0:
         used.refuse(name, lambda rows: rows.number(name) < 0, "family=poisson needs counts, which start at 0.")
     if family == "poisson" and high == 0:
         raise InvalidData(f"Every count in '{name}' is 0, so there is no rate to fit.", name)
+
+
+def refuse_without_log(used: Usable, name: str) -> None:
+    used.refuse(name, lambda rows: rows.number(name) <= 0, "only numbers above 0 have a log.")
 
 
 def _positive(name: str, classes: list[Label], asked: str | None) -> int:

@@ -16,7 +16,7 @@ from core.quantiles import SAMPLE_ROWS
 from core.rank import condition_terms, independent, is_small
 from core.solvers.driver import Run, run
 from core.solvers.least_squares import refine
-from core.solving import EXACT, MOST_EXACT_STEPS, descend, exact_steps
+from core.solving import EXACT, MOST_EXACT_STEPS, descend, exact_steps, first_guess
 
 _SETTLING_TOL = 1e-13  # far enough to notice separation
 
@@ -74,13 +74,14 @@ def penalised_terms(data: Dataset) -> Mask:
 def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
     """The exact optimum."""
     problem.recent = start.curvature if start else None
-    steps = exact_steps(problem, problem.theta_of(start.coefficients) if start else None)
+    near = problem.theta_of(start.coefficients) if start else first_guess(problem)
+    steps = exact_steps(problem, problem.null if near is None else near)
     may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
     found = run(separation.watch(problem, steps) if may_separate else steps, tol, MOST_EXACT_STEPS, problem.least_value)
     if start and not found.converged:  # a start from a degenerate fold can be worse than none
         return solve(problem, tol)
-    if may_separate:
-        separation.confirm(problem, found)
+    if may_separate and (near is None or found.iterations > 15):
+        separation.confirm(problem, found.last.theta)
     return found
 
 

@@ -17,6 +17,7 @@ from core.design import Batch
 from core.linalg import condition, factorise, triangle
 
 SMALL_CELLS = 200_000
+_MOST_EXPANDED = 500
 
 
 def is_small(data: Dataset) -> bool:
@@ -44,11 +45,14 @@ def independent(data: Dataset, candidates: Mask) -> Mask:
 
 def condition_terms(data: Dataset, candidates: Mask) -> tuple[Dataset, Mask, Matrix | None]:
     """Well-conditioned rows, the terms to estimate, and B if the dense terms X were replaced by X B."""
-    smooth = candidates & ~data.two_valued
-    smooth[0] = smooth[data.dense_end :] = False
+    plain, smooth = data, candidates & ~data.two_valued
+    smooth[data.dense_end :] = False
+    if _mixes_levels_and_offsets(data, candidates):
+        data, smooth = _expanded(data), candidates.copy()
+    smooth[0] = False
     terms = data.order[smooth[data.order]]
     if not data.has_gram or condition(data.correlations[terms[:, None], terms]) < (1e3 if is_small(data) else 1e7):
-        return data, independent(data, candidates), None
+        return plain, independent(plain, candidates), None
     centre, scale = data.scales.centre[terms], data.scales.scale[terms]
     upper = data.reduce(partial(_triangle, terms=terms, centre=centre, scale=scale), _stack)
     upper = upper / np.sqrt(data.moments.weight)
@@ -59,7 +63,7 @@ def condition_terms(data: Dataset, candidates: Mask) -> tuple[Dataset, Mask, Mat
         kept[terms[~alive]] = False
         own = triangle(upper[:, alive])
         if condition(own.T @ own) < 1e3:
-            return data, independent(data, kept), None
+            return plain, independent(plain, kept), None
         basis = np.eye(data.dense_end)
         inverse = solve_triangular(own, np.eye(len(own))) / scale[alive, None]
         basis[terms[alive, None], terms[alive]] = inverse
@@ -69,6 +73,23 @@ def condition_terms(data: Dataset, candidates: Mask) -> tuple[Dataset, Mask, Mat
         if kept[terms[alive]].all():
             return whitened, kept, basis
         alive &= kept[terms]  # levels determine one of them, so it must not stay mixed into the later ones
+
+
+def _mixes_levels_and_offsets(data: Dataset, candidates: Mask) -> bool:
+    """A number far from zero is all but constant, and so all but a sum of levels, wherever its shift cannot come off:
+    in a slope per level, or with no intercept. Then the levels must go through QR too."""
+    unshifted = data.terms[data.dense_end if data.intercept else 1 :]
+    if data.width > _MOST_EXPANDED or not any(term.kind == "number" for term in unshifted):
+        return False
+    terms = np.flatnonzero(candidates)
+    return condition(data.correlations[terms[:, None], terms]) > 1e9
+
+
+def _expanded(data: Dataset) -> Dataset:
+    def expand(batch: Batch) -> Batch:
+        return replace(batch, dense=batch.times(np.eye(batch.width)[1:]).T, sparse=None)
+
+    return replace(data.over(data.blocks.map(expand)), dense_end=data.width, without=data.without)
 
 
 def _triangle(batch: Batch, terms: Indices, centre: Vector, scale: Vector) -> Matrix:
@@ -109,4 +130,4 @@ def _whiten(data: Dataset, basis: Matrix, changed: Indices) -> Dataset:
     terms, shift = list(data.terms), data.shift.copy()
     for term in changed:  # a nominal range: they now have mean 0 and variance 1
         terms[term], shift[term] = terms[term]._replace(low=-4.0, high=4.0), 0
-    return replace(data.over(data.blocks.map(rotate)), terms=terms, shift=shift)
+    return replace(data.over(data.blocks.map(rotate)), terms=terms, shift=shift, without=data.without)

@@ -9,7 +9,7 @@ from core.arrays import Mask, Matrix, Vector
 from core.dataset import Dataset
 from core.linalg import Cholesky, condition
 from core.problem import Problem
-from core.solvers.driver import Run, Step
+from core.solvers.driver import Step
 from core.solvers.steps import has_hessian
 
 
@@ -56,22 +56,23 @@ def watch(problem: Problem, steps: Iterator[Step]) -> Iterator[Step]:
 
     At a true optimum the steps shrink with the gap. Towards infinity each one sheds the same share of what is left.
     """
-    theta, gap = problem.null, np.inf
+    theta, gap, sums = problem.null, np.inf, problem.data.moments
+    nothing = 1e-11 * min(sums.cross[:, 0].sum() / sums.weight, 1)  # tiny rates have tiny losses
+    plain_classes = len(sums.cross) > 1 and sums.weight == sums.rows and problem.penalty.terms is None
     for step in steps:
-        if step.value * problem.data.moments.rows < 0.01 and problem.penalty.terms is None:  # every row is certain
+        if plain_classes and step.value * sums.rows < 0.01:  # every row is certain
             raise Separated(step.theta)
-        if gap / 20 < step.gap < 1e-11 and _is_large(problem, step.theta - theta, step.theta):
+        if gap / 20 < step.gap < nothing and _is_large(problem, step.theta - theta, step.theta):
             raise Separated(step.theta - theta)
         theta, gap = step.theta, step.gap
         yield step
 
 
-def confirm(problem: Problem, run: Run) -> None:
-    """Check a long run with a fresh Hessian. A reused one can pass off a slow drift as convergence, and one bold step
+def confirm(problem: Problem, theta: Vector) -> None:
+    """Check an answer with a fresh Hessian. A reused one can pass off a slow drift as convergence, and one bold step
     can land so far out that no curvature is left to show the drift."""
-    if run.iterations <= 15 or not has_hessian(problem):
+    if not has_hessian(problem):
         return
-    theta = run.last.theta
     hessian = problem.hessian(theta)
     if (flat := hessian.diagonal() < 1e-40).any():
         raise Separated(theta * flat)

@@ -22,24 +22,25 @@ EXACT = 1e-19  # a relative gap; a coefficient's error goes as its square root, 
 MOST_EXACT_STEPS = 3000
 
 
-def exact_steps(problem: Problem, theta: Vector | None) -> Iterator[Step]:
-    """The best exact method for a problem, from `theta` if a nearby answer is known."""
+def first_guess(problem: Problem) -> Vector | None:
+    """A start near the optimum, for the problems that Newton's method will solve."""
+    wanted = problem.loss.can_separate and has_hessian(problem) and not problem.penalty.l1
+    return solve_a_sample(problem) if wanted else None
+
+
+def exact_steps(problem: Problem, theta: Vector) -> Iterator[Step]:
+    """The best exact method for a problem."""
     # Modules with kernels are imported when needed: numba costs a worker 90 MB and half a second.
     if problem.penalty.l1:
         from core.solvers.coordinate_descent import coordinate_descent
         from core.solvers.proximal import proximal
 
-        return (coordinate_descent if has_hessian(problem) else proximal)(
-            problem, problem.null if theta is None else theta
-        )
+        return (coordinate_descent if has_hessian(problem) else proximal)(problem, theta)
     if isinstance(problem, GramProblem):
         return least_squares(problem)
     if isinstance(problem.loss, Huber):
-        return reweighted(problem, problem.null if theta is None else theta)
-    if not has_hessian(problem):
-        return lbfgs(problem, problem.null if theta is None else theta)
-    theta = solve_a_sample(problem) if theta is None else theta
-    return newton(problem, problem.null if theta is None else theta)
+        return reweighted(problem, theta)
+    return (newton if has_hessian(problem) else lbfgs)(problem, theta)
 
 
 def descend(problem: Problem, options: TrainOptions, progress: Callable[[float], None] | None) -> Run:

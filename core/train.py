@@ -77,7 +77,7 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
     notices += diagnostics.convergence(fit, options)
     notices += diagnostics.separation(data, fit)
     notices += diagnostics.collinearity(data, fit)
-    notices += leaks(data, blueprint, prepared.sample, fit.coefficients)
+    notices += leaks(data, blueprint, prepared.sample, fit.coefficients, target.log)
     notices += diagnostics.overdispersion(data, fit) if target.family == "poisson" else ()
     notices += diagnostics.skill(metrics, target.family)
 
@@ -89,7 +89,7 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
         classes=list(target.classes) or None,
         positive=None if target.positive is None else target.classes[target.positive],
         threshold=target.threshold,
-        equation=equation(target, coefficients, blueprint.exposure),
+        equation=equation(data, target, coefficients, blueprint.exposure),
         coefficients=coefficients,
         columns=_columns(table, prepared),
         rows=RowCounts(read=table.rows, used=trained.rows),

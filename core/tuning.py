@@ -29,7 +29,7 @@ class Tuner:
         held = probe.ridge > 0
         if l1 == "auto":  # down from the least penalty that keeps every term at zero
             top = (abs(probe.at(probe.null).gradient)[held] / probe.lasso[held]).max(initial=1e-12)
-            self._per_decade, bounds = 8 if self._thorough else 4, (top * 1e-4, top / 20, top)
+            self._per_decade, bounds = 8 if self._thorough else 4, (top * min(1e-4, 1 / data.rows), top / 20, top)
         else:  # the best is near (total curvature) / rows when signal and noise are of a size
             curvature = max((probe.null_diagonal()[held] / probe.ridge[held] - 1).sum(), 1e-12)
             self._per_decade, bounds = 2, (curvature / data.rows * 1e-4, curvature / data.rows, 30 * curvature)
@@ -51,19 +51,23 @@ class Tuner:
             fits = {fold: self._fit(outer | {fold}, step).coefficients for fold in inner}
             losses[step] = sum(rows.total_loss(fits[fold]) for fold, rows in held_out.items())
             best = min(sorted(losses, reverse=True), key=losses.__getitem__)  # of equals, the strongest
-            step = self._next(losses, best)
+            # Between one term's entry and the next, the lasso's curve is flat or even rises a little.
+            weakest = self._fit(outer | {inner[0]}, min(losses)).coefficients
+            waiting = self.l1 == "auto" and (weakest == 0).mean() > 0.5 and losses[min(losses)] < 1.01 * losses[best]
+            step = self._next(losses, best, waiting)
         nudge = 0.0
         if {best - 1, best + 1} <= losses.keys():  # to the bottom of the parabola through the best and its neighbours
             weaker, stronger = losses[best - 1] - losses[best], losses[best + 1] - losses[best]
             nudge = (weaker - stronger) / (weaker + stronger) / 2
         return self._penalty(best + (nudge if math.isfinite(nudge) else 0)), self._fit(outer | {inner[0]}, best)
 
-    def _next(self, losses: dict[int, float], best: int) -> int | None:
+    def _next(self, losses: dict[int, float], best: int, waiting: bool) -> int | None:
         """Walk outwards until the best has enough worse ones on either side. A small table's curve is bumpy."""
         margin = 2 * self._per_decade if self._thorough else 1
         if max(losses) < min(best + margin, self._strongest):
             return max(losses) + 1
-        return min(losses) - 1 if min(losses) > max(best - margin, self._weakest) else None
+        go_on = (waiting or min(losses) > best - margin) and min(losses) > self._weakest
+        return min(losses) - 1 if go_on else None
 
     def _penalty(self, step: float) -> Penalty:
         strength = 10 ** (step / self._per_decade)

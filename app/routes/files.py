@@ -74,8 +74,4 @@ async def _receive(request: Request, service: Service, held: AsyncExitStack, for
 
 
 async def _run(request: Request, service: Service, task: Task[T]) -> T:
-    async def in_turn() -> T:
-        async with service.file_tasks.turn():
-            return await service.pool.run(task)
-
-    return await unless_client_leaves(request.receive, in_turn())
+    return await unless_client_leaves(request.receive, service.run_file_task(task))

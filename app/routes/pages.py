@@ -77,8 +77,7 @@ async def _article(service: Service, task: Task[str]) -> Response:
 async def _draw(service: Service, task: Task[str]) -> str:
     """It goes on if the client leaves: finishing is quicker than replacing the worker that a cancellation kills."""
     with service.file_tasks.place():
-        async with service.file_tasks.turn():
-            return await service.pool.run(task)
+        return await service.run_file_task(task)
 
 
 def _headers(policy: str) -> dict[str, str]:

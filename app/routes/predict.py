@@ -91,7 +91,7 @@ def _answer(model: Model, data: Data, asked: Asked) -> bytes:
     return to_json(answer(model, data, asked))
 
 
-def _parse(fields: object) -> tuple[str, Data, Asked]:
+def _parse(fields: Any) -> tuple[str, Data, Asked]:
     match fields:
         case {"model_id": str(reference), "rows": list(rows)} if len(fields) == 2:  # no options to check
             return reference, rows, PLAIN

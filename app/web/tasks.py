@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from app.errors import ModelNotFound
+from app.errors import PlotNotFound
 from app.store.models import StoredModel
 from app.workers.messages import Progress
 from core.notices import listing
@@ -25,7 +25,7 @@ class DrawPlot(_Drawing):
         for kind in kinds:
             if kind == self.kind:
                 return svg.standalone(catalogue.draw(kind, model, sample))
-        raise ModelNotFound(f"{model.id} has no chart {listing([self.kind])}. It has {listing(kinds)}.")
+        raise PlotNotFound(f"{model.id} has no chart {listing([self.kind])}. It has {listing(kinds)}.")
 
 
 @dataclass(frozen=True)

@@ -71,19 +71,15 @@ def separation(data: Dataset, fit: Fit) -> Iterator[Notice]:
     if fit.separating is None:
         return
     columns, penalty = separating_columns(data, fit), fit.problem.penalty
+    held = [] if penalty.terms is None else [data.terms[term].name for term in np.flatnonzero(penalty.terms) if term]
     yield Notice(
         code="separation",
         column=columns[0] if len(columns) == 1 else None,
         columns=columns[:100],
-        message=f"The outcome of some rows is certain from {listing(columns) or 'the features'}, so no finite estimate "
-        "fits them best. Check that the target has not leaked into a feature, and merge rare labels.",
+        message=f"The outcome of some rows is certain from {listing(held or columns) or 'the features'}, so no finite "
+        "estimate fits them best. Check that the target has not leaked into a feature, and merge rare labels.",
     )
-    held = [] if penalty.terms is None else [data.terms[term].name for term in np.flatnonzero(penalty.terms) if term]
-    where = (
-        f"{listing(held, 4)} alone. The other terms keep their p-values"
-        if held
-        else "all terms, so there are no p-values"
-    )
+    where = f"{listing(held, 4)} alone. The rest keep their p-values" if held else "all terms, so none has a p-value"
     message = f"To keep the estimates finite, l2 = 1 / rows = {penalty.l2:.3g} falls on {where}."
     yield Notice(code="penalty_added", message=message)
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Indices, Vector
+from core.arrays import Indices, Mask, Vector
 from core.dataset import FOLDS
 from core.errors import InvalidData
 from core.features.blueprint import Blueprint
@@ -18,9 +18,11 @@ from core.options import TrainOptions
 from core.quantiles import at_ranks, sorted_sample
 from core.roles import Roles
 from core.rows import Rows
+from core.table import Column
 from core.usable import Usable
 
 Assign: TypeAlias = Callable[[Rows, Vector], NDArray[np.int8]]
+Marker: TypeAlias = Callable[[Rows], Mask]
 
 LEAST_ROWS = 20
 ONE_FOLD_ABOVE = 100_000
@@ -37,19 +39,19 @@ class Folds:
 def plan_folds(used: Usable, roles: Roles, blueprint: Blueprint, target: Target, options: TrainOptions) -> Folds:
     by, wanted = roles.validate_by, options.validation != "none" and used.rows >= LEAST_ROWS
     rng = np.random.default_rng(options.seed)
-    dates = [span.column for span in blueprint.spans if span.date and span.low < span.high]
-    date = (
-        by.name if by and by.type == "date" else dates[0] if dates and not by and options.validation == "auto" else None
-    )
-    if date and wanted:
-        return Folds("time", FOLDS, [FOLDS - 1], _by_time(used, date, _at_random(used, target, FOLDS - 1, rng)))
-    scheme: Literal["random", "group"] = "group" if by and not date else "random"
-    count = min(FOLDS, used.rows)
+    if wanted and (latest := _latest_rows(used, by, blueprint, options)):
+        earlier = _at_random(used, target, FOLDS - 1, rng)
+        return Folds("time", FOLDS, [FOLDS - 1], lambda rows, y: np.where(latest(rows), FOLDS - 1, earlier(rows, y)))
+    scheme: Literal["random", "group"] = "group" if by and by.type != "date" else "random"
     if by and scheme == "group":
-        count, assign = _by_group(used, by.name, rng)
+        sizes, assign = _by_group(used, by.name, rng)
     else:
-        assign = _at_random(used, target, count, rng)
-    return Folds(scheme, count, list(range(1 if used.rows > ONE_FOLD_ABOVE else count)) if wanted else [], assign)
+        sizes = [1] * min(FOLDS, used.rows)
+        assign = _at_random(used, target, len(sizes), rng)
+    scored = list(range(len(sizes))) if wanted else []
+    if wanted and used.rows > ONE_FOLD_ABOVE:
+        scored = [min(scored, key=lambda fold: abs(sizes[fold] / sum(sizes) - 1 / FOLDS))]
+    return Folds(scheme, len(sizes), scored, assign)
 
 
 def _at_random(used: Usable, target: Target, count: int, rng: np.random.Generator) -> Assign:
@@ -79,18 +81,33 @@ def _at_random(used: Usable, target: Target, count: int, rng: np.random.Generato
     return assign
 
 
-def _by_time(used: Usable, column: str, earlier: Assign) -> Assign:
-    """The latest fifth is the last fold. Rows of one date stay together, and those with none are not held out."""
-    low, high, gaps = used.survey.of(column)
-    if not low < high:
-        raise InvalidData(f"validate_by needs two or more dates in '{column}'. Leave it unset.", column)
-    dated = used.rows - gaps
-    first = at_ranks(used.blocks, column, [dated * 4 // 5], dated, sorted_sample(used.blocks, used.rows, column))[0]
-    first = max(first, np.nextafter(low, np.inf))
-    return lambda rows, y: np.where(rows.number(column) >= first, np.int8(FOLDS - 1), earlier(rows, y))
+def _latest_rows(used: Usable, by: Column | None, blueprint: Blueprint, options: TrainOptions) -> Marker | None:
+    """What marks the rows to hold out by time, if that is asked for or a feature's dates split the rows sensibly."""
+    if by and by.type == "date":
+        latest, share = _latest_fifth(used, by.name)
+        if not 0 < share < 1:
+            raise InvalidData(f"validate_by needs two or more dates in '{by.name}'. Leave it unset.", by.name)
+        return latest
+    for span in blueprint.spans if not by and options.validation == "auto" else ():
+        if span.date and 2 * used.survey.of(span.column)[2] < used.rows:
+            latest, share = _latest_fifth(used, span.column)
+            if 0.1 <= share <= 0.55:
+                return latest
+    return None
 
 
-def _by_group(used: Usable, column: str, rng: np.random.Generator) -> tuple[int, Assign]:
+def _latest_fifth(used: Usable, column: str) -> tuple[Marker, float]:
+    """And the share of rows that it marks. Rows of one date stay together, and those with none are not held out."""
+    dated = used.rows - used.survey.of(column)[2]
+    sample = sorted_sample(used.blocks, used.rows, column)
+    edge = at_ranks(used.blocks, column, [dated * 4 // 5], dated, sample)[0] if dated else np.inf
+    firsts = np.array([edge, np.nextafter(edge, np.inf)])  # with that date, or without
+    shares = used.blocks.reduce(lambda rows: (rows.number(column) >= firsts[:, None]).sum(axis=1)) / used.rows
+    pick = int(shares[0] == 1 or (shares[1] > 0 and abs(shares[1] - 0.2) < abs(shares[0] - 0.2)))
+    return lambda rows: rows.number(column) >= firsts[pick], float(shares[pick])
+
+
+def _by_group(used: Usable, column: str, rng: np.random.Generator) -> tuple[list[int], Assign]:
     """From the largest group down, each goes to the fold that has the fewest rows so far."""
     sizes: Counter[str] = Counter()
     for groups, codes in used.blocks.gather(partial(_sizes, column)):
@@ -108,7 +125,7 @@ def _by_group(used: Usable, column: str, rng: np.random.Generator) -> tuple[int,
         names, codes = _groups(column, rows)
         return np.array([fold_of.get(name, 0) for name in names], np.int8)[codes]
 
-    return len(filled), assign
+    return filled, assign
 
 
 def _groups(column: str, rows: Rows) -> tuple[list[str], Indices]:

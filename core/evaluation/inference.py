@@ -18,6 +18,7 @@ from core.options import Family
 from core.predictor import Uncertainty
 from core.problem import Problem
 from core.results import Scores
+from core.solvers.reweighted import BEND
 from core.solvers.steps import has_hessian
 
 
@@ -26,6 +27,7 @@ class Inference:
     errors: Matrix  # (outputs, terms), in the user's units
     degrees_of_freedom: int | None  # Student's t if there are any, else the normal
     uncertainty: Uncertainty | None
+    exact: bool  # whether the residuals are nothing but rounding
 
 
 def infer(fit: Fit, to_user: Vector, trained: Tally, robust: bool) -> Inference | None:
@@ -62,7 +64,8 @@ def infer(fit: Fit, to_user: Vector, trained: Tally, robust: bool) -> Inference 
         variances = np.maximum((factor @ middle * factor).sum(axis=-1), 0)
     else:
         variances = dispersion * (factor**2).sum(axis=-1)
-    return Inference(np.sqrt(variances), freedom if is_linear else None, uncertainty)
+    exact = is_linear and trained.loss <= 1e-28 * problem.data.moments.outcome_squares
+    return Inference(np.sqrt(variances), freedom if is_linear else None, uncertainty, exact)
 
 
 def _squared_slopes(loss: Loss, y: Vector, eta: Matrix) -> Curvatures:
@@ -97,7 +100,7 @@ def likelihood(data: Dataset, fit: Fit, family: Family, trained: Tally) -> Score
     if penalty.l1 or penalty.l2:
         return {}
     if isinstance(fit.problem.loss, Huber):
-        return {"residual_std_error": fit.problem.loss.bend / 1.345}
+        return {"residual_std_error": fit.problem.loss.bend / BEND}
     if family == "linear":
         logs = data.reduce(lambda batch: 0.0 if batch.weights is None else float(np.log(batch.weights).sum()))
         variance = 2 * trained.loss / rows

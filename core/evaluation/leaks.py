@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from core.arrays import Mask, Matrix, Vector
+from core.arrays import Mask, Matrix, Vector, dot
 from core.dataset import Dataset
 from core.design import Batch
 from core.evaluation.diagnostics import columns_of
 from core.features.blueprint import Blueprint
 from core.features.levels import Category
 from core.linalg import triangle
-from core.losses import Logistic
 from core.notices import Notice, listing
 
 _ALONE, _TOGETHER = 0.99, 0.9999  # shares of the target's variance
@@ -19,27 +18,49 @@ _ALONE_OF_CLASSES = 0.95
 _MOST_PARTS = 6
 
 
-def leaks(data: Dataset, blueprint: Blueprint, rows: Batch, coefficients: Matrix) -> Iterator[Notice]:
+def leaks(data: Dataset, blueprint: Blueprint, rows: Batch, coefficients: Matrix, log: bool) -> Iterator[Notice]:
     features = sum(column.name != blueprint.exposure for column in blueprint.inputs)
-    outcomes = data.loss.outcomes(rows.y)
-    has_classes, outcomes = len(outcomes) > 1, outcomes - outcomes.mean(axis=1, keepdims=True)
-    variance = np.vdot(outcomes, outcomes)
-    if features < 2 or len(rows) < 20 or variance == 0:
+    if features < 2 or len(rows) < 20 or np.ptp(rows.y) == 0:
         return
-    x = rows.dense - rows.dense.mean(axis=0)
-    x /= np.maximum(np.sqrt((x**2).sum(axis=0)), 1e-300)
-    enough = (_ALONE_OF_CLASSES if has_classes else _ALONE) * variance
-    alone = ((outcomes @ x) ** 2).sum(axis=0) > enough
-    if isinstance(data.loss, Logistic):
-        alone |= _splits_the_classes(x, rows.y)
-    found = columns_of(data, np.flatnonzero(alone) + 1) + list(_telling_categories(blueprint, rows, outcomes, enough))
+    outcomes, x = data.loss.outcomes(rows.y), _unit_columns(rows.dense)
+    has_classes, outcomes = len(outcomes) > 1, outcomes - outcomes.mean(axis=1, keepdims=True)
+    enough = (_ALONE_OF_CLASSES if has_classes else _ALONE) * np.vdot(outcomes, outcomes)
+    if has_classes:
+        alone = np.flatnonzero((((outcomes @ x) ** 2).sum(axis=0) > enough) | _splits_the_classes(x, rows.y)).tolist()
+    else:
+        alone = list(_tracking_numbers(data, rows, x))
+    found = columns_of(data, (place + 1 for place in alone)) + list(
+        _telling_categories(blueprint, rows, outcomes, enough)
+    )
     for column in found:
         yield _notice([column], f"'{column}' alone all but gives the target away")
     if not found and not has_classes:
-        sizes = abs(coefficients[0] * data.scales.penalty)[1 : data.dense_end]
-        parts = columns_of(data, _parts(x, outcomes[0], sizes))
+        sizes, y = abs(coefficients[0] * data.scales.penalty)[1 : data.dense_end], np.exp(rows.y) if log else rows.y
+        parts = columns_of(data, _parts(x, y - y.mean(), sizes))
         if 1 < len(parts) < features:
             yield _notice(parts, f"{listing(parts)} together give the target away, like the parts of a total")
+
+
+def _unit_columns(matrix: Matrix) -> Matrix:
+    centred = matrix - matrix.mean(axis=0)
+    return np.asarray(centred / np.maximum(np.sqrt((centred**2).sum(axis=0)), 1e-300))
+
+
+def _tracking_numbers(data: Dataset, rows: Batch, x: Matrix) -> Iterator[int]:
+    """Dense terms that rise and fall with the target where they are filled. Ranks see through logs and outliers."""
+    terms = data.terms[1 : data.dense_end]
+    gaps = {term.columns: rows.dense[:, place] > 0 for place, term in enumerate(terms) if term.kind == "indicator"}
+    for place in np.flatnonzero(abs(_unit_columns(rows.y) @ x) > 0.3).tolist():
+        filled = ~gaps.get(terms[place].columns, np.zeros(len(rows), bool))
+        if terms[place].kind == "number" and np.count_nonzero(filled) >= 20:
+            own, target = (_unit_columns(_ranks(values[filled])) for values in (rows.dense[:, place], rows.y))
+            if dot(own, target) ** 2 > _ALONE:
+                yield place
+
+
+def _ranks(values: Vector) -> Vector:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[places])
 
 
 def _notice(columns: list[str], finding: str) -> Notice:
@@ -53,12 +74,13 @@ def _notice(columns: list[str], finding: str) -> Notice:
 
 
 def _splits_the_classes(x: Matrix, y: Vector) -> Mask:
-    """Whether one cut in a number sorts all but 1% of each class, however far from a straight line that is."""
-    sides = x[y == 0], x[y == 1]
-    if min(map(len, sides)) < 10:
+    """Whether cuts in a number sort all but 1% of each class, however far from a straight line that is."""
+    sides = [side for label in np.unique(y) if len(side := x[y == label]) >= 10]
+    if len(sides) < 2 or sum(map(len, sides)) < 0.95 * len(y):
         return np.zeros(x.shape[1], bool)
-    (low0, high0), (low1, high1) = (np.sort(side, axis=0)[[len(side) // 100, ~(len(side) // 100)]] for side in sides)
-    return np.asarray((high0 < low1) | (high1 < low0))
+    ranges = np.array([np.sort(side, axis=0)[[len(side) // 100, ~(len(side) // 100)]] for side in sides])
+    lows, highs = np.sort(ranges[:, 0], axis=0), np.sort(ranges[:, 1], axis=0)
+    return np.asarray((highs[:-1] < lows[1:]).all(axis=0))
 
 
 def _telling_categories(blueprint: Blueprint, rows: Batch, outcomes: Matrix, enough: float) -> Iterator[str]:

@@ -51,7 +51,10 @@ def validate(
     held_out = cast(
         HeldOut, {**about, **judge.scores(pooled), "spread": _spread([judge.scores(tally) for tally in own])}
     )
-    return held_out, judge.scores(reduce(operator.add, baseline))
+    flat = judge.scores(reduce(operator.add, baseline))
+    if flat.get("auc") is not None:  # it ranks nothing; only its small changes between folds would seem to
+        flat["auc"] = 0.5
+    return held_out, flat
 
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from core.arrays import Vector
-from core.linalg import Cholesky
+from core.linalg import Cholesky, factorise
 from core.problem import Problem
 from core.quantiles import SAMPLE_ROWS
+from core.separation import Separated, watch
 from core.solvers.driver import Step, run
 from core.solvers.lbfgs import quasi_newton
 from core.solvers.steps import inverse_at
@@ -32,19 +33,25 @@ def _hessian_cost(problem: Problem) -> int:
 def solve_a_sample(problem: Problem) -> Vector | None:
     """The optimum of a small sample of the rows, whose Hessian becomes the problem's recent one.
 
-    That is most of the way for a fraction of one pass. None if the table is small, or a sample would not be typical.
+    That is most of the way for a fraction of one pass. None if the table is small, or the sample is untypical
+    or separated. Otherwise the whole table cannot be separated either.
     """
     data, sums = problem.data, problem.data.moments
-    share = ((sums.sums / sums.weight - data.extent[0]) / np.maximum(np.ptp(data.extent, axis=0), 1e-300))[
-        data.two_valued
-    ]
-    rarest = np.minimum(share, 1 - share).min(initial=1)
-    size = max(SAMPLE_ROWS, 30 * problem.size, int(30 / max(rarest, 1e-9)))
+    low, high = data.extent[:, data.two_valued]
+    shares = (sums.sums[data.two_valued] / sums.weight - low) / (high - low)
+    size = max(SAMPLE_ROWS, 30 * problem.size, int(30 / max(np.minimum(shares, 1 - shares).min(initial=1), 1e-9)))
     if 4 * size > sums.rows or size > _LARGEST_SAMPLE:
         return None
     sample = Problem(data.sample(size), problem.terms, problem.penalty, problem.units)
-    found = run(newton(sample, sample.null), tol=1e-9, max_iter=25)
-    if not found.converged or found.history[-1][1] < 1e-3 * found.history[0][1]:  # the sample is separated
+    own, whole = (each.data.moments.gram / each.data.moments.weight for each in (sample, problem))
+    surplus = problem.block(3 * own - whole, problem.loss.outputs - 1, problem.loss.outputs - 1)
+    if factorise(surplus + np.diag(problem.ridge[-len(surplus) :])) is None:  # some term lives in rows that it missed
+        return None
+    try:
+        found = run(watch(sample, newton(sample, sample.null)), tol=1e-12, max_iter=15)
+    except Separated:
+        return None
+    if not found.last.gap < 1e-11:
         return None
     sample.hessian(found.last.theta)
     problem.recent = sample.recent

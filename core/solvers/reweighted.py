@@ -24,14 +24,21 @@ def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
     solver = newton if has_hessian(problem) else lbfgs
     if not problem.data.without:  # a fold starts from the whole fit; the whole fit, from least squares
         theta = next(solver(problem, theta)).theta
-    bend, least = 0.0, 1e-4 * problem.least_value**0.5  # if over half the rows fit exactly, the scale would be 0
+    # Floors and tolerances come from a typical row: one wild value would swamp any sum.
+    typical = _median(problem.data.blocks.gather(_sizes_of_y))
+    bend, least, rounding = 0.0, 1e-13 * typical, (1e-15 * typical) ** 2
     while True:
         parts = problem.data.blocks.gather(problem.data.masked(partial(_residuals, problem.coefficients(theta))))
-        before, bend = bend, max(BEND * _median(parts) / MAD_OF_A_NORMAL, least)
+        before, bend = bend, max(BEND * _median(parts) / MAD_OF_A_NORMAL, least)  # 0 if over half the rows fit exactly
         problem.loss = Huber(bend)
         *_, step = islice(solver(problem, theta), 2)
-        theta = step.theta
-        yield Step(theta, step.value, max(step.gap, 0.01 * (bend - before) ** 2), "irls")
+        theta, gap = step.theta, max(max(step.gap, 0.01 * (bend - before) ** 2) - rounding, 0)
+        yield Step(theta, step.value, gap / bend**2 * max(step.value, problem.least_value), "irls")
+
+
+def _sizes_of_y(batch: Batch) -> tuple[Vector, None]:
+    sizes = abs(batch.y[:: len(batch) // 1000 + 1])
+    return np.append(sizes[sizes > 0], 1e-100), None
 
 
 def _residuals(coefficients: Matrix, batch: Batch) -> tuple[Vector, Vector | None]:

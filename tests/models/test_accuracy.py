@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -87,3 +88,14 @@ def test_a_precise_product_has_about_twice_the_digits(seed, inner):
     a, b = rng.normal(size=(3, inner)) * units, rng.normal(size=(inner, 2)) / units[:, None]
     total, remainder = precise.product(a, b)
     assert abs((exact(total) + exact(remainder) - exact(a) @ exact(b)).astype(float)).max() < 1e-26 * inner
+
+
+@pytest.mark.parametrize("options", [{"terms": ["t*region"]}, {"intercept": False}], ids=str)
+def test_a_timestamp_is_not_taken_for_a_sum_of_levels(options):
+    table = sample("linear")[["region", "y"]].assign(t=1.8e9 + np.arange(400) * 60)[["t", "region", "y"]]
+    table.y += (table.region == "west") * np.arange(400) / 50
+    formula = "y ~ t * region" if "terms" in options else "y ~ t + region"
+    expected = smf.ols(formula, table.assign(t=np.arange(400))).fit()
+    model = fit(table, 150, **options)
+    assert not notices(model, "collinear")
+    assert_allclose(predict(model, table)["predictions"], expected.fittedvalues, atol=1e-7)

@@ -116,3 +116,24 @@ def test_a_far_outlier_is_not_separation():
     table = sample("logistic")[["trace", "cost", "y"]]
     with_outlier = pd.concat([table, pd.DataFrame({"trace": [0.0], "cost": [1e11], "y": [1]})])
     assert_allclose(terms(fit(with_outlier)), sm.Logit(table.y, design(table)).fit(disp=False).params, rtol=1e-6)
+
+
+@pytest.mark.parametrize("solver", ["auto", "gradient_descent"])
+def test_a_term_that_lives_in_a_few_of_many_rows(solver):
+    table = sample("logistic", 110_000)[["trace", "y"]].assign(rare=0.0)[["trace", "rare", "y"]]
+    table.iloc[-6:, 1:] = np.array([[10, 50, 20, 400, 30, 70], [0, 1, 1, 1, 0, 1]]).T
+    expected = sm.Logit(table.y, design(table)).fit(disp=False)
+    assert (abs(terms(fit(table, solver=solver)) - expected.params) < 0.01 * expected.bse).all()
+    table.iloc[-6:, 2] = 1
+    assert [notice.columns for notice in notices(fit(table, solver=solver), "separation")] == [["rare"]]
+
+
+def test_tiny_rates_are_not_separation():
+    table = sample("poisson").assign(y=lambda t: t.y + 0.5)
+    small, large = fit(table.assign(y=1e-9 * table.y), family="poisson"), fit(table, family="poisson")
+    assert_allclose(terms(small)[1:], terms(large)[1:], rtol=1e-6)
+
+
+def test_an_exact_fit_shows_no_rounding_noise():
+    model = fit(sample("linear").assign(y=lambda t: 3 * t.cost - 2e5 * t.trace), target="y")
+    assert model.equation.endswith("3 × cost - 200000 × trace") and terms(model, "p_value").isna().all()

@@ -170,3 +170,12 @@ def test_history_is_bounded_and_ends_at_the_last_pass(passes):
     history = run(steps, tol=0, max_iter=passes).history
     assert min(passes, 500) <= len(history) <= 1000 and history[0][0] == 1 and history[-1][0] == passes
     assert all(loss == 1 / count for count, loss in history)
+
+
+def test_huber_does_not_care_how_wild_an_outlier_is_or_where_zero_lies():
+    table = sample("huber")
+    mild, wild = (fit(table.assign(y=table.y.mask(table.index == 7, size)), family="huber") for size in (1e3, 1e15))
+    assert_allclose(terms(wild), terms(mild), rtol=1e-7)
+    shifted = fit(table.assign(y=table.y.mask(table.index == 7, 1e3) + 1e8), family="huber")
+    assert_allclose(terms(shifted)[1:], terms(mild)[1:], rtol=1e-5)
+    assert shifted.fit.iterations < 30

@@ -106,7 +106,9 @@ def test_evaluating_the_training_rows_gives_the_training_scores(kind):
     found = evaluate(model, as_table(table, 90))
     assert found.rows == model.rows
     for name, value in found.metrics.items():
-        assert_allclose(value, model.metrics.train[name], rtol=1e-10)
+        if name not in ("log_likelihood", "aic", "deviance", "residual_std_error"):
+            assert_allclose(value, model.metrics.train[name], rtol=1e-10)
+    assert found.metrics.keys() == model.metrics.train.keys() and found.metrics["aic"] is None
 
 
 def test_an_unknown_class_is_left_out_of_an_evaluation_with_a_notice():
@@ -121,14 +123,20 @@ def test_noise_is_no_better_than_the_baseline():
 
 
 def test_leaks_are_named():
-    def leaks(table):
-        return [notice.columns for notice in notices(fit(table, target="y"), "possible_leak")]
+    def leaks(table, target="y"):
+        return [notice.columns for notice in notices(fit(table, target=target), "possible_leak")]
 
     numbers, classes = sample("linear"), sample("logistic")
     assert leaks(numbers.assign(taxed=numbers.y * 1.19)) == [["taxed"]]
     assert leaks(numbers.assign(y=numbers.cost + 9000 * numbers.year)) == [["cost", "year"]]
     assert leaks(classes.assign(refund=classes.y * np.exp(classes.cost / 5000))) == [["refund"]]
     assert leaks(classes.assign(state=classes.y.map({0: "open", 1: "shut"}))) == [["state"]]
+    assert leaks(numbers.assign(copy=numbers.y.mask(numbers.index % 9 == 0))) == [["copy"]]
+    assert leaks(numbers.assign(y=np.exp(numbers.y / 4), tax=np.exp(numbers.y / 4) / 5), "log(y)") == [["tax"]]
+    grades = sample("multinomial")
+    assert leaks(grades.assign(code=grades.y.map({"a": 3, "b": 1, "c": 2}))) == [["code"]]
+    numbers.loc[0, ["trace", "y"]] = 1, 1e4
+    assert leaks(numbers) == []
 
 
 def test_overdispersion_and_near_collinearity_are_named():
@@ -137,3 +145,16 @@ def test_overdispersion_and_near_collinearity_are_named():
     assert not notices(fit(counts, family="poisson"), "overdispersion")
     model = fit(counts.assign(rounded=counts.cost.round(-3)), target="y")
     assert [notice.columns for notice in notices(model, "nearly_collinear")] == [["cost", "rounded"]]
+
+
+def test_dates_that_cannot_split_the_rows_leave_the_folds_random():
+    table, days = sample("linear"), pd.Series(pd.date_range("2024-01-01", periods=400))
+    for day in days.where(days.index % 40 == 0), days.clip(upper=days[2]):
+        assert fit(table.assign(day=day), target="y").metrics.validation["scheme"] == "random"
+
+
+def test_the_lasso_walks_on_until_many_small_levels_have_entered():
+    rng = np.random.default_rng(0)
+    shop, table = np.arange(6000) % 750, noise(6000, 1)
+    table = table.assign(y=table.y + table.x0 + rng.normal(size=750)[shop], shop=[f"s{n}" for n in shop])
+    assert fit(table, target="y", l1="auto").metrics.validation["rmse"] < 1.15  # 1.41 without the shops

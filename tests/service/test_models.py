@@ -31,7 +31,7 @@ def test_pages_follow_each_other_newest_first(server):
     first = ok(server.http.get("/models?limit=2"))
     second = ok(server.http.get("/models", params={"limit": 2, "cursor": first["next"]}))
     assert [model["id"] for model in first["models"] + second["models"]] == made[::-1]
-    assert set(first["models"][0]) == {"id", "family", "target", "created_at"}
+    assert set(first["models"][0]) == {"id", "family", "target", "created_at", "solver", "filename"}
     for query in "limit=0", "limit=many", "cursor=..%2F":
         refusal(server.http.get(f"/models?{query}"), 422)
 
