@@ -84,8 +84,9 @@ class Problem:
     @cached_property
     def least_value(self) -> float:
         """Tolerances are relative to the objective, or to this once a perfect fit takes that to zero."""
-        moments = self.data.moments
-        return max(1e-12 * moments.outcome_squares / moments.weight, 1e-17 * self.data.y_centre**2, 1e-200)
+        sums = self.data.whole.moments
+        certain = 1e-6 * min(sums.cross[:, 0].sum() / sums.weight, 1) if self.loss.can_separate else 0.0
+        return max(1e-12 * sums.outcome_squares / sums.weight, 1e-17 * self.data.y_centre**2, certain, 1e-200)
 
     def at(self, theta: Vector) -> Point:
         value, gradient = self._loss_at(theta)

@@ -26,7 +26,7 @@ def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
             trial = point
         stuck, point = trial is point, trial
         yield Step(point.theta, point.value, gap, "coordinate descent")
-        if stuck or before <= gap < 1e-12 * scale:
+        if stuck or 0.9 * before <= gap < 1e-9 * scale:
             return
         if length < 1 or gap > before / 30:
             hessian = problem.hessian(point.theta)
@@ -35,7 +35,7 @@ def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
 def _minimise(hessian: Matrix, gradient: Vector, theta: Vector, lasso: Vector, enough: float) -> Vector:
     """Sweeps soon find which terms are zero, but crawl among correlated ones; a linear solve on the rest does not."""
     theta, gradient = theta.copy(), gradient.copy()
-    for _ in range(200):
+    for _ in range(30):
         if kernels.sweep(hessian, lasso, 20, enough, theta, gradient):
             break
         active = np.flatnonzero((theta != 0) | (lasso == 0))

@@ -33,6 +33,7 @@ def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
         problem.loss = Huber(bend)
         *_, step = islice(solver(problem, theta), 2)
         theta, gap = step.theta, max(max(step.gap, 0.01 * (bend - before) ** 2) - rounding, 0)
+        gap = 0 if bend == before == least else gap
         yield Step(theta, step.value, gap / bend**2 * max(step.value, problem.least_value), "irls")
 
 
