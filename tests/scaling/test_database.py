@@ -79,6 +79,14 @@ def test_the_types_of_postgresql(postgres):
     assert [(p.column.type, firsts[p.column.name]) for p in table.profiles] == list(columns.values())
 
 
+def test_the_url_chooses_the_schema(postgres):
+    with connected(postgres) as connection:
+        connection.exec_driver_sql("CREATE SCHEMA north CREATE VIEW shops AS SELECT generate_series(1, 7) AS n")
+    assert read(f"{postgres}?options=-csearch_path%3Dnorth", "shops").rows == 7
+    with pytest.raises(InvalidOption):
+        read(postgres, "shops")
+
+
 def test_a_column_of_sqlite_may_mix_types(tmp_path):
     with connected(url := f"sqlite:///{tmp_path}/mixed.db") as connection:
         connection.exec_driver_sql("CREATE TABLE mixed (x)")
