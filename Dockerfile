@@ -3,8 +3,8 @@ ARG BASE_IMAGE=python:3.13-slim
 FROM ${BASE_IMAGE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/fitline/bin:$PATH
 WORKDIR /source
-COPY requirements-s3.txt .
-RUN python3 -m venv /opt/fitline && pip install --requirement requirements-s3.txt
+COPY requirements-extras.txt .
+RUN python3 -m venv /opt/fitline && pip install --requirement requirements-extras.txt
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
 COPY core core

@@ -4,8 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+EXTRAS := --extra s3 --extra sql --extra dask
 
-.PHONY: run test lint requirements clean
+.PHONY: run test lint bench requirements clean
 
 # Flags go in ARGS: make run ARGS="--port 9000"
 run: $(VENV)/ready
@@ -19,11 +20,16 @@ lint: $(VENV)/ready-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Groups go in ARGS: make bench ARGS="fitting reading". docs/performance.md says what else it needs.
+bench: $(VENV)/ready-dev
+	$(PIP) --constraint requirements-dev.txt --editable ".[bench]"
+	$(BIN)/python -m benchmarks $(ARGS)
+
 # Pin what pyproject.toml asks for. Pins that still fit stay, unless ARGS=--upgrade.
 requirements: $(VENV)/made
 	$(PIP) uv
-	$(PIN) --extra dev --extra s3 --output-file requirements-dev.txt $(ARGS)
-	$(PIN) --extra s3 --constraints requirements-dev.txt --output-file requirements-s3.txt
+	$(PIN) --extra dev $(EXTRAS) --output-file requirements-dev.txt $(ARGS)
+	$(PIN) $(EXTRAS) --constraints requirements-dev.txt --output-file requirements-extras.txt
 	$(PIN) --constraints requirements-dev.txt --output-file requirements.txt
 
 clean:

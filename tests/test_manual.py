@@ -1,0 +1,51 @@
+"""The commands and programs in the README and docs/ work as written, and their links lead somewhere."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.service.support import ROOT, Server
+
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks(language):
+    return [block for text in PAGES.values() for block in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)]
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_examples_run(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    commands = [block for block in blocks("sh") if block.startswith("curl")]
+    with Server(tmp_path) as server:
+        address, model = server.url.removeprefix("http://"), server.train()["id"]
+        programs = [[sys.executable, "-c", block] for block in blocks("python")]
+        for command in [["sh", "-ec", block.replace("curl", "curl -fsS")] for block in commands] + programs:
+            command[-1] = re.sub(r"m_0\w+", model, command[-1].replace("127.0.0.1:8000", address))
+            run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+            assert run.returncode == 0, (command[-1], run.stderr)
+            if "-X PUT" in command[-1]:  # later examples want the name back on their own model
+                server.train((ROOT / "examples" / "salary.csv").read_bytes(), name="salary")
+    assert len(commands) >= 5 and len(programs) >= 2
+
+
+def test_links_lead_to_files_and_headings():
+    for page, text in PAGES.items():
+        for target, heading in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]+))?\)", text):
+            path = (page.parent / target).resolve() if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if heading:
+                found = [
+                    re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+                    for title in re.findall("#+ (.+)", PAGES[path])
+                ]
+                assert heading in found, f"{page.name}: {target}#{heading}"
+
+
+def test_every_notice_is_explained():
+    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("core/**/*.py"))
+    codes, manual = set(re.findall(r'(?:code=|Flag\()"(\w+)"', sources)), "".join(PAGES.values())
+    assert len(codes) > 20 and [code for code in codes if f"`{code}`" not in manual] == []
