@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from numbers import Integral, Real
 
-from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, YEAR_FIRST, parse_date
+from core.dates import CLOCKS, SERIAL, SERIAL_OF_1970, YEAR_FIRST, parse_date
 from core.numerals import LONGEST, narrow, parse_numeral
 from core.table import Column
 
@@ -71,7 +71,7 @@ def _spelt_number(text: str, column: Column) -> float:
     numeral = parse_numeral(text)
     if numeral and column.decimal in numeral.marks and (spelt := numeral.spell(column.decimal, column.unit)):
         return float("".join(character for character, _ in spelt))
-    if column.date_format == CLOCK and (days := parse_date(text, CLOCK)) is not None:
+    if column.date_format in CLOCKS and (days := parse_date(text, column.date_format)) is not None:
         return days * 24
     return float(text) if plain else math.nan
 

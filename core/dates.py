@@ -13,6 +13,8 @@ from core.numerals import narrow
 
 ISO = "%Y-%m-%d"
 CLOCK = "%H:%M"  # a time with no date; the hours may pass 24, as in a duration
+MINUTES = "%M:%S"  # a duration whose hours are left out when there are none: 34:47, 1:03:44
+CLOCKS = (CLOCK, MINUTES)
 SERIAL = "serial"  # a spreadsheet's count of days
 SERIAL_OF_1970 = 25569
 
@@ -49,7 +51,7 @@ _DIRECTIVES = {
     "d": r"(?P<day>\d{1,2})(?:st|nd|rd|th|er)?",
     "b": _MONTH,
     "B": _MONTH,
-    "q": r"(?P<quarter>\d)",
+    "q": r"(?P<quarter>[\d一二三四])",
     "H": r"(?P<hour>\d{1,2})",
     "I": r"(?P<hour>\d{1,2})",
     "M": r"(?P<minute>\d\d)",
@@ -61,13 +63,19 @@ _DIRECTIVES = {
     "a": r"[^\W\d]++\.?",
     "A": r"[^\W\d]++",
 }
-_LITERALS = {" ": r"(?:[-/., ]++(?:de )?|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d))", ".": r"\. ?", "日": "[日号]?"}
+_LITERALS = {
+    " ": r"(?:[-/., ]++(?:de )?|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d))",
+    ".": r"\. ?",
+    "日": "[日号]?",
+    "第": "第?",
+}
 
 YEAR_FIRST = (ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")  # no one writes these with the day in the middle
 FORMATS = (
     *YEAR_FIRST,
     *(order.replace(" ", mark) for order in ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y") for mark in "/.-"),
-    *("%y/%m/%d", "%y-%m-%d", "%y年%m月%d日", "%Y%m%d"),
+    *("%y/%m/%d", "%y-%m-%d", "%y年%m月%d日", "%Y%m%d", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M%S%z"),
+    *("%d-%m月-%y", "%d-%m月-%Y", "%a %b %d %H:%M:%S %z %Y"),
     *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%a %b %d %H:%M:%S %Y"),
     *("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%Y年%m月", "%YM%m", "%b %Y", "%Y %b", "%b %y"),
     *("%Y Q%q", "Q%q %Y", "%Y年第%q季度"),
@@ -81,6 +89,8 @@ def pattern_of(date_format: str) -> re.Pattern[str]:
     """The expression for a `strftime` format. Unless the format has a time, any time of day may follow the date."""
     if date_format == CLOCK:
         return re.compile(r"(?=.*:)" + _TIME.replace("{1,2}", "{1,4}", 1), re.IGNORECASE)
+    if date_format == MINUTES:
+        return re.compile(r"(?:(?P<hour>\d{1,4}):)?(?P<minute>\d\d?):(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?")
     parts = []
     for token in re.findall("%.?|.", narrow(date_format), re.DOTALL):
         if token[0] == "%" and token[1:] not in _DIRECTIVES:
@@ -112,8 +122,8 @@ def days_of(found: re.Match[str], digits: Callable[[int, int], Any]) -> tuple[An
     year, month, day = field.get("year", 1970), field.get("month", 1), field.get("day", 1)
     if "short_year" in field:
         year = field["short_year"] + 1900 + 100 * (field["short_year"] < 50)
-    if "quarter" in field:
-        month = 3 * field["quarter"] - 2
+    if "quarter" in text:
+        month = 3 * field.get("quarter", "一二三四".find(text["quarter"]) + 1) - 2
     if "name" in text:
         month = _MONTHS.get(text["name"].lower(), 0)
     hour, minute, second = field.get("hour", 0), field.get("minute", 0), field.get("second", 0)

@@ -12,14 +12,31 @@ _NARROW = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
     **str.maketrans("\u00a0\u2007\u2009\u202f\u3000−–’￥￡", "     --'¥£"),
 }
-_SCALES = {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12}
-_SCALE = "万亿|百万|千万|[万萬亿億]|千(?![克米瓦卡焦帕赫伏升])"  # 千克 is a kilogram, not a thousand of something
+_WORD_SCALES = {"Tsd": 3} | dict.fromkeys(("Mio", "Millionen", "million", "millions", "mln"), 6)
+_WORD_SCALES |= dict.fromkeys(("Mrd", "Milliarden", "milliards", "billion", "bn", "mld"), 9)
+_SCALES = {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12} | _WORD_SCALES
+# 千克 is a kilogram, not a thousand of something.
+_SCALE = rf"万亿|百万|千万|[万萬亿億]|千(?![克米瓦卡焦帕赫伏升])|(?:{'|'.join(_WORD_SCALES)})\b"
 _CURRENCY = r"(?:US|HK|NT|[ACRS])?\$|[€£¥₹₽₩₺₪฿]|EUR|USD|GBP|CHF|CNY|RMB|JPY|SEK|NOK|DKK|PLN|CZK|Fr\.|kr\.?"
-_UNIT = r"(?:sq\.? )?(?:[^\W\d_]|[%‰°℃℉㎡㎏$€£¥₹₽₩₺])(?:[^\W\d_]|[/°.·$€]){0,15}(?:(?<=m)[23])?|[\"']"
+_UNIT = r"(?:sq\.? )?(?:[^\W\d_]|[%‰°℃℉㎡㎏$€£¥₹₽₩₺])(?:[^\W\d_]|[/°.·$€㎡㎏]){0,15}(?:(?<=m)[23])?|[\"']"
+_SAME_UNITS = {
+    spelling: spellings.split()[0]
+    for spellings in (
+        "m² ㎡ m2 qm sqm 平米 平方米 平方 平",
+        "m³ m3 立方米",
+        "kg ㎏ 公斤 千克",
+        "km 公里 千米",
+        "°C ℃",
+        "€ EUR Euro euro",
+    )
+    for spelling in spellings.split()
+}
+_WORD = r"(?![第千万萬亿億百])[\u3400-\u9fff]{1,5}[: ]{0,2}|[^\W\d_]{2,12}[.:]? "  # 单价82168元, ca. 120 m²
+_NAMING = re.compile("[号號组班期路栋幢楼室区队型].*|[A-Za-z]|[A-Z]{2}|st|nd|rd|th")  # Block 12B is no amount
 _NUMERAL = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<currency>{_CURRENCY}) ?)?(?P<inner>[-+(])?"
+    rf"(?P<word>{_WORD})??(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<currency>{_CURRENCY}) ?)?(?P<inner>[-+(])?"
     r"(?P<body>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]{1,4})?(?P<after>,--?|-)?"
-    rf" ?(?P<scale>{_SCALE})?(?P<unit>{_UNIT})?(?P<close>\))?"
+    rf" ?(?:(?P<scale>{_SCALE})\.? ?)?(?P<unit>{_UNIT})?(?P<close>\))?"
 )
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- *({_CURRENCY})")  # as Excel's accounting format shows 0
 _BODIES: dict[Mark, re.Pattern[str]] = {
@@ -42,7 +59,16 @@ def is_currency(unit: str) -> bool:
 def split_unit(unit: str | None) -> tuple[int, str]:
     """A column's unit as a power of ten and the rest: 万元 is (4, 元)."""
     scale = re.match(_SCALE, unit) if unit else None
-    return (_SCALES[scale[0]], scale.string[scale.end() :]) if scale else (0, unit or "")
+    power, base = (_SCALES[scale[0]], scale.string[scale.end() :].lstrip()) if scale else (0, unit or "")
+    return power, _one_spelling(base)
+
+
+def join_unit(scale: str, base: str) -> str | None:
+    return (f"{scale} {base}".strip() if scale.isascii() else scale + base) or None
+
+
+def _one_spelling(unit: str) -> str:
+    return "/".join(_SAME_UNITS.get(part, part) for part in unit.split("/")) if unit else unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +82,11 @@ class Numeral:
     scale: str
     unit: str
     marks: tuple[Mark, ...]  # the decimal marks under which `body` is well formed
+
+    @property
+    def is_worded(self) -> bool:
+        """Whether a word comes before the number. It counts as part of the unit: 单价…元."""
+        return "…" in self.unit
 
     @property
     def is_ambiguous(self) -> bool:
@@ -92,7 +123,7 @@ def parse_numeral(text: str) -> Numeral | None:
         return None
     if not (found := _NUMERAL.fullmatch(text)):
         zero = _ACCOUNTING_ZERO.fullmatch(text)
-        return Numeral(False, 0, "", "", "", zero[1] or zero[2], (".", ",")) if zero else None
+        return Numeral(False, 0, "", "", "", _one_spelling(zero[1] or zero[2]), (".", ",")) if zero else None
     signs = [sign for sign in found.group("open", "sign", "inner", "after") if sign and sign[0] != ","]
     if len(signs) > 1 or (signs == ["("]) != bool(found["close"]):
         return None
@@ -107,12 +138,17 @@ def parse_numeral(text: str) -> Numeral | None:
     if not marks:
         return None
     unit = unit.removesuffix("s") if len(unit) > 3 else unit  # 1 year, 2 years
+    unit = _one_spelling((found["currency"] or "") + unit)
+    if found["word"]:
+        if not (unit or found["scale"]) or _NAMING.fullmatch(unit):
+            return None
+        unit = f"{found['word'].strip()}…{unit}"
     return Numeral(
         negative=signs in (["-"], ["("]),
         start=found.start("body"),
         body=body,
         exponent=found["exponent"] or "",
         scale=found["scale"] or "",
-        unit=(found["currency"] or "") + unit,
+        unit=unit,
         marks=marks,
     )

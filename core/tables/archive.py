@@ -43,12 +43,12 @@ class Archive:
         with zipfile.ZipFile(self.path) as archive, archive.open(self.members[name]) as xml:
             text, height, width, filled = xml.read(2**22), 0, 0, 0
             stated, size = _DIMENSION.search(text[:4096]), archive.getinfo(self.members[name]).file_size
-            if stated and size > 2**20 and _column_number(stated[1]) * int(stated[2]) < size:
+            if stated and size > 2**20 and column_number(stated[1]) * int(stated[2]) < size:
                 return
             while text:
                 if cells := _FILLED_CELL.findall(text):
                     letters, rows = map(set, zip(*cells, strict=True))
-                    height, width = max(height, *map(int, rows)), max(width, *map(_column_number, letters))
+                    height, width = max(height, *map(int, rows)), max(width, *map(column_number, letters))
                     filled += len(cells)
                 text = xml.read(2**22)
         check_extent(name, height, width, filled)
@@ -62,7 +62,7 @@ def check_extent(sheet: str, height: int, width: int, filled: int) -> None:
         )
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
@@ -11,12 +12,13 @@ import pyarrow.compute as pc
 from core.arrays import Indices
 from core.cells import PADDING
 from core.tables.grid import Chunk, Header, Lines
-from core.tables.header import cell_kind
+from core.tables.kinds import are_values, cell_kind
 from core.tables.spellings import gap_marks
 from core.tables.strings import as_mask, first_bytes, is_text, matching, trimmed
 from core.tables.totals import total_rows
 
 _MOST_NOTES = 50
+_LONGEST_STRAY = 10  # characters; a longer text under a column of numbers is a remark
 _MAY_BE_PADDING = np.isin(np.arange(256), [character.encode()[0] for character in PADDING])
 _NOTE = re.compile(
     r"(?:(?:data )?sources?|notes?|quelle|hinweis|anmerkung|stand|fuente|nota|fonte|bron|champ|lecture"
@@ -25,16 +27,20 @@ _NOTE = re.compile(
 )
 
 
-def data_rows(chunk: Chunk, header: Header, last: bool) -> Chunk:
-    """The chunk without its other rows, which are counted in `skipped`."""
+def data_rows(chunk: Chunk, header: Header, last: bool, scoring: bool) -> Chunk:
+    """The chunk without its other rows, which are counted in `skipped`.
+
+    A scored file has no notice of skipped rows, and a spare answer does no harm. So `scoring` keeps what could be data.
+    """
     blank = _rows_equal_to(chunk.columns, [])
     # Blank rows may run on for many chunks, and then this one holds the table's end.
     last = last or (len(blank) > 0 and blank[-1] == len(chunk) - 1 and len(chunk) > _MOST_NOTES < len(blank))
-    others = [blank, _comments(chunk), *(_rows_equal_to(chunk.columns, row) for row in header.rows)]
+    others = [blank, _comments(chunk, scoring), *(_rows_equal_to(chunk.columns, row) for row in header.rows)]
     if last:
-        others.append(_footnotes(chunk, blank))
+        others.append(_footnotes(chunk, blank, scoring))
     chunk = _without(chunk, np.concatenate(others))
-    return _without(chunk, total_rows(chunk, last))
+    totals, doubtful = total_rows(chunk, last, scoring)
+    return replace(_without(chunk, totals), doubtful=Lines.of(chunk.lines[doubtful]))
 
 
 def _without(chunk: Chunk, rows: Indices) -> Chunk:
@@ -65,7 +71,7 @@ def _rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> Indices:
     return rows
 
 
-def _comments(chunk: Chunk) -> Indices:
+def _comments(chunk: Chunk, scoring: bool) -> Indices:
     """Lines that start with #, unless that is how labels start here, or an error such as #N/A."""
     first, *rest = chunk.columns
     rows: Indices = np.flatnonzero(first_bytes(first) == ord("#")) if is_text(first) and rest else np.arange(0)
@@ -75,37 +81,45 @@ def _comments(chunk: Chunk) -> Indices:
     others = [cells.take(rows) for cells in rest]
     prose = matching(first.take(rows), r"^#+ \pL")
     alone = np.isin(np.arange(len(rows)), _rows_equal_to(others, []))
+    if scoring and not are_values(first[:20].to_pylist()):
+        return rows[alone & prose]
     return rows if (alone | prose).all() and 2 * len(rows) <= max(len(chunk), 2) else rows[alone & prose]
 
 
-def _footnotes(chunk: Chunk, blank: Indices) -> Indices:
+def _footnotes(chunk: Chunk, blank: Indices, scoring: bool) -> Indices:
     """The rows at the end that hold prose and little else. Less proof is needed of those under a blank row."""
     rows = np.setdiff1d(np.arange(len(chunk)), blank, assume_unique=True) if len(blank) else np.arange(len(chunk))
     proven = 0
     blanks_are_rare = 2 * int(np.count_nonzero(np.diff(rows) > 1)) < len(rows)
     for count, (row, before) in enumerate(islice(pairwise(map(int, rows[::-1])), _MOST_NOTES), 1):
-        if not _is_note(chunk, row, set_apart=blanks_are_rare):
+        if not _is_note(chunk, row, scoring, set_apart=blanks_are_rare):
             break
-        if before < row - 1 or (proven == count - 1 and _is_note(chunk, row, set_apart=False)):
+        if before < row - 1 or (proven == count - 1 and _is_note(chunk, row, scoring, set_apart=False)):
             proven = count
     return rows[len(rows) - proven :]
 
 
-def _is_note(chunk: Chunk, row: int, set_apart: bool) -> bool:
+def _is_note(chunk: Chunk, row: int, scoring: bool, set_apart: bool) -> bool:
     written = (str(cells[row].as_py()).strip(PADDING) if cells[row].is_valid else "" for cells in chunk.columns)
     filled, width = list(islice(((column, cell) for column, cell in enumerate(written) if cell), 9)), len(chunk.columns)
-    if not 0 < len(filled) < 9 or cell_kind(filled[0][1]) != "word":
+    if not 0 < len(filled) < 9:
+        return False
+    kinds = [cell_kind(cell) for _, cell in filled]
+    if kinds[0] != "word" and kinds != ["gap", "word"]:  # a legend explains the mark for a gap
         return False
     column, text = filled[0]
+    if len(filled) > max(width / 2, 2) and not _NOTE.match(text):
+        return False
     cells = trimmed(chunk.columns[column])
     if pc.sum(pc.equal(cells, text)).as_py() > 1:
         return False  # a label that other rows have too
     in_full_rows = cells.filter(chunk.columns[0 if column else min(1, width - 1)].is_valid())
-    above = [cell_kind(cell) for cell in in_full_rows[:20].to_pylist() if cell]
-    has_numbers = any(cell_kind(cell) == "number" for _, cell in filled)
-    among_values = 2 * above.count("word") < len(above)
-    if _NOTE.match(text) and (set_apart or among_values or (len(filled) < width and not has_numbers)):
+    has_numbers, among_values = "number" in kinds, are_values(in_full_rows[:20].to_pylist())
+    is_bare = len(filled) == 1 < width - 1 if scoring else len(filled) < width and not has_numbers
+    if _NOTE.match(text) and (set_apart or among_values or is_bare):
         return True
+    if scoring and not (among_values and not has_numbers and (set_apart or len(text) > _LONGEST_STRAY)):
+        return False
     if width == 1:
         return set_apart and among_values
     if len(filled) > 1:

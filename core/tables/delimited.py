@@ -25,7 +25,7 @@ _OTHER_FORMATS = {
 }
 
 
-def open_delimited(path: Path, options: ReadOptions, limits: Limits) -> Grid:
+def open_delimited(path: Path, options: ReadOptions, limits: Limits, scoring: bool) -> Grid:
     file = TextFile(path, options.encoding, limits)
     blocks = file.blocks()
     start = next(blocks)
@@ -39,11 +39,13 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits) -> Grid:
 
     records = dict(numbered_records(map(bytes.decode, head), delimiter, first_line))
     lines, rows = list(records), list(records.values())
+    if _omits_row_names(rows, head, delimiter):
+        rows[0].insert(0, "")
     header = find_header(rows, lines, options.header_row, limits)
     above = lines[header.size] - first_line if header.size < len(rows) else len(head)
     offset += sum(map(len, head[:above]))
     fields = max(map(len, rows[header.size : header.size + 5]), default=0) or len(header.titles)
-    parser = Parser(header, delimiter, min(fields, len(header.titles) + 100))
+    parser = Parser(header, delimiter, min(fields, len(header.titles) + 100), scoring)
     size = limits.bytes_per_block(sum(map(len, head)) / len(head))
     unread = [chain([start], blocks)]  # the first pass goes on from the head; a later one opens the file again
 
@@ -56,7 +58,7 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits) -> Grid:
         shown = None if delimiter == NONE else delimiter
         return Source(format="csv", encoding=file.encoding or "utf-8", delimiter=shown, header_row=header.line)
 
-    return Grid(header, [chunks], source)
+    return Grid(header, [chunks], source, file.notices)
 
 
 def _prefix(start: bytes) -> tuple[int, str | None]:
@@ -73,6 +75,19 @@ def _head_lines(start: bytes, offset: int, unwanted: int) -> list[bytes]:
     found = islice(_LINE.finditer(start, offset), unwanted + HEAD_ROWS)
     kept = takewhile(lambda line: line[0] < unwanted + 20 or line[1].end() < 2**18, enumerate(found))
     return [line[0] for _, line in kept]
+
+
+def _omits_row_names(rows: list[list[str]], head: list[bytes], delimiter: str) -> bool:
+    """R's write.table names every column but the first, which holds row names: quoted, or 1, 2, 3."""
+    if len(rows) < 2 or not rows[0] or any(len(row) != len(rows[0]) + 1 for row in rows[1:-1] or rows[1:]):
+        return False
+    data = [row for row in rows[1:] if row]
+    names = [row[0] for row in data]
+    if len(set(names)) < len(names) or not any(row[-1].strip() for row in data):
+        return False
+    if all(line.startswith(b'"') for line in head if line.strip()):
+        return len(rows[0]) > 1 or names[0] == "1"
+    return delimiter in " \t" and names == [str(number) for number in range(1, len(names) + 1)]
 
 
 def _refuse_other_formats(head: str) -> None:

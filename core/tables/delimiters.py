@@ -30,6 +30,8 @@ def detect_delimiter(head: str) -> str:
     usual = [mark for mark, share in shares.items() if share > 0.5]
     if set(shares) == {","} and _is_one_column_of_numbers(lines):
         return NONE
+    if set(usual) <= {","} and "," in shares and _is_one_column_of_prose(lines):
+        return NONE
     if usual == ["\t"] and all(re.search(r"\d  +[-\d]", line) for line in lines[1:]) and _is_spaced(lines):
         return SPACES  # numbers aligned with spaces, and a tab here and there
     if len(usual) == 1 and all(share < 0.2 for mark, share in shares.items() if mark not in usual):
@@ -52,6 +54,14 @@ def _regularity(lines: list[str], mark: str) -> float:
 def _is_one_column_of_numbers(lines: list[str]) -> bool:
     """A name with no comma, above numbers such as 1,5."""
     return len(lines) > 1 and "," not in lines[0] and all(_COMMA_NUMBER.fullmatch(line.strip()) for line in lines[1:])
+
+
+def _is_one_column_of_prose(lines: list[str]) -> bool:
+    """A lone name above sentences: their commas come irregularly, each with a space and then a word."""
+    if len(lines) < 3 or any(mark in lines[0] for mark in _CANDIDATES) or _regularity(lines[1:], ",") > 0.7:
+        return False
+    text = "\n".join(lines)
+    return len(re.findall(r", [^\W\d]", text)) >= 0.8 * text.count(",")
 
 
 def _is_spaced(lines: list[str]) -> bool:

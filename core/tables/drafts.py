@@ -46,6 +46,7 @@ class Draft:
     lines: LineMap
     skipped: Lines
     short: Lines
+    doubtful: Lines
 
     @classmethod
     def of(cls, chunk: Chunk, key: Key, hints: Sequence[Hint]) -> Self:
@@ -60,4 +61,5 @@ class Draft:
         rows = Rows(np.array(vectors).reshape(len(vectors), len(chunk)).T, {}, {})
         rows.extent()  # while the numbers are in the processor's cache
         empty = frozenset(place for place in plain if chunk.columns[place].null_count == len(chunk))
-        return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.skipped, chunk.short)
+        doubtful = chunk.doubtful.in_file(chunk.file) if chunk.file else chunk.doubtful
+        return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.skipped, chunk.short, doubtful)

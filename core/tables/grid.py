@@ -115,6 +115,7 @@ class Chunk:
     short: Lines = field(default_factory=Lines)  # rows with fewer cells than the others
     marks: Sequence[str] = ()  # if text was turned into float64: the decimal mark that each column proved, if any
     file: str | None = None  # if the table has several
+    doubtful: Lines = field(default_factory=Lines)  # rows that were kept, though they read as totals
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -7,21 +7,12 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median_high
 
-from core.cells import PADDING, PLAIN_NUMBER, is_gap
-from core.dates import CLOCK, FORMATS, match_date
+from core.cells import PADDING
 from core.errors import InvalidOption, UnreadableFile
-from core.numerals import LONGEST, is_currency, parse_numeral
 from core.tables.grid import Header, Limits, Lines
+from core.tables.kinds import are_years, cell_kind, is_unit, numbers_the_columns, says_no_value
 
 HEAD_ROWS = 200
-
-_UNIT = re.compile(
-    r"[(\[（].*[)\]）]|[-=:+]{3,}|-|%|‰|units?|einheit|unité|单位.*|in .{1,12}|°.?|℃|㎡|\S{1,5}/\S{1,5}"
-    r"|[kcmµμ]?(?:m[23²³]?|g|l|s)|[kmg]wh?|[hk]pa|hz|ppm|ppb|mph|mpg|rpm|bar|lbs?|ft|sq ?ft|min|hrs?|pcs|stück|t|h"
-    r"|(?:year|month|week|day|hour|minute|second|euro|dollar|point)s?|jahre|monate|tage|ans|mois|jours|percent|count"
-    r"|[百千万亿]*(?:元|美元|人|户|个|件|吨|米|平方米|公里|公斤|千克|岁|年|天|小时|次)",
-    re.IGNORECASE,
-)
 
 
 def find_header(rows: Sequence[Sequence[str]], lines: Sequence[int], header_row: int | None, limits: Limits) -> Header:
@@ -66,19 +57,6 @@ def _refuse_unsplit(head: "_Head") -> None:
                 f"Every row is a single cell with {mark!r} inside. Split the cells into columns (in Excel: Data, Text "
                 "to Columns), or for a CSV file set delimiter and remove any quotation marks around whole rows."
             )
-
-
-def cell_kind(cell: str) -> str:
-    """`gap`, `number`, `amount` (a number with a unit), `date` or `word`."""
-    if PLAIN_NUMBER.fullmatch(cell := cell.strip(PADDING)):
-        return "number"
-    if is_gap(cell):
-        return "gap"
-    if len(cell) > LONGEST or not re.search(r"[-\d]", cell):
-        return "word"
-    if numeral := parse_numeral(cell):
-        return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
-    return "date" if any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK)) else "word"
 
 
 class _Head:
@@ -149,6 +127,8 @@ class _Head:
         above: dict[int, int] = {}  # each row of words above the data, and how many it has
         for index in rows:
             values, words = self.tally(index)
+            if values and self._numbers_groups(index):
+                return index - 1
             if values and not words and not self.is_comment(index):
                 if self.is_wide(index) and self._counts_periods(index, max(above.values(), default=0)):
                     return index
@@ -190,20 +170,53 @@ class _Head:
         """Whether a row of numbers is names after all: 2021, 2022, 2023, or the 0, 1, 2 of an unnamed data frame."""
 
         def run(row: int) -> list[int]:
-            cells = [self.cell(row, column) for column in list(self.value_kinds)[:24] if self.cell(row, column)]
+            cells = self._value_cells(row)[:24]
             numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 5]
             steps = {after - before for before, after in pairwise(numbers)}
             return numbers if len(numbers) == len(cells) and len(steps) == 1 and steps != {0} else []
 
-        numbers = run(index)
-        if not numbers or words_above >= self.fill[index] or any(run(row) for row in self.body if row != index):
+        if words_above >= self.fill[index]:
             return False
-        is_years = min(numbers) >= 1900 and max(numbers) <= 2100
+        years = self._value_cells(index)
+        if len(years) > 2 and self._has_years(index) and sorted(set(years)) in (years, years[::-1]):
+            return True
+        if not (numbers := run(index)) or any(run(row) for row in self.body if row != index):
+            return False
         counts = numbers[:2] in ([0, 1], [1, 2]) and (len(numbers) > 2 or not self.cell(index, 0))
-        return is_years or (counts and not words_above)
+        return self._has_years(index) or (counts and not words_above)
+
+    def _value_cells(self, index: int) -> list[str]:
+        return [cell for column in self.value_kinds if (cell := self.cell(index, column))]
+
+    def _has_years(self, index: int) -> bool:
+        """Whether a row's numbers are all years, unlike those of the data."""
+        if not are_years([cell for cell in self._value_cells(index) if not cell[0].isalpha()]):
+            return False
+        columns = [column for column in self.value_kinds if self.cell(index, column).isdecimal()]
+        alike = [are_years([self.cell(row, column) for column in columns]) for row in self.body if row != index]
+        return 2 * sum(alike) < max(len(alike), 1)
+
+    def _is_spanned(self, index: int) -> bool:
+        """Whether the row above leaves some of this row's value columns without a name of their own."""
+        names = [self.cell(index - 1, column) for column in self.value_kinds if self.cell(index, column)]
+        return any(names) and len(set(names) - {""}) < len(names)
+
+    def _numbers_groups(self, index: int) -> bool:
+        """Whether a row of numbers is the lower half of the names: 2020, 2021 under Population, and again under GDP."""
+        if not 0 < index < len(self.rows) - 1 or self.fill[index - 1] < 2 or self.is_comment(index - 1):
+            return False
+        is_spanned, cells = self._is_spanned(index), self._value_cells(index)
+        lacks_label = self.cell(index, 0) in ("", self.cell(index - 1, 0)) and all(
+            self.cell(row, 0) for row in self.body if row > index
+        )
+        if not (lacks_label or is_spanned) or self.tally(index - 1)[0] or numbers_the_columns(self.rows[index]):
+            return False
+        if lacks_label and is_spanned and all(map(str.isdecimal, cells)) and 1 < len(set(cells)) <= len(cells) / 2:
+            return True
+        return (lacks_label or len(set(cells)) < len(cells)) and self._has_years(index)
 
     def with_second_row(self, index: int) -> list[int]:
-        if self.is_names(index + 1):
+        if self.is_names(index + 1) or self._numbers_groups(index + 1):
             return [index, index + 1]
         return [index - 1, index] if index and self._is_group_names(index - 1) else [index]
 
@@ -212,7 +225,16 @@ class _Head:
             return False
         values, words = self.tally(index)
         # One word alone is more likely a stray text in the first row of data, which must be reported.
-        return words > 1 and not values and not self._recurs(index)
+        return words > 1 and not values and not self._recurs(index) and not self._has_strays(index)
+
+    def _has_strays(self, index: int) -> bool:
+        """Whether a row with words for numbers is data all the same: A0, None, None."""
+        cells, label = self._value_cells(index), self.cell(index, 0)
+        if not label or self._is_spanned(index) or self.names_index(index + 1):
+            return all(map(says_no_value, cells))
+        shapes = {re.sub(r"\d+", "0", self.cell(row, 0)) for row in self.body if row != index}
+        is_code = any(map(str.isdigit, label)) and re.sub(r"\d+", "0", label) in shapes
+        return is_code or len(set(cells)) == 1 or 2 * sum(map(says_no_value, cells)) >= len(cells)
 
     def names_index(self, index: int) -> bool:
         """Under a header of two rows, pandas gives the first column's name a row of its own."""
@@ -234,15 +256,18 @@ class _Head:
         return list(cells) not in ([0], [0, 1]) and (len(cells) > 1 or max(cells) < self.usual_fill - 1)
 
     def _is_units(self, index: int) -> bool:
-        cells = [cell for column in self.value_kinds if (cell := self.cell(index, column))]
-        units = [cell for cell in cells if _UNIT.fullmatch(cell) or is_currency(cell)]
+        cells = self._value_cells(index)
+        units = [cell for cell in cells if is_unit(cell)]
         # A dash is also a gap, so it counts only beside real units, or if the row has nothing else.
         return 2 * len(units) >= len(cells) and (bool(set(units) - {"-"}) or set(self.rows[index]) - {""} == {"-"})
 
     def holds_units(self, index: int, names: int) -> bool:
-        """Whether a row under the names is units, or a rule drawn with dashes."""
+        """Whether a row under the names is units, column numbers, a rule of dashes or Eurostat's GEO (Labels)."""
         if index >= len(self.rows) - 1 or index > names + 2:
             return False
+        is_caption = self.cell(index, 0).endswith(("(Labels)", "(Codes)")) and not self._value_cells(index)
+        if is_caption or numbers_the_columns(self.rows[index]):
+            return True
         return not self.tally(index)[0] and self._is_units(index) and not self._recurs(index)
 
 

@@ -17,6 +17,7 @@ from core.notices import Notice, listing
 from core.table import Source
 from core.tables.columnar import as_cells
 from core.tables.grid import Chunk, Grid, Header, Limits, Task
+from core.tables.periods import period_frequency, period_starts
 
 _BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
 
@@ -82,7 +83,12 @@ def _unpacked_size(cells: pa.Array) -> int:
     return int(cells.nbytes)
 
 
+def _cells(field: pa.Field, cells: pa.Array) -> pa.Array:
+    frequency = period_frequency(field)
+    return as_cells(period_starts(cells, frequency) if frequency else cells)
+
+
 def _chunk(batch: pa.RecordBatch, first_row: int) -> Chunk:
     with _refusing_damage():
         batch.validate(full=True)
-        return Chunk([as_cells(cells) for cells in batch.columns], np.arange(first_row, first_row + len(batch)))
+        return Chunk(list(map(_cells, batch.schema, batch.columns)), np.arange(first_row, first_row + len(batch)))

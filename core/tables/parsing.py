@@ -39,6 +39,7 @@ class Parser:
     header: Header
     delimiter: str
     fields: int  # in a regular row: not the header's number, if only one of them ends in a delimiter
+    scoring: bool
 
     @property
     def width(self) -> int:
@@ -49,7 +50,7 @@ class Parser:
             detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
             raise UnreadableFile(detail, line=piece.line)
         if chunk := (None if as_written else self._numeric(piece)) or self._regular(piece):
-            return data_rows(chunk, self.header, piece.last)
+            return data_rows(chunk, self.header, piece.last, self.scoring)
         return self._irregular(piece)
 
     def _numeric(self, piece: Piece) -> Chunk | None:
@@ -98,7 +99,7 @@ class Parser:
         for place in range(self.width):
             picks = np.where(place < lengths, starts + place, len(cells))
             columns.append(cells.take(pa.array(picks, mask=empty[picks])))
-        chunk = data_rows(Chunk(columns, lines), self.header, piece.last)
+        chunk = data_rows(Chunk(columns, lines), self.header, piece.last, self.scoring)
 
         is_data = np.isin(lines, chunk.lines)
         long = np.flatnonzero(is_data & (lengths > self.width))

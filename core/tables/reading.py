@@ -47,7 +47,7 @@ def read_grid(
 ) -> Table:
     """Type the cells of any source of chunks."""
     drafts, plans = _draft_and_settle(grid, gather_hints(grid.header, options, known), options, executor, progress)
-    keys, sizes, maps, skipped, short = zip(*drafts.gather(_whereabouts), strict=True)
+    keys, sizes, maps, skipped, short, doubtful = zip(*drafts.gather(_whereabouts), strict=True)
     starts = [0, *accumulate(sizes)]
     if not starts[-1]:
         raise UnreadableFile(NO_ROWS)
@@ -67,7 +67,7 @@ def read_grid(
     plans = [_with_counter_judged(plan, blocks, starts[-1] - flaws.gaps[plan.hint.name], grid) for plan in plans]
 
     profiles = [_profile(plan, flaws, codes.get(plan.hint.name)) for plan in plans]
-    notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()))
+    notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()), sum(doubtful, Lines()))
     notices += _cell_notices(plans, flaws)
     return Table(profiles, blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
 
@@ -89,7 +89,7 @@ def _draft_and_settle(
             raise UnreadableFile(NO_ROWS)
         return latest[0].reduce(partial(Surveys.of, hints))
 
-    plans = settle_fully(hints, survey, options.decimal, grid.source().delimiter)
+    plans = settle_fully(hints, survey, options.decimal, grid.source())
     return latest[0], plans
 
 
@@ -106,8 +106,8 @@ def _placed(starts: Mapping[Key, int], typed: Typed) -> Rows:
     return replace(typed.rows, start=starts[typed.key])
 
 
-def _whereabouts(draft: Draft) -> tuple[Key, int, LineMap, Lines, Lines]:
-    return draft.key, len(draft.rows), draft.lines, draft.skipped, draft.short
+def _whereabouts(draft: Draft) -> tuple[Key, int, LineMap, Lines, Lines, Lines]:
+    return draft.key, len(draft.rows), draft.lines, draft.skipped, draft.short, draft.doubtful
 
 
 def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
@@ -118,9 +118,9 @@ def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
 def _with_labels_judged(plan: Plan, drafts: Blocks[Draft]) -> Plan:
     if plan.column.type != "category" or plan.hint.type:
         return plan
-    if (verdict := judge_labels(drafts, plan.hint.place)) == "text":
-        return replace(plan, column=plan.column.model_copy(update={"type": "text"}))
-    return replace(plan, identifier=verdict == "identifier")
+    verdict, gaps = judge_labels(drafts, plan.hint.place)
+    changes = {"type": "text" if verdict == "text" else "category", "missing_values": plan.column.missing_values + gaps}
+    return replace(plan, column=plan.column.model_copy(update=changes), identifier=verdict == "identifier")
 
 
 def _with_counter_judged(plan: Plan, blocks: Blocks[Rows], cells: int, grid: Grid) -> Plan:
@@ -143,7 +143,7 @@ def _profile(plan: Plan, flaws: Flaws, code: tuple[float, int] | None) -> Profil
     return Profile(column, flaws.gaps[column.name] + hits, plan.identifier, value, ambiguity)
 
 
-def _layout_notices(grid: Grid, skipped: Lines, short: Lines) -> list[Notice]:
+def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -> list[Notice]:
     notices = list(grid.notices)
     if not any(grid.header.titles):
         message = "The first row is data, so the columns are named column_1 and so on. Set header_row if it is not."
@@ -154,6 +154,9 @@ def _layout_notices(grid: Grid, skipped: Lines, short: Lines) -> list[Notice]:
     if short.count:
         message = f"Cells are absent at the end of {counted(short.count, 'row')}, and count as empty: {short}."
         notices.append(Notice(code="short_rows", message=message, count=short.count, line=short.first[0]))
+    if doubtful.count:
+        message = f"Kept as data, though labelled like a total: {doubtful}. Remove any row that sums up the others."
+        notices.append(Notice(code="possible_total", message=message, count=doubtful.count, line=doubtful.first[0]))
     return notices
 
 

@@ -39,11 +39,11 @@ def score_file(
     limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
-    grid = open_grid(file, options, limits)
+    grid = open_grid(file, options, limits, scoring=True)
     columns = file_columns(grid.header)
     hints = _input_hints(model, grid, options, columns)
     kept = _kept_places(keep, columns)
-    plans = settle_fully(hints, partial(_survey, grid), options.decimal, grid.source().delimiter)
+    plans = settle_fully(hints, partial(_survey, grid), options.decimal, grid.source())
     for plan in plans:
         if plan.ambiguity:
             raise plan.ambiguity

@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
-from core.dates import CLOCK, SERIAL, YEAR_FIRST
-from core.errors import AmbiguousDate, FitlineError, InvalidOption
+from core.dates import CLOCK, CLOCKS, MINUTES, SERIAL, YEAR_FIRST
+from core.errors import AmbiguousDate, FitlineError, InvalidOption, UnreadableValue
 from core.notices import Notice
-from core.numerals import Mark, is_currency
-from core.table import Column, ColumnType
+from core.numerals import Mark, is_currency, join_unit
+from core.table import Column, ColumnType, Source
 from core.tables.hints import Hint
-from core.tables.survey import Survey, Surveys
+from core.tables.marks import Customs, Seen, guessed_mark, unsure_mark
+from core.tables.survey import Spot, Survey, Surveys
 
 FEW = 20  # distinct values
 _NOTHING = Survey()
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,39 +35,41 @@ class Plan:
 
 
 def settle_fully(
-    hints: list[Hint], survey: Callable[[list[Hint]], Surveys], decimal: Mark | None, delimiter: str | None
+    hints: list[Hint], survey: Callable[[list[Hint]], Surveys], decimal: Mark | None, source: Source
 ) -> list[Plan]:
     """`survey` parses the file: once, unless a late chunk shows that what looked like numbers is something else."""
     while True:
-        plans = _settle(hints, survey(hints), decimal, delimiter)
+        plans = _settle(hints, survey(hints), decimal, source)
         if not any(plan.reread for plan in plans):
             return plans
         hints = [replace(plan.hint, as_text=True) if plan.reread else plan.hint for plan in plans]
 
 
-def _settle(hints: Sequence[Hint], surveys: Surveys, decimal: Mark | None, delimiter: str | None) -> list[Plan]:
-    plain: dict[int, dict[str, int]] = defaultdict(dict)
-    for (place, mark), cells in surveys.plain.items():
-        plain[place][mark] = cells
-    columns = [(hint, surveys.spelt.get(hint.place, _NOTHING), plain[hint.place]) for hint in hints]
-    types = [hint.type or _infer(survey) for hint, survey, _ in columns]
-    proofs = Counter(
-        mark
-        for kind, (_, survey, shown) in zip(types, columns, strict=True)
-        for mark in _proven_marks(survey, shown)
-        if kind == "number"
-    )
-    usual: Mark | None = None if proofs["."] == proofs[","] else "." if proofs["."] > proofs[","] else ","
+def _settle(hints: Sequence[Hint], surveys: Surveys, decimal: Mark | None, source: Source) -> list[Plan]:
+    plain, doubts = _by_place(surveys.plain), _by_place(surveys.doubts)
+    columns = [
+        Seen(hint, surveys.spelt.get(hint.place, _NOTHING), plain[hint.place], doubts[hint.place]) for hint in hints
+    ]
+    typed = [(seen.hint.type or _infer(seen.survey), seen) for seen in columns]
+    customs = Customs.of([seen for kind, seen in typed if kind == "number"], decimal, source)
     plans = []
-    for kind, (hint, survey, shown) in zip(types, columns, strict=True):
+    for kind, seen in typed:
+        hint, survey = seen.hint, seen.survey
         if kind == "number":
-            plan = _number_plan(hint, survey, shown, decimal, usual, delimiter)
+            plan = _number_plan(seen, customs)
         else:
             plan = _date_plan(hint, survey) if kind == "date" else Plan(hint, _column(hint, kind))
         # The survey lacks the chunks that were plain, so it can be trusted only if the others hold bare numbers too.
         is_partial = not hint.known and (survey.units["", ""] < survey.cells or kind != "number")
-        plans.append(replace(plan, reread=True) if shown and is_partial else plan)
+        plans.append(replace(plan, reread=True) if seen.plain and is_partial else plan)
     return plans
+
+
+def _by_place(found: Mapping[tuple[int, str], _T]) -> dict[int, dict[str, _T]]:
+    places: dict[int, dict[str, _T]] = defaultdict(dict)
+    for (place, key), value in found.items():
+        places[place][key] = value
+    return places
 
 
 def _column(hint: Hint, kind: ColumnType, **spelling: Any) -> Column:
@@ -85,6 +89,8 @@ def _infer(survey: Survey) -> ColumnType:
         return "number" if len(survey.values) > 48 and _has_few_strays(survey, traits["clock"]) else "category"
     if (traits["padded"] and not traits["."] + traits[","]) or traits["long"] == numerals:
         return "category"
+    if 2 * traits["worded"] > numerals:  # amounts only if many differ and the words do not
+        return "number" if len(survey.values) > FEW and _unit_of(survey)[2] >= 0.9 * cells else "category"
     if len(survey.units) > 8:  # codes such as 12A, and not amounts in a few units
         numerals = _unit_of(survey)[2]
     return "number" if _unit_of(survey)[2] == cells or _has_few_strays(survey, numerals) else "category"
@@ -104,13 +110,6 @@ def _lacks_years(survey: Survey) -> bool:
     return fit is not None and fit.high - fit.low > 26 * 365
 
 
-def _proven_marks(survey: Survey, plain: dict[str, int]) -> list[Mark]:
-    """The decimal marks that some cell proves, the more common first."""
-    marks: tuple[Mark, Mark] = (".", ",")
-    counts = {mark: count for mark in marks if (count := survey.traits[mark] + plain.get(mark, 0))}
-    return sorted(counts, key=counts.__getitem__, reverse=True)
-
-
 def _unit_of(survey: Survey) -> tuple[str | None, bool, int]:
     """The column's unit, whether every number needs it, and how many numerals then fit."""
     bases: Counter[str] = Counter()
@@ -124,45 +123,58 @@ def _unit_of(survey: Survey) -> tuple[str | None, bool, int]:
     # 万 throughout is a unit, as % is. Beside other scales or none, it multiplies.
     scale = scales.pop() if len(scales) == 1 and not bare else ""
     needed = bool(base) and not is_currency(base)
-    return scale + base or None, needed, bases[""] + (bases[base] if base else 0) - (bare if needed else 0)
+    return join_unit(scale, base), needed, bases[""] + (bases[base] if base else 0) - (bare if needed else 0)
 
 
-def _number_plan(
-    hint: Hint, survey: Survey, plain: dict[str, int], given: Mark | None, usual: Mark | None, delimiter: str | None
-) -> Plan:
-    proven, traits, known = _proven_marks(survey, plain), survey.traits, hint.known
-    points, commas = traits["?."] + plain.get("?.", 0), traits["?,"]
-    # A model's mark speaks for 1.234 only if its training wrote thousands so.
-    trained = known.decimal if known and (commas or known.grouped) else None
-    mark = proven[0] if len(proven) == 1 else given or (proven[0] if proven else usual or trained)
-    guessed = mark is None and bool(commas or (points and delimiter == ";"))
-    mark = mark or ("," if commas and delimiter == ";" else ".")
-    unit, needs_unit, _ = (known.unit, False, 0) if known else _unit_of(survey) if survey.cells else (None, False, 0)
-    is_clock = known.date_format == CLOCK if known else traits["clock"] > survey.units.total()
-    column = _column(
-        hint,
-        "number",
-        decimal=mark,
-        grouped=mark == "," and bool(points or traits["grouped"]),
-        unit="hours" if is_clock else unit,
-        date_format=CLOCK if is_clock else None,
+def _number_plan(seen: Seen, customs: Customs) -> Plan:
+    hint, survey, known = seen.hint, seen.survey, seen.hint.known
+    if known.date_format in CLOCKS if known else survey.traits["clock"] > survey.units.total():
+        return _clock_plan(hint, survey, customs.choose(seen).mark)
+    if known:  # a bare number is in the model's unit, but 0.15 beside 12% may not be
+        unit, needs_unit = known.unit, known.unit == "%" and ("", "%") in survey.units and not hint.declared
+    else:
+        unit, needs_unit, _ = _unit_of(survey) if survey.cells else (None, False, 0)
+    choice, mixed = customs.choose(seen), len(seen.proven) == 2
+    grouped = choice.mark == "," and bool(seen.points or survey.traits["grouped"])
+    column = _column(hint, "number", decimal=choice.mark, grouped=grouped, unit=unit)
+    reread = bool(seen.plain) and (mixed or needs_unit or choice.needs_text or (grouped and bool(seen.points)))
+    plan = Plan(hint, column, needs_unit, mixed and not customs.given, reread and not hint.as_text)
+    if customs.is_workbook and "fraction" in seen.doubts:
+        return replace(plan, reread=False, ambiguity=_fractions(hint, seen.doubts["fraction"]))
+    if not choice.is_guess:
+        return plan
+    return (
+        replace(plan, ambiguity=unsure_mark(seen)) if known else replace(plan, notice=guessed_mark(seen, choice.mark))
     )
-    mixed = len(proven) == 2
-    reread = bool(plain) and (mixed or (bool(points) and (mark == "," or guessed)))
-    notice = _guessed_mark(column, survey) if guessed and not reread else None
-    return Plan(hint, column, needs_unit, mixed and not given, reread, notice=notice)
 
 
-def _guessed_mark(column: Column, survey: Survey) -> Notice:
-    spot, other = survey.first["?"], "." if column.decimal == "," else ","
-    return Notice(
-        code="decimal_guessed",
-        column=column.name,
-        line=spot.line,
-        message=f"Numbers such as '{spot.text}' in '{column.name}' can be read two ways. They were read with "
-        f"'{column.decimal}' as the decimal mark; set decimal to '{other}' if that is wrong.",
-        fixes=[{"decimal": other}],
+def _fractions(hint: Hint, spot: Spot) -> UnreadableValue:
+    return UnreadableValue(
+        f"The model learned '{hint.name}' in percent, where 12% is 12, but line {spot.line:,} has {spot.text}, which "
+        "may be a fraction. Format the cells as percentages and save as xlsx; or, if they are in percent already, "
+        f'set types to {{"{hint.name}": "number"}}.',
+        hint.name,
+        spot.line,
+        [{"types": {hint.name: "number"}}],
     )
+
+
+def _clock_plan(hint: Hint, survey: Survey, mark: Mark) -> Plan:
+    """Times in hours. Beside 1:03:44, 34:47 is minutes and seconds; beside 14:03:44, 8:30 is a time of day."""
+    short, long = survey.clocks.get(1), survey.clocks.get(2)
+    found = MINUTES if short and long and short < 60 and long < (24 if short > 24 else 6) else CLOCK
+    clock = hint.known.date_format if hint.known else found
+    plan = Plan(hint, _column(hint, "number", decimal=mark, unit="hours", date_format=clock))
+    if not (short and long):
+        return plan
+    spot = survey.first[":"]
+    times = f"Times in '{hint.name}' such as '{spot.text}' on line {spot.line:,}"
+    if (clock, found) == (CLOCK, MINUTES):
+        detail = f"{times} seem to be minutes and seconds, but the model reads hours and minutes. "
+        return replace(plan, ambiguity=UnreadableValue(detail + "Write all as h:mm:ss.", hint.name, spot.line))
+    reading = "minutes and seconds" if clock == MINUTES else "hours and minutes"
+    message = f"{times} were read as {reading}. Write all as h:mm:ss if that is wrong."
+    return replace(plan, notice=Notice(code="time_guessed", column=hint.name, line=spot.line, message=message))
 
 
 def _date_plan(hint: Hint, survey: Survey) -> Plan:

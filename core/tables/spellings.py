@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from core.arrays import Codes, Indices, Mask, Vector
 from core.cells import MISSING_MARKS, date_formats, read_label
-from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, days_of, match_date
+from core.dates import CLOCKS, SERIAL, SERIAL_OF_1970, days_of, match_date
 from core.numerals import LONGEST, Mark, Numeral, parse_numeral
 from core.rows import Labels
 from core.table import Column
@@ -140,7 +140,7 @@ class Spellings:
         numbers = np.full(len(self.values), np.nan)
         for shape in self.shapes():
             if (numeral := shape.numeral) is None:
-                if column.date_format == CLOCK and (days := shape.days(CLOCK)) is not None:
+                if column.date_format in CLOCKS and (days := shape.days(column.date_format)) is not None:
                     numbers[shape.members] = days * 24
             elif not (needs_sure_mark and numeral.is_ambiguous):
                 read = shape.numbers(column.decimal, column.unit)

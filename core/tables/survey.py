@@ -1,19 +1,20 @@
 """What the cells of each column look like. Surveys of chunks are small, and add up to the survey of the table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from core.dates import CLOCK, SERIAL, SERIAL_OF_1970, YEAR_FIRST
-from core.numerals import Numeral
+from core.dates import CLOCK, MINUTES, SERIAL, SERIAL_OF_1970, YEAR_FIRST, match_date
+from core.numerals import Numeral, narrow
 from core.tables.drafts import Draft
 from core.tables.hints import Hint
 from core.tables.spellings import Shape, Spellings
 
 SAMPLE = 64
+WHOLE_SHARE = 0.1  # of numbers rounded to three decimals, only one in a thousand is whole
 _PATIENCE = 40  # shapes that are neither numbers nor dates, after which a column is plainly labels
 
 
@@ -42,9 +43,11 @@ class Survey:
     cells: int = 0
     units: Counter[tuple[str, str]] = field(default_factory=Counter)  # numerals, by scale and unit
     # Numerals that prove a decimal mark (".", ","), have two readings ("?.", "?,"), or are "grouped" with points,
-    # "zero", "padded" with a leading zero, or "long"; and cells that are a "date" or a "clock" time.
+    # "zero", "padded" with a leading zero, "long", "worded", or whole with no mark and "small" (under 1000) or "large";
+    # and cells that are a "date" or a "clock" time.
     traits: Counter[str] = field(default_factory=Counter)
     dates: dict[str, Fit] = field(default_factory=dict)
+    clocks: dict[int, float] = field(default_factory=dict)  # the most hours, by how many colons the times have
     values: set[str] = field(default_factory=set)  # some of the distinct cells that are numbers, dates or times
     words: set[str] = field(default_factory=set)  # some of the others
     first: dict[str, Spot] = field(default_factory=dict)  # an example of a trait, for messages
@@ -55,6 +58,7 @@ class Survey:
             self.units + other.units,
             self.traits + other.traits,
             {key: self.dates.get(key, Fit()) + other.dates.get(key, Fit()) for key in self.dates | other.dates},
+            {key: max(self.clocks.get(key, 0), other.clocks.get(key, 0)) for key in self.clocks | other.clocks},
             set(sorted(self.values | other.values)[:SAMPLE]),
             set(sorted(self.words | other.words)[:SAMPLE]),
             other.first | self.first,
@@ -67,6 +71,7 @@ class Surveys:
 
     spelt: dict[int, Survey] = field(default_factory=dict)
     plain: Counter[tuple[int, str]] = field(default_factory=Counter)
+    doubts: dict[tuple[int, str], Spot] = field(default_factory=dict)  # of plain columns
 
     @classmethod
     def of(cls, hints: Sequence[Hint], draft: Draft) -> Self:
@@ -75,11 +80,35 @@ class Surveys:
             for hint in hints
             if hint.place in draft.spelt and hint.type not in ("category", "text")
         }
-        return cls(spelt, Counter({key: len(draft.rows) for key in draft.plain.items() if key[0] not in draft.empty}))
+        plain = Counter({key: len(draft.rows) for key in draft.plain.items() if key[0] not in draft.empty})
+        return cls(spelt, plain, dict(_doubts(hints, draft)))
 
     def __add__(self, other: "Surveys") -> "Surveys":
         both = {place: self.spelt[place] + other.spelt[place] for place in self.spelt.keys() & other.spelt.keys()}
-        return Surveys(self.spelt | other.spelt | both, self.plain + other.plain)
+        return Surveys(self.spelt | other.spelt | both, self.plain + other.plain, other.doubts | self.doubts)
+
+
+def _doubts(hints: Sequence[Hint], draft: Draft) -> Iterator[tuple[tuple[int, str], Spot]]:
+    """Examples of plain numbers that may not be what they seem.
+
+    They are `?` if like 1.234, and also `whole` if many beside them are; `fraction` if small for a model's percentages.
+    """
+    percents = {hint.place for hint in hints if hint.known and hint.known.unit == "%" and not hint.declared}
+    for position, (place, mark) in enumerate(draft.plain.items()):
+        if mark != "?." and place not in percents:
+            continue
+        numbers = draft.rows.numbers[:1000, position]
+        if not len(rows := np.flatnonzero(np.abs(numbers) > 0)):
+            continue
+        line, numbers = draft.lines[int(rows[0])], numbers[rows]
+        if place in percents and np.median(np.abs(numbers)) < 2:
+            yield (place, "fraction"), Spot(line, f"{numbers[0]:g}")
+        if mark == "?.":
+            is_whole = numbers == np.floor(numbers)
+            row = int(is_whole.argmin())
+            yield (place, "?"), (spot := Spot(draft.lines[int(rows[row])], f"{numbers[row]:.3f}"))
+            if np.count_nonzero(is_whole) >= WHOLE_SHARE * len(numbers):
+                yield (place, "whole"), spot
 
 
 class _Surveyor:
@@ -95,7 +124,7 @@ class _Surveyor:
             if shape.numeral:
                 self._count_numeral(shape, shape.numeral)
             self._count_dates(shape)
-            misses += not self.is_value[shape.members].any()
+            misses += not self.is_value[shape.members].any() or bool(shape.numeral and shape.numeral.is_worded)
             if misses > _PATIENCE:
                 break
         others = ~self.is_value & ~self.spellings.gaps
@@ -112,6 +141,9 @@ class _Surveyor:
         traits, body = self.survey.traits, numeral.body
         self.is_value[shape.members] = True
         self.survey.units[numeral.scale, numeral.unit] += shape.cells
+        traits["worded"] += shape.cells * numeral.is_worded
+        if body.isdigit() and body != "0":
+            traits["small" if len(body) < 4 else "large"] += shape.cells
         if numeral.is_ambiguous:
             trait = "?," if "," in body else "?."
             traits[trait] += shape.cells
@@ -142,6 +174,10 @@ class _Surveyor:
         if not shape.numeral and (hours := shape.days(CLOCK)) is not None:
             self.survey.traits["clock"] += int(counts[~np.isnan(hours)].sum())
             self.is_value[shape.members] |= ~np.isnan(hours)
+            if match_date(shape.sample, MINUTES):
+                clocks, colons = self.survey.clocks, narrow(shape.sample).count(":")
+                clocks[colons] = max(clocks.get(colons, 0), 24 * np.nan_to_num(hours).max())
+                self._note(":" * colons, int(shape.members[0]))
 
 
 def _is_likely(date_format: str, days: np.ndarray) -> np.ndarray | bool:

@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Indices, Mask, Matrix, Vector
-from core.table import Column
 from core.tables.grid import Chunk
-from core.tables.plain import read_plain
-from core.tables.spellings import Spellings
+from core.tables.kinds import are_values, cell_kind
 from core.tables.strings import as_mask, is_text, matching, trimmed, unpack
+from core.tables.sums import MOST_COLUMNS, Sums, outweighs_neighbours, rough_numbers
 
-_CERTAIN = re.compile(
-    r"(?:sub-?total|sous-total|grand total|total général|zwischensumme|gesamtergebnis)(?:[ :].*)?"
-    r"|(?:.{0,12}[合总總小]\s*[计計]|.+ 汇总)[:：]?"  # yearbooks write 合  计
-)
+_PLAIN_TOTALS = "sub-?total|sous-total|grand total|total général|zwischensumme|gesamtergebnis|[合总總小][计計]"
 _STATISTICS: dict[str, Callable[..., Vector]] = {
     "average|avg|mean|mittelwert|durchschnitt|moyenne|平均值?|均值": np.nanmean,
     "median|médiane|中位数": np.nanmedian,
@@ -27,101 +23,162 @@ _STATISTICS: dict[str, Callable[..., Vector]] = {
     "std|stdev|std dev|sd|standard deviation|标准差": np.nanstd,
 }
 _SUMMARIES = "|".join(_STATISTICS)
-_OTHERS = "suma|somme|razem|итого|insgesamt|ergebnis|ensemble|overall|全国|总和|共计"
+_OTHERS = "suma|somme|razem|итого|insgesamt|ergebnis|ensemble|overall|全国|总和|共计|汇总"
+_TOTALS = f"{_PLAIN_TOTALS}|total[set]?|totaal|totaux|sum|summe|gesamt(?:summe)?|{_OTHERS}"
+_TAIL = r" ?(?:[(（].*[)）])? ?[:：]?"
+
+_CERTAIN = re.compile(f"(?:{_PLAIN_TOTALS}){_TAIL}")
+_TOTAL = re.compile(f"(?:{_TOTALS}){_TAIL}")
+_WHOLE = re.compile(f"(?:{_TOTALS}|{_SUMMARIES}){_TAIL}")
+# West Total may be a subtotal, and Total Recall is a film. Only sums can tell.
 _POSSIBLE = re.compile(
-    rf"{_CERTAIN.pattern}|(?:total[set]?|totaal|totaux|sum|summe|gesamt(?:summe)?|{_OTHERS}|{_SUMMARIES})(?:[ :：].*)?"
-    r"|.* (?:total|ergebnis|summe)|.*汇总"
+    rf"{_WHOLE.pattern}|(?:{_TOTALS}|{_SUMMARIES})[ :：].*|.* (?:(?:sub-?)?total|ergebnis|summe):?"
+    r"|.*(?:[合总總小][计計]|汇总)[:：]?"
 )
-_STEMS = f"tota|sum|gesamt|[计計]|汇总|{_OTHERS}|{_SUMMARIES}"  # quick to compile, and rules out nearly every cell
+_STEMS = f"tota|sum|gesamt|[计計]|{_OTHERS}|{_SUMMARIES}"  # quick to compile, and rules out nearly every cell
 _LONGEST_LABEL = 48  # bytes
 
+# How many terms the sums must have: under a closing Total, elsewhere, and where the row could well be data.
+_FEW_TERMS, _SOME_TERMS, _MANY_TERMS = 3, 6, 10
 
-def total_rows(chunk: Chunk, last: bool) -> Indices:
-    found = np.zeros(len(chunk), bool)
+
+def total_rows(chunk: Chunk, last: bool, scoring: bool) -> tuple[Indices, Indices]:
+    """The rows that are totals, and those that read as totals without proof. Scoring takes nothing on the word."""
+    found, doubtful = np.zeros((2, len(chunk)), bool)
     if len(chunk.columns) > 1 and len(chunk) > 1:
         for cells in chunk.columns[:3]:
-            if words := _total_words(cells):
-                found |= _labelled_totals(chunk, pc.utf8_lower(trimmed(cells)), words, last)
-        if last and len(chunk) > 4 and not found.any() and not chunk.columns[0][-1].is_valid:
-            found[-1] = _is_unlabelled_total(chunk)
-    return np.flatnonzero(found)
+            if (words := _total_words(cells)) and not (named := _Named(chunk, cells, words, last)).mask.all():
+                found |= named.proven(_MANY_TERMS) if scoring else named.proven(_SOME_TERMS) | named.likely()
+                doubtful |= named.suspect()
+        if last and len(chunk) > 4 and not found.any():
+            found[-1] = _is_unlabelled_total(chunk, _MANY_TERMS if scoring else _FEW_TERMS)
+            for row in () if scoring else (0, len(chunk) - 1):
+                found[row] |= _is_sum_of_the_rest(chunk, row)
+    return np.flatnonzero(found), np.flatnonzero(doubtful & ~found)
+
+
+def _keys(cells: pa.Array) -> pa.Array:
+    """Labels in lower case. Yearbooks space Chinese ones out to one width: 全  国."""
+    labels = pc.utf8_lower(trimmed(cells))
+    if unpack(labels)[1].max(initial=0) < 0xE4:
+        return labels
+    closed = pc.replace_substring(pc.replace_substring(labels, " ", ""), "\u3000", "")
+    return pc.if_else(pc.greater_equal(labels, "\u4e00"), closed, labels)
 
 
 def _total_words(cells: pa.Array) -> list[str]:
-    """The distinct cells, in lower case, that could label a total."""
+    """The distinct cells that could label a total."""
     if not is_text(cells) or (unpack(cells)[1] | 32).max(initial=0) <= ord("e"):  # numbers and dates
         return []
-    words = pc.utf8_lower(trimmed(pc.unique(cells.filter(np.diff(unpack(cells)[0]) <= _LONGEST_LABEL))))
-    return [word for word in words.filter(matching(words, _STEMS)).to_pylist() if _POSSIBLE.fullmatch(word)]
+    words = _keys(pc.unique(cells.filter(np.diff(unpack(cells)[0]) <= _LONGEST_LABEL)))
+    if len(words) > 50:  # for fewer, compiling the pattern would take longer
+        words = words.filter(matching(words, _STEMS))
+    return [word for word in words.to_pylist() if word and _POSSIBLE.fullmatch(word)]
 
 
-def _labelled_totals(chunk: Chunk, labels: pa.Array, words: list[str], last: bool) -> Mask:
-    named = as_mask(pc.is_in(labels, pa.array(words)))
-    if named.all():
-        return ~named
-    certain = as_mask(pc.is_in(labels, pa.array(list(filter(_CERTAIN.fullmatch, words)), pa.string())))
-    rows = np.flatnonzero(named)
-    numbers = _numbers(chunk, named)
-    adds_up = _adds_up(numbers, named)
-    found = certain.copy()
-    # Subtotals come in sets, and the rows of the first may lie in the chunk before.
-    found[rows] |= 2 * adds_up.sum() > len(rows)
-    closing = rows[rows >= np.flatnonzero(~named)[-1]] if last else rows[:0]
-    for row in closing[-10:]:
-        is_alone = pc.sum(pc.equal(labels, labels[row])).as_py() == 1
-        has_company = len(closing) > 1 or not labels[row].as_py().startswith(("max", "min"))  # Max is also a name
-        found[row] |= (
-            is_alone and has_company and (adds_up[rows == row][0] or _stands_out(chunk, labels, numbers, named, row))
-        )
-    return found
+class _Named:
+    """The rows that one column labels with such words."""
+
+    def __init__(self, chunk: Chunk, cells: pa.Array, words: list[str], last: bool) -> None:
+        self.chunk, self.labels, self.words, self.last = chunk, _keys(cells), words, last
+        self.mask = self._labelled(_POSSIBLE)
+        self.rows = np.flatnonzero(self.mask)
+
+    def _labelled(self, pattern: re.Pattern[str]) -> Mask:
+        return as_mask(pc.is_in(self.labels, pa.array(list(filter(pattern.fullmatch, self.words)), pa.string())))
+
+    @cached_property
+    def _numbers(self) -> Matrix:
+        return rough_numbers(self.chunk, self.mask)
+
+    @cached_property
+    def _sums(self) -> Sums:
+        return Sums.of(self._numbers, self.mask)
+
+    @cached_property
+    def _counts(self) -> Indices:
+        """How often each row's label occurs; 0 for an empty cell."""
+        codes = self.labels.dictionary_encode().indices.fill_null(-1).to_numpy() + 1
+        counts: Indices = np.bincount(codes)[codes] * (codes > 0)
+        return counts
+
+    @cached_property
+    def _closing(self) -> Indices:
+        """Those under all the data, each with a label of its own."""
+        rows = self.rows[self.rows > np.flatnonzero(~self.mask)[-1]][-10:] if self.last else self.rows[:0]
+        return np.extract(self._counts[rows] == 1, rows)
+
+    def proven(self, needed: int) -> Mask:
+        """Those that cannot be data: their sums hold, or their label closes a column of numbers or dates."""
+        found, sums = np.zeros(len(self.chunk), bool), self._sums
+        found[self.rows] = sums.hold & (sums.terms >= needed) & (self._counts[self.rows] == 1)
+        # Subtotals come in sets. A label that also recurs with no sum behind it is data, unless that is the first row.
+        failing = self.labels.take(self.rows[1:][~sums.hold[1:]])
+        holding = sums.hold & ~as_mask(pc.is_in(self.labels.take(self.rows), failing))
+        is_set = 2 * holding.sum() > len(self.rows) or sums.hold.mean() >= 0.8
+        if is_set and sums.terms[sums.hold].sum() >= needed:
+            found[self.rows] = sums.hold
+        if len(self._closing) and len(self.chunk) > 3 and are_values(self.labels.filter(~self.mask)[:20].to_pylist()):
+            found[self._closing] = True
+        return found
+
+    def likely(self) -> Mask:
+        """Those whose whole label is such a word, with some lesser sign."""
+        repeats_like_others = (self._counts > 1) & (self._counts <= 3 * self._most_repeats())
+        found = self._labelled(_CERTAIN) & ~repeats_like_others
+        if len(self.rows) > 2 and self.proven(_SOME_TERMS)[self.rows[1:]].all():
+            found[self.rows[0]] = True  # a subtotal like the later ones, whose rows may lie in the chunk before
+        for row in self._closing:
+            label, place = self.labels[row].as_py(), np.searchsorted(self.rows, row)
+            has_company = len(self._closing) > 1 or not label.startswith(("max", "min"))  # Max is also a name
+            if _WHOLE.fullmatch(label) and has_company:
+                adds_up = self._sums.hold[place] and self._sums.terms[place] >= _FEW_TERMS
+                found[row] |= adds_up or self._stands_out(row, label)
+        return found
+
+    def suspect(self) -> Mask:
+        """Those that deserve a notice if they stay, such as a national rate above the provinces' rates."""
+        ends = np.zeros(len(self.chunk), bool)
+        ends[0], ends[self._closing] = self._counts[0] == 1, True
+        return ends & self._labelled(_TOTAL)
+
+    def _most_repeats(self) -> int:
+        most = int(self._counts[~self._labelled(_CERTAIN)].max(initial=0))
+        return most if most > 1 else 0
+
+    def _stands_out(self, row: int, label: str) -> bool:
+        """Whether a closing row is unlike data: other labels start with digits, or it has gaps or telling values."""
+        own, others = self._numbers[row], self._numbers[~self.mask]
+        if len(others) < 3:
+            return False
+        if matching(self.labels.filter(~self.mask), r"^\d").mean() > 0.9:
+            return True
+        for words, statistic in _STATISTICS.items():
+            if re.match(words, label):
+                tolerance = 0.01 + (statistic is np.nanstd) / len(others)  # it may divide by n or by n - 1
+                agrees = np.isclose(own, statistic(others, axis=0), rtol=tolerance)
+                return bool(2 * agrees.sum() >= max(np.count_nonzero(~np.isnan(own)), 1))
+        if any(cells.null_count == 1 and not cells[row].is_valid for cells in self.chunk.columns[:MOST_COLUMNS]):
+            return True
+        return bool((np.abs(own) > 3 * np.nanmax(np.abs(others), axis=0)).any())
 
 
-def _numbers(chunk: Chunk, named: Mask) -> Matrix:
-    """The columns that hold numbers, read roughly, since their types are not settled yet."""
-    columns = []
-    for cells in chunk.columns[:40]:
-        if plain := read_plain(cells):
-            columns.append(plain[0])
-        else:
-            spellings = Spellings.of(cells)
-            numerals = [shape.numeral for shape in islice(spellings.shapes(), 20) if shape.numeral]
-            if numerals:
-                mark = "," if any(numeral.marks == (",",) for numeral in numerals) else "."
-                column = Column(name="", type="number", decimal=mark, unit=numerals[0].unit)
-                columns.append(spellings.per_row(spellings.numbers(column)))
-    columns = [column for column in columns if not np.isnan(column[~named]).all()]
-    return np.clip(np.column_stack(columns), -1e150, 1e150) if columns else np.zeros((len(chunk), 0))
+def _sums_of_row(chunk: Chunk, row: int, tolerance: float) -> Sums:
+    named = np.arange(len(chunk)) == row
+    return Sums.of(rough_numbers(chunk, named), named, tolerance)
 
 
-def _adds_up(numbers: Matrix, named: Mask) -> Mask:
-    """For each named row, whether half its numbers are sums: of the rows since the last such row, or of them all."""
-    rows = np.flatnonzero(named)
-    running = np.cumsum(np.where(named[:, None], 0, np.nan_to_num(numbers)), axis=0)
-    since = np.diff(running[rows], axis=0, prepend=0)
-    since[np.diff(rows, prepend=-1) < 3] = np.nan  # one row is no sum
-    stated = numbers[rows]
-    agrees = np.isclose(stated, since, rtol=2e-3, atol=0)
-    if len(numbers) - len(rows) > 1:
-        agrees |= np.isclose(stated, running[-1], rtol=2e-3, atol=0)
-    telling = np.nan_to_num(stated) != 0
-    result: Mask = 2 * (agrees & telling).sum(axis=1) >= np.maximum(telling.sum(axis=1), 1)
-    return result
+def _is_unlabelled_total(chunk: Chunk, terms: int) -> bool:
+    if chunk.columns[0].null_count != 1 or chunk.columns[0][-1].is_valid:
+        return False
+    sums = _sums_of_row(chunk, len(chunk) - 1, 2e-3)
+    return bool(sums.hold[0] and sums.terms[0] >= terms)
 
 
-def _stands_out(chunk: Chunk, labels: pa.Array, numbers: Matrix, named: Mask, row: int) -> bool:
-    """Whether a closing row is unlike data: its label sits among numbers or dates, or it has gaps or telling values."""
-    if len(labels) > 3 and matching(labels.filter(~named), r"^\d").mean() > 0.9:
-        return True
-    for words, statistic in _STATISTICS.items():
-        if re.match(words, labels[row].as_py()):
-            tolerance = 0.01 + (statistic is np.nanstd) / np.count_nonzero(~named)  # it may divide by n or by n - 1
-            agrees = np.isclose(numbers[row], statistic(numbers[~named], axis=0), rtol=tolerance)
-            return bool(2 * agrees.sum() >= max(np.count_nonzero(~np.isnan(numbers[row])), 1))
-    if any(cells.null_count == 1 and as_mask(cells.is_null())[row] for cells in chunk.columns[:40]):
-        return True
-    return bool((np.abs(numbers[row]) > 3 * np.nanmax(np.abs(numbers[~named]), axis=0)).any())
-
-
-def _is_unlabelled_total(chunk: Chunk) -> bool:
-    named = np.arange(len(chunk)) == len(chunk) - 1
-    return bool(chunk.columns[0].null_count == 1 and _adds_up(_numbers(chunk, named), named)[0])
+def _is_sum_of_the_rest(chunk: Chunk, row: int) -> bool:
+    """Deutschland above its states. With no word to go by, several columns must agree, to within rounding."""
+    labels = (cells[row].as_py() for cells in chunk.columns[:2] if is_text(cells))
+    if not any(label and cell_kind(label) == "word" for label in labels) or not outweighs_neighbours(chunk, row):
+        return False
+    sums = _sums_of_row(chunk, row, 2e-4)
+    return bool(sums.hold[0] and sums.columns[0] > 1 and sums.terms[0] >= _MANY_TERMS)

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.arrays import Matrix, Vector
 from core.cells import numeric_codes
 from core.errors import UnreadableValue
 from core.notices import Notice, counted, listing
-from core.numerals import parse_numeral
+from core.numerals import parse_numeral, split_unit
 from core.rows import Labels, Rows
 from core.tables.drafts import Draft, Key
 from core.tables.settling import Plan
+from core.tables.strings import as_vector
 from core.tables.survey import Spot
 
 
@@ -74,6 +77,9 @@ def _read(draft: Draft, plan: Plan, strays: dict[str, Strays]) -> Vector:
         values = spellings.days(plan.column)
     else:
         values = spellings.numbers(plan.column, needs_unit=plan.needs_unit, needs_sure_mark=plan.needs_sure_mark)
+        if plan.hint.type and np.isnan(values).any():  # booleans where numbers are wanted are 0 and 1, as in JSON
+            truths = pc.index_in(pc.utf8_lower(spellings.values), pa.array(["false", "true"]))
+            values = np.where(np.isnan(values) & ~spellings.gaps, as_vector(truths.cast(pa.float64())), values)
     if len(unread := np.flatnonzero(np.isnan(values) & ~spellings.gaps)):
         first = Spot(draft.lines[int(np.argmax(spellings.codes == unread[0]))], spellings.values[unread[0]].as_py())
         strays[plan.column.name] = Strays(int(spellings.counts[unread].sum()), first)
@@ -113,6 +119,12 @@ def stray_error(plan: Plan, strays: Strays) -> UnreadableValue:
     if plan.needs_sure_mark and numeral and numeral.is_ambiguous:
         detail = f"{found}, which reads two ways in a column with both decimal marks. Set decimal to '.' or ','."
         return UnreadableValue(detail, name, spot.line, [{"decimal": "."}, {"decimal": ","}])
+    if plan.hint.known and kind == "number" and numeral and numeral.unit not in ("", split_unit(plan.column.unit)[1]):
+        # Reading such cells as missing would empty the column, so that is not offered.
+        learned = f"in {plan.column.unit}" if plan.column.unit else "with no unit"
+        example = ": 12% as 12 or as 0.12, whichever it had" if numeral.unit == "%" else ""
+        detail = f"{found}. The model learned it {learned}, so write the numbers as the training file did{example}."
+        return UnreadableValue(detail, name, spot.line)
     if plan.needs_unit:
         found += f" (the others are in {plan.column.unit})"
     detail = f'{found}. Correct the file, or set types to {{"{name}": "{kind}"}} to read such cells as missing'

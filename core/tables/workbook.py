@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -32,11 +33,12 @@ from core.tables.archive import Archive, check_extent
 from core.tables.body import data_rows
 from core.tables.grid import Chunk, Grid, Header, Limits, Task
 from core.tables.header import HEAD_ROWS, find_header
+from core.tables.percents import Percents, percent_cells
 
 _TWO_READINGS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Grid:
+def open_workbook(path: Path, options: ReadOptions, limits: Limits, scoring: bool) -> Grid:
     limits.check_size(path.stat().st_size)
     with _refusing_damage():
         archive = Archive.open(path, limits)
@@ -45,21 +47,22 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Grid:
             shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             wanted = [_named_sheet(options.sheet, names)] if options.sheet else [n for n in names if n in shown]
             sheet = _first_table(book, wanted, archive)
+        percents = percent_cells(archive, sheet.name) if archive else {}
     limits.check_width(sheet.width)
     first_line = sheet.start[0] + 1 if sheet.start else 1
     count = min(max((options.header_row or 0) - first_line, 0) + HEAD_ROWS, sheet.height)
     with _refusing_damage():
-        head = [[_text(cell) or "" for cell in row] for row in islice(_rows(sheet), count)]
+        head = [[_text(cell) or "" for cell in row] for row in islice(_shown(sheet, percents), count)]
     header = find_header(head, range(first_line, first_line + len(head)), options.header_row, limits)
     size = limits.rows_per_block(8 * sheet.width)
 
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
-        rows, done = _unmerged(sheet, header.size), header.size
+        rows, done = _unmerged(sheet, _shown(sheet, percents), header.size), header.size
         with _refusing_damage():
             # A short remainder joins the last chunk, so that totals stay with the rows above them.
             while batch := list(islice(rows, size if sheet.height - done > 1.5 * size else None)):
                 line, done = first_line + done, done + len(batch)
-                yield partial(_chunk, batch, line, header, done >= sheet.height), done / sheet.height
+                yield partial(_chunk, batch, line, header, done >= sheet.height, scoring), done / sheet.height
 
     source = Source(format="xlsx" if archive else "xls", sheet=sheet.name, header_row=header.line)
     others = [] if options.sheet else [name for name in wanted if name != sheet.name]
@@ -118,7 +121,17 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     return islice(sheet.iter_rows(preserve_errors=True, empty_as_none=True), sheet.start[0], None)
 
 
-def _unmerged(sheet: CalamineSheet, skip: int) -> Iterator[list[object]]:
+def _shown(sheet: CalamineSheet, percents: Percents) -> Iterator[list[Any]]:
+    """The rows, with 0.12 as 12% where the sheet shows it so: that is what the same table holds as CSV."""
+    top, left = sheet.start or (0, 0)
+    for index, row in enumerate(_rows(sheet), top):
+        for column in percents.get(index, ()):
+            if 0 <= column - left < len(row) and type(cell := row[column - left]) in (int, float):
+                row[column - left] = f"{_text(float(Decimal(f'{cell:.15g}').scaleb(2)))}%"  # 0.07 × 100 is not 7
+        yield row
+
+
+def _unmerged(sheet: CalamineSheet, rows: Iterator[list[Any]], skip: int) -> Iterator[list[object]]:
     """The rows after the first `skip`. A cell merged down a column belongs to every row that it spans."""
     top, left = sheet.start or (0, 0)
     merges: dict[int, list[tuple[int, int]]] = defaultdict(list)  # by first row: the column and the last row
@@ -127,7 +140,7 @@ def _unmerged(sheet: CalamineSheet, skip: int) -> Iterator[list[object]]:
             if column == last_column and 0 <= column - left < sheet.width:
                 merges[first].append((column - left, last))
     spanning: list[tuple[int, int, object]] = []
-    for index, row in enumerate(islice(_rows(sheet), skip, None), top + skip):
+    for index, row in enumerate(islice(rows, skip, None), top + skip):
         if merges:
             spanning = [span for span in spanning if span[1] >= index]
             spanning += [(column, last, row[column]) for column, last in merges.get(index, ())]
@@ -136,9 +149,9 @@ def _unmerged(sheet: CalamineSheet, skip: int) -> Iterator[list[object]]:
         yield row
 
 
-def _chunk(rows: list[list[object]], line: int, header: Header, last: bool) -> Chunk:
+def _chunk(rows: list[list[object]], line: int, header: Header, last: bool, scoring: bool) -> Chunk:
     columns = [_cells(cells) for cells in zip(*rows, strict=True)]
-    return data_rows(Chunk(columns, np.arange(line, line + len(rows))), header, last)
+    return data_rows(Chunk(columns, np.arange(line, line + len(rows))), header, last, scoring)
 
 
 def _cells(cells: Sequence[object]) -> pa.Array:

@@ -1,5 +1,7 @@
 """Each column's type and spelling."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,11 @@ from core.table import Column
 from tests.tables.helpers import codes, column_of, read, values
 
 MANY = [f"{n}.5" for n in range(40)]
+CODES = ("T-{}", "L{:04}", "IT-{}", "Block {}B", "Store {}", "第{}中学", "用户{}号")
+
+
+def pairs(words, space):
+    return [space.join(pair) for pair in permutations(words.split(), 2)]
 
 
 @pytest.mark.parametrize(
@@ -26,8 +33,12 @@ MANY = [f"{n}.5" for n in range(40)]
         ("￥１２．５|￥3", [12.5, 3], "¥"),
         ("12%|7.5 %|0", [12, 7.5, 0], "%"),
         ("1 year|2 years", [1, 2], "year"),
-        ("89.5㎡|120㎡", [89.5, 120], "㎡"),
-        ("3千克|4.5千克", [3, 4.5], "千克"),
+        ("89.5㎡|120㎡", [89.5, 120], "m²"),
+        ("89.5㎡|120m²|60平米|7 qm", [89.5, 120, 60, 7], "m²"),
+        ("100元/㎡|200元/平米", [100, 200], "元/m²"),
+        ("581,7 Mio. €|12 Mio. €", [581.7, 12], "Mio €"),
+        ("581,7 Mio. €|1,2 Mrd. EUR", [581_700_000, 1_200_000_000], "€"),
+        ("3千克|4.5千克", [3, 4.5], "kg"),
         ("350万|1200.5万", [350, 1200.5], "万"),
         ("8000|1.1万|2亿", [8000, 11_000, 200_000_000], None),
         ("1.5|-|.|#N/A|NULL| 2 ", [1.5, None, None, None, None, 2], None),
@@ -104,6 +115,10 @@ def test_labels_are_kept_as_written(cells, block_bytes):
         ("2024Q1|2024-Q4", "2024-01-01|2024-10-01"),
         ("20240131|20240201|20240229", "2024-01-31|2024-02-01|2024-02-29"),
         ("2024-01-31T23:30:00.25-01:00|2024-02-01T00:00Z", "2024-02-01T00:30:00.250|2024-02-01"),
+        ("20141013T000000|20141014T083000", "2014-10-13|2014-10-14T08:30:00"),
+        ("19-4月-22|1-12月-21", "2022-04-19|2021-12-01"),
+        ("Mon May 04 17:43:11 +0200 2020|Tue May 05 01:00:00 CST 2020", "2020-05-04T15:43:11|2020-05-05T01:00:00"),
+        ("1990年一季度|1990年第四季度|1991年2季度", "1990-01-01|1990-10-01|1991-04-01"),
         ("2024-02-01|31/01/2024", "2024-02-01|2024-01-31"),
     ],
 )
@@ -141,6 +156,53 @@ def test_a_wrong_format_does_not_empty_the_column():
     assert error.fixes == [{"types": {"x": "%d/%m/%Y"}}]
 
 
+@pytest.mark.parametrize("block_bytes", [100, None])
+def test_race_times_with_and_without_hours_share_a_scale(block_bytes):
+    seconds = range(2000, 5000, 41)
+    cells = [f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}".removeprefix("0:") for s in seconds]
+    profile, found, table = column_of(cells, block_bytes=block_bytes)
+    assert (found, codes(table)) == (pytest.approx([s / 3600 for s in seconds]), ["time_guessed"])
+    assert read_number("30:00", profile.column) == pytest.approx(0.5)
+    in_hours = Column(name="x", type="number", unit="hours", date_format="%H:%M")
+    assert "minutes and seconds" in column_of(cells, known=[in_hours])[0].ambiguity.detail
+
+
+def test_times_of_day_with_and_without_seconds_are_hours():
+    cells = [f"{m // 60}:{m % 60:02}" + ":00" * (m % 2) for m in range(0, 1440, 15)]
+    assert column_of(cells)[1] == pytest.approx([m / 60 for m in range(0, 1440, 15)])
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "first", "guessed"),
+    [
+        *(("1.465 km|871 km|12.003 km|95 km", delimiter, 1465, True) for delimiter in ",;\t"),
+        *(("357.246 €|120.500 €", delimiter, 357_246, True) for delimiter in ",;\t"),
+        ("1.465|871|12.003|95", ";", 1465, True),
+        ("1.465|871|12.003|95", "\t", 1465, True),
+        ("1.465|871|12.003|95", ",", 1.465, True),
+        ("1.465|2.871", "\t", 1.465, True),
+        ("1.465|2.871|3.000|0", ",", 1.465, False),
+        ("1.465 kg|2.871 kg", ",", 1.465, False),
+        ("1.465|871|0.5|95", "\t", 1.465, False),
+    ],
+)
+@pytest.mark.parametrize("block_bytes", [20, None])
+def test_a_point_before_three_digits_follows_its_column(cells, delimiter, first, guessed, block_bytes):
+    _, found, table = column_of(cells.split("|"), delimiter=delimiter, block_bytes=block_bytes)
+    assert (found[0], "decimal_guessed" in codes(table)) == (first, guessed)
+
+
+def test_a_models_column_is_not_guessed_to_hold_thousands():
+    cells, known = ["1.465", "871", "95"], [Column(name="x", type="number")]
+    error = column_of(cells, delimiter=";", known=known)[0].ambiguity
+    assert [column_of(cells, delimiter=";", known=known, **fix)[1][0] for fix in error.fixes] == [1465, 1.465]
+
+
+@pytest.mark.parametrize("block_bytes", [12, None])
+def test_na_among_booleans_is_a_gap(block_bytes):
+    assert column_of(["TRUE", "NA", "FALSE"] * 9, block_bytes=block_bytes)[1] == ["TRUE", None, "FALSE"] * 9
+
+
 def test_varied_times_of_day_are_hours():
     minutes = range(0, 1440, 15)
     assert column_of([f"{m // 60}:{m % 60:02}" for m in minutes])[1] == pytest.approx([m / 60 for m in minutes])
@@ -174,6 +236,14 @@ def test_given_codes_are_gaps_in_every_type():
         ("PassengerId", range(50), "number", True),
         ("Nr.", range(50, 0, -1), "number", True),
         ("学号", range(50), "number", True),
+        *((name, range(50), "number", True) for name in ("...1", "Unnamed: 0.1", "SK_ID_CURR", "_c0")),
+        ("单价", [f"单价{20_000 + 7 * n}元/平米" for n in range(50)], "number", False),
+        ("组", [f"等级{n % 5}级" for n in range(50)], "category", False),
+        *(("code", [form.format(n) for n in range(50)], "category", True) for form in CODES),
+        ("评论", pairs("很好 好吃 难吃 太慢 不错 差评 一般", ""), "text", False),
+        ("summary", pairs("Great Bad Product Love Works Broke", " "), "text", False),
+        ("姓名", ["王" + name for name in pairs("伟 芳 娜 敏 静 强 好", "")], "category", True),
+        ("name", pairs("James Mary Lee Anna Love Paul Marie", " "), "category", True),
         ("paid", range(50), "number", False),
         ("shop_id", [1, 2] * 25, "number", False),
         ("card", [110101199003070000 + n for n in range(50)], "category", True),

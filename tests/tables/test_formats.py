@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from core.errors import InvalidOption, TooLarge, TooManyColumns, UnreadableFile
+from core.table import Column
 from core.tables import File, Limits, inspect
 from tests.tables.helpers import codes, read, values, workbook
 
@@ -105,6 +106,44 @@ def test_parquet_types():
         "took": [1.5, None],
     }
     assert codes(table) == ["nested_columns"]
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h", "min", "ms"])
+def test_a_pandas_period_is_its_start(frequency):
+    periods = pd.period_range("2020-01-15", periods=5, freq=frequency).insert(2, pd.NaT)
+    found, expected = (read(pd.DataFrame({"p": p}).to_parquet()) for p in (periods, periods.start_time))
+    assert values(found) == values(expected)
+
+
+def shown_as(number_format, fractions):
+    def edit(book):
+        for cell in book["Data"]["B"][2:]:
+            cell.number_format = number_format
+
+    return workbook({"Data": [[], [None, "x", "y"], *([None, fraction, 1] for fraction in fractions)]}, edit)
+
+
+@pytest.mark.parametrize("number_format", ["0%", "0.00%", "0.0%;[Red]-0.0%"])
+def test_a_percentage_in_a_sheet_reads_as_in_csv(number_format):
+    sheet = read(shown_as(number_format, [0.07, 0.01234, 1, None, -0.5]))
+    text = read("x,y\n7%,1\n1.2340%,1\n100%,1\n,1\n-50%,1\n")
+    assert (values(sheet), sheet.profiles) == (values(text), text.profiles)
+
+
+@pytest.mark.parametrize("number_format", ['0"%"', "0\\%", "0.00"])
+def test_a_percent_sign_that_is_only_text_does_not_multiply(number_format):
+    assert values(read(shown_as(number_format, [7, 12])))["x"] == [7, 12]
+
+
+def test_percentages_and_fractions_are_never_confused():
+    percent, bare = [Column(name="x", type="number", unit="%")], [Column(name="x", type="number")]
+    fractions = shown_as("General", [0.12, 0.3])
+    error = read(fractions, known=percent).profiles[0].ambiguity
+    assert (error.line, read(fractions, known=percent, **error.fixes[0]).profiles[0].ambiguity) == (3, None)
+    assert read(shown_as("General", [12, 30]), known=percent).profiles[0].ambiguity is None
+    assert read("x,y\n12%,1\n0.3,1\n", known=percent).profiles[0].ambiguity.line == 3
+    error = read("x,y\n12%,1\n", known=bare).profiles[0].ambiguity
+    assert ("0.12" in error.detail, error.fixes) == (True, [])
 
 
 def test_a_pandas_index_is_not_taken_for_the_last_column():

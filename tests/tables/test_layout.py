@@ -55,6 +55,11 @@ SURROUNDED = {
     "statistics": f"{CLEAN}\nMin,50.5,310\nMax,105,540\nStd,20.6,90.2\n",
     "numbered notes": f"{CLEAN}注：1.按当年价格计算,仅供参考\n2.2004年以前执行旧标准\n",
     "long preamble": "# a setting, and its value\n" * 300 + CLEAN,
+    "spaced total first": f"{HEADER}全  国,467,2630\n{ROWS}",
+    "any label for a sum, first": f"{HEADER}Europa,467,2630\n{ROWS}",
+    "any label for a sum, last": f"{CLEAN}全市,467,2630\n",
+    "column numbers": f"{HEADER},(1),(2)\n{ROWS}",
+    "caption and legend": f"{HEADER}GEO (Labels),,\n{ROWS},,\nSpecial value,,\n:,not available,\ne,estimated,\n",
     "footer of details": f"{CLEAN},,\nExported by,alice,\n",
 }
 
@@ -86,6 +91,14 @@ def test_rows_that_are_not_data_are_skipped_with_a_notice(name):
         (HEADER + "Oslo,,\n" + ROWS, 7),
         (HEADER + "Oslo,NA,NA\n" + ROWS, 7),
         (HEADER + "Oslo,-,-\n" + ROWS, 7),
+        ("op,y\n" + "Subtotal gastrectomy,3\nTotal gastrectomy,5\nNone,4\n" * 3, 9),
+        ("op,y\n" + "Subtotal,3\nTotal,5\nPartial,4\n" * 3, 9),
+        ("review,y\n好,1\n差,2\n价格太高不合计,3\n行,1\n", 4),
+        ("review,y\ngood,1\nbad,1\nfine,3\nTotal waste of money,5\n", 4),
+        ("g,x,y\na,1,2\nb,2,1\nc,3,5\nd,4,2\ne,10,70\n", 5),
+        ("g,built,sold\na,1990,2000\nb,1985,2010\nc,2001,2004\n", 3),
+        ("a,1990,2000,2010\nb,1951,1992,2003\nc,1960,1971,2015\n", 3),
+        ("g,a,b\nx,(1),(5)\ny,2,3\nz,4,1\n", 3),
         ("size,y\nS,1\nM,2\nm,3\n", 3),
         ("x,y\n2020,2021\n5,3\n7,1\n", 3),
         ("review,y\nit works as it should,1\nbad,0\nthis one was never given a score by anyone,\n", 3),
@@ -105,6 +118,14 @@ def test_data_that_resembles_other_rows_is_kept(text, rows):
         ("地区,收入,\n,城镇,农村\n北京,1,2\n上海,2,5\n", "地区|收入 城镇|收入 农村"),
         ("country,2021,2022\nPeru,1.5,2.5\nChad,3.5,1\n", "country|2021|2022"),
         (",Output,\ncountry,2021,2022\nPeru,1.5,2.5\nChad,3.5,1\n", "country|Output 2021|Output 2022"),
+        (
+            "Region,Pop,,GDP,\n,2020,2021,2020,2021\na,1,2,3,5\nb,2,3,4,7\n",
+            "Region|Pop 2020|Pop 2021|GDP 2020|GDP 2021",
+        ),
+        ("Region,Pop,,\n,2019,2020,2021\na,1,2,5\nb,2,3,7\n", "Region|Pop 2019|Pop 2020|Pop 2021"),
+        ("Shop,In,,Out,\n,1,2,1,2\na,1,2,3,5\nb,2,3,4,7\n", "Shop|In 1|In 2|Out 1|Out 2"),
+        ("country,1990,2000,2015\nPeru,1.5,2.5,4\nChad,3.5,1,2\n", "country|1990|2000|2015"),
+        ('"a" "y"\n"1" 2.5 3\n"2" 1.5 4\n"3" 0.5 9\n', "column_1|a|y"),
         ("地区,2021年,2022年\n北京,1.5,2.5\n上海,3.5,1\n", "地区|2021年|2022年"),
         ("shop,2024-01,2024-02\na,1.5,2.5\nb,3.5,1\n", "shop|2024-01|2024-02"),
         ("400,402,404,protein\n0.1,0.2,0.3,12\n0.2,0.1,0.5,14\n", "400|402|404|protein"),
@@ -138,6 +159,7 @@ def test_column_names(text, names):
     [
         ("x\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
         ("x\n1\n2\n", [1, 2]),
+        ("x\ngood item, very nice\nbad item\n", ["good item, very nice", "bad item"]),
         ("x\nNew York\nSan Jose\n", ["New York", "San Jose"]),
     ],
 )
@@ -171,6 +193,43 @@ def test_a_row_is_never_shifted_or_swallowed(text, line, words):
 
 def test_a_stray_in_the_first_row_is_not_taken_for_a_name():
     assert read("g,y\na,oops\n" + "".join(f"b,{n}.5\n" for n in range(30))).profiles[1].ambiguity.line == 2
+
+
+@pytest.mark.parametrize("row", ["A0,None,None", "Oslo,unknown,None", "L0,high,low"])
+def test_a_first_row_of_strays_is_not_taken_for_names(row):
+    table = read(f"id,a,y\n{row}\n" + "".join(f"L{n},{n}.5,{n}.25\n" for n in range(1, 30)))
+    assert (list(values(table)), table.profiles[1].ambiguity.line) == (["id", "a", "y"], 2)
+
+
+def test_column_numbers_that_a_spreadsheet_made_negative_are_skipped():
+    assert values(read("g,a,b,y\n,-1,-2,-3\np,1,5,2\nq,4,2,7\n"))["a"] == [1, 4]
+
+
+def test_a_total_among_rates_is_skipped_if_one_column_adds_up_and_else_reported():
+    rows = "".join(f"L{n},{n},{n % 7}.5,{n % 5}.5,{n % 3}.5\n" for n in range(1, 21))
+    assert read(f"g,n,a,b,y\nTotal,{20 * 21 // 2},3,2,1\n{rows}").rows == 20
+    table = read(f"g,n,a,b,y\nTotal,10,3,2,1\n{rows}")
+    assert (table.rows, codes(table), table.notices[0].line) == (21, ["possible_total"], 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("sex,y\n男,1\n女,2\n男,4\n", "gbk"), ("Area m²,y\n1,2\n3,5\n", "cp1252")]
+)
+def test_an_encoding_guessed_from_little_text_is_shown_with_the_alternatives(text, encoding):
+    table = read(text.encode(encoding))
+    (notice,) = table.notices
+    readings = [table, *(read(text.encode(encoding), **fix) for fix in notice.fixes)]
+    assert notice.code == "encoding_guessed"
+    assert values(read(text)) in map(values, readings)
+
+
+def test_two_repeated_characters_are_enough_to_find_gbk():
+    assert values(read(("sex,y\n" + "男,1.5\n女,2.5\n" * 20).encode("gbk")))["sex"] == ["男", "女"] * 20
+
+
+def test_an_encoding_with_ample_evidence_needs_no_notice():
+    cities = [f"{side}{kind}" for side in "东南西北" for kind in "京海山城"]
+    assert not read("".join(["城市,y\n", *(f"{city},1\n" for city in cities)]).encode("gbk")).notices
 
 
 def test_short_rows_are_padded_with_a_notice():

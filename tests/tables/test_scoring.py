@@ -52,6 +52,34 @@ def test_a_workbook_with_chosen_columns_and_intervals(linear, score):
     assert (scored["phone"], float(scored["lower"][0])) == (["13800138000"], pytest.approx(4))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "city,x\nBern,10\nBern,12\nTotal,50\n",
+        "city,x\nBern,10\nBern,12\nKöln,11\nAverage,11\n",
+        "x,city\n1,Bern\n2,Bern\n3,Total waste of money\n",
+        "x,city\n1,Bern\n2,Bern\n3,Overall good\n4,Bern\n",
+        "x,city\n1,Bern\n2,价格太高不合计\n3,Subtotal\n",
+        "city,x,k\nA,1,2\nA,1,2\nShell,,\n",
+        "city,x,k\nA,1,2\nB,1,2\nA,1,2\nB,1,2\n\nShell,,\n",
+        "city,x\nBern,1\n# one,2\nBern,3\nKöln,4\n",
+        "city,x,k\n" + "Bern,1,2\n" * 9 + "Schweiz,9,18\n",
+    ],
+)
+def test_a_row_that_could_be_data_is_scored(linear, score, text):
+    assert len(score(linear, text)["prediction"]) == len(text.strip().replace("\n\n", "\n").splitlines()) - 1
+
+
+def test_a_proven_total_and_a_footnote_are_not_scored(linear, score):
+    text = "city,x\n" + "Bern,2\n" * 12 + "Total,24\n\nSource: registry\n"
+    assert score(linear, text)["city"] == ["Bern"] * 12
+
+
+def test_a_boolean_is_0_or_1_for_a_number(linear, score):
+    content = workbook({"New": [["x", "city"], [True, "Bern"], [False, "Bern"]]})
+    assert list(map(float, score(linear, content)["prediction"])) == pytest.approx([3, 1])
+
+
 def test_no_cell_can_run_as_a_formula(score):
     rows = "".join(f"{x},{'=up' if x + (x % 3 - 1) * 2 > 0 else 'down'}\n" for x in range(-9, 10))
     model = train(read("x,y\n" + rows), TrainOptions()).model

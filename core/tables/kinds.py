@@ -1,0 +1,65 @@
+"""What a cell or a row looks like, before any column has a type."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from core.cells import PADDING, PLAIN_NUMBER, is_gap
+from core.dates import CLOCK, FORMATS, match_date
+from core.numerals import LONGEST, is_currency, narrow, parse_numeral
+
+_UNIT = re.compile(
+    r"[(\[（].*[)\]）]|[-=:+]{3,}|-|%|‰|units?|einheit|unité|单位.*|in .{1,12}|°.?|℃|㎡|\S{1,5}/\S{1,5}"
+    r"|[kcmµμ]?(?:m[23²³]?|g|l|s)|[kmg]wh?|[hk]pa|hz|ppm|ppb|mph|mpg|rpm|bar|lbs?|ft|sq ?ft|min|hrs?|pcs|stück|t|h"
+    r"|(?:year|month|week|day|hour|minute|second|euro|dollar|point)s?|jahre|monate|tage|ans|mois|jours|percent|count"
+    r"|[百千万亿]*(?:元|美元|人|户|个|件|吨|米|平方米|公里|公斤|千克|岁|年|天|小时|次)",
+    re.IGNORECASE,
+)
+_NO_VALUE = re.compile(
+    r"none|nil|missing|unknown|undefined|pending|error|tbd|n\.?[ars]\.?|no data|not \w+|keine?|fehlt|unbekannt|inconnu"
+    r"|[无空缺]|未知|未填|不详",
+    re.IGNORECASE,
+)
+_COLUMN_NUMBER = re.compile(r"[(\[](\d+)[)\]](?: ?=.*)?")
+
+
+def cell_kind(cell: str) -> str:
+    """`gap`, `number`, `amount` (a number with a unit), `date` or `word`."""
+    if PLAIN_NUMBER.fullmatch(cell := cell.strip(PADDING)):
+        return "number"
+    if is_gap(cell):
+        return "gap"
+    if len(cell) > LONGEST or not re.search(r"[-\d]", cell):
+        return "word"
+    if (numeral := parse_numeral(cell)) and not numeral.is_worded:
+        return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
+    return "date" if any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK)) else "word"
+
+
+def are_values(cells: Iterable[str | None]) -> bool:
+    """Whether most of these cells are numbers or dates, so that a word among them is out of place."""
+    kinds = [cell_kind(cell) for cell in cells if cell]
+    return 2 * kinds.count("word") < len(kinds)
+
+
+def is_unit(cell: str) -> bool:
+    return _UNIT.fullmatch(cell) is not None or is_currency(cell)
+
+
+def says_no_value(cell: str) -> bool:
+    """Words that stand in for a number. They are not gaps, as None may mean zero, but neither are they names."""
+    return _NO_VALUE.fullmatch(cell) is not None
+
+
+def are_years(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(len(cell) == 4 and cell.isdecimal() and 1800 <= int(cell) <= 2100 for cell in cells)
+
+
+def numbers_the_columns(row: Sequence[str]) -> bool:
+    """Official tables number their columns: (1), (2), (3) = (1) + (2); or in China 甲, 1, 2."""
+    cells = [narrow(cell) for cell in row if cell]
+    if cells[:1] in (["甲"], ["栏次"]) and len(cells) > 3:
+        return cells[1:] == [str(number) for number in range(1, len(cells))]
+    if len(cells) > 2 and not row[0] and cells == [f"-{number}" for number in range(1, len(cells) + 1)]:
+        return True  # what a spreadsheet makes of (1)
+    numbers = [int(found[1]) for cell in cells if (found := _COLUMN_NUMBER.fullmatch(cell[:LONGEST]))]
+    return len(numbers) >= max(len(cells) - 1, 2) and numbers == list(range(1, len(numbers) + 1))

@@ -1,0 +1,40 @@
+"""pandas stores a Period as a count of periods since 1970. Like 2024-01 in a CSV file, it is read as its start."""
+
+import json
+import re
+
+import numpy as np
+import pyarrow as pa
+
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+_MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}
+_SECONDS_IN = {"D": 86400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
+
+
+def period_frequency(field: pa.Field) -> str | None:
+    """The type is an extension only in a process where pandas has registered it; elsewhere it is metadata."""
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        return str(field.type.freq)
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") != b"pandas.period":
+        return None
+    return str(json.loads(metadata.get(b"ARROW:extension:metadata", b"{}")).get("freq", ""))
+
+
+def period_starts(cells: pa.Array, frequency: str) -> pa.Array:
+    """`frequency` is such as M, or Q-MAR for the quarters of a year that ends in March."""
+    cells = cells.storage if isinstance(cells, pa.ExtensionArray) else cells
+    counts, gaps = cells.fill_null(0).to_numpy(), cells.is_null().to_numpy(zero_copy_only=False)
+    unit, _, end = re.sub(r"^\d+", "", frequency).partition("-")
+    if unit in _MONTHS_IN:
+        starts = (counts * _MONTHS_IN[unit] + _MONTHS.index(end or "DEC") - 11).astype("datetime64[M]")
+    elif unit == "W":  # week 1 of those that end on a Sunday began on 29 December 1969
+        starts = (7 * counts - 10 + (_WEEKDAYS.index(end or "SUN") + 1) % 7).astype("datetime64[D]")
+    elif unit == "B":
+        starts = np.busday_offset(np.datetime64("1970-01-01"), counts)
+    elif unit in _SECONDS_IN:
+        starts = counts * _SECONDS_IN[unit]
+    else:
+        return cells.cast(pa.timestamp({"L": "ms", "U": "us", "N": "ns"}.get(unit, unit)))
+    return pa.array(starts.astype("datetime64[s]"), mask=gaps)
