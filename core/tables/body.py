@@ -116,7 +116,7 @@ def _is_note(chunk: Chunk, row: int, scoring: bool, set_apart: bool) -> bool:
     in_full_rows = cells.filter(chunk.columns[0 if column else min(1, width - 1)].is_valid())
     has_numbers, among_values = "number" in kinds, are_values(in_full_rows[:20].to_pylist())
     is_bare = len(filled) == 1 < width - 1 if scoring else len(filled) < width and not has_numbers
-    if _NOTE.match(text) and (set_apart or among_values or is_bare):
+    if _NOTE.match(text) and (set_apart or among_values or is_bare or text == "```"):
         return True
     if scoring and not (among_values and not has_numbers and (set_apart or len(text) > _LONGEST_STRAY)):
         return False

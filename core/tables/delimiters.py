@@ -57,11 +57,11 @@ def _is_one_column_of_numbers(lines: list[str]) -> bool:
 
 
 def _is_one_column_of_prose(lines: list[str]) -> bool:
-    """A lone name above sentences: their commas come irregularly, each with a space and then a word."""
+    """A lone name above sentences: their commas come irregularly, each before a space and a word, or inside Chinese."""
     if len(lines) < 3 or any(mark in lines[0] for mark in _CANDIDATES) or _regularity(lines[1:], ",") > 0.7:
         return False
     text = "\n".join(lines)
-    return len(re.findall(r", [^\W\d]", text)) >= 0.8 * text.count(",")
+    return len(re.findall(r", [^\W\d]|(?<=[\u3400-\u9fff]),(?=[\u3400-\u9fff])", text)) >= 0.8 * text.count(",")
 
 
 def _is_spaced(lines: list[str]) -> bool:

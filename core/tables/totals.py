@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +30,7 @@ _TAIL = r" ?(?:[(（].*[)）])? ?[:：]?"
 
 _CERTAIN = re.compile(f"(?:{_PLAIN_TOTALS}){_TAIL}")
 _TOTAL = re.compile(f"(?:{_TOTALS}){_TAIL}")
+_SUMMARY = re.compile(f"(?:{_SUMMARIES}){_TAIL}")
 _WHOLE = re.compile(f"(?:{_TOTALS}|{_SUMMARIES}){_TAIL}")
 # West Total may be a subtotal, and Total Recall is a film. Only sums can tell.
 _POSSIBLE = re.compile(
@@ -93,7 +95,8 @@ class _Named:
 
     @cached_property
     def _sums(self) -> Sums:
-        return Sums.of(self._numbers, self.mask)
+        sums = Sums.of(self._numbers, self.mask)  # an average that equals a sum does so by chance
+        return replace(sums, hold=sums.hold & ~self._labelled(_SUMMARY)[self.rows])
 
     @cached_property
     def _counts(self) -> Indices:

@@ -99,6 +99,7 @@ def test_rows_that_are_not_data_are_skipped_with_a_notice(name):
         ("g,built,sold\na,1990,2000\nb,1985,2010\nc,2001,2004\n", 3),
         ("a,1990,2000,2010\nb,1951,1992,2003\nc,1960,1971,2015\n", 3),
         ("g,a,b\nx,(1),(5)\ny,2,3\nz,4,1\n", 3),
+        ("g,a,b\nAverage,1,1\nAverage,5,1\nEsso,4,3\nShell,1,1\nAverage,10,2\nShell,4,2\nEsso,1,1\n", 7),
         ("size,y\nS,1\nM,2\nm,3\n", 3),
         ("x,y\n2020,2021\n5,3\n7,1\n", 3),
         ("review,y\nit works as it should,1\nbad,0\nthis one was never given a score by anyone,\n", 3),
@@ -160,6 +161,7 @@ def test_column_names(text, names):
         ("x\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
         ("x\n1\n2\n", [1, 2]),
         ("x\ngood item, very nice\nbad item\n", ["good item, very nice", "bad item"]),
+        ("x\n很好,很快\n太差\n", ["很好,很快", "太差"]),
         ("x\nNew York\nSan Jose\n", ["New York", "San Jose"]),
     ],
 )

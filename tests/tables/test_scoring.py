@@ -75,6 +75,10 @@ def test_a_proven_total_and_a_footnote_are_not_scored(linear, score):
     assert score(linear, text)["city"] == ["Bern"] * 12
 
 
+def test_a_code_fence_is_not_scored(linear, score):
+    assert score(linear, "```csv\ncity,x\nBern,1\nKöln,2\n```\n")["city"] == ["Bern", "Köln"]
+
+
 def test_a_boolean_is_0_or_1_for_a_number(linear, score):
     content = workbook({"New": [["x", "city"], [True, "Bern"], [False, "Bern"]]})
     assert list(map(float, score(linear, content)["prediction"])) == pytest.approx([3, 1])
