@@ -16,7 +16,7 @@ from typing import IO, Any, TypeVar, cast
 import psutil
 
 from app.errors import WorkerLost
-from app.settings import PREFIX
+from app.settings import MB, PREFIX
 from app.workers.memory import private_bytes
 from app.workers.messages import Progress, Step, Task, ignore_progress, send
 from core.errors import FitlineError
@@ -24,6 +24,10 @@ from core.errors import FitlineError
 T = TypeVar("T")
 
 _KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY", f"{PREFIX}SOURCES")
+# Blocks of rows come from one heap of huge pages, and what parsing frees is used again. Otherwise a quarter of the
+# time to read a large file goes on page faults. Other C libraries ignore this.
+_TUNING = {"hugetlb": 1, "arena_max": 1, "mmap_threshold": 32 * MB, "trim_threshold": 64 * MB}
+_MALLOC = ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNING.items())
 
 if sys.platform == "win32":
     _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
@@ -38,6 +42,7 @@ def _start() -> subprocess.Popen[bytes]:
     environment = {name: value for name, value in os.environ.items() if name not in _KEYS}
     # With one allocator for pyarrow and numpy, what either frees the other can use, and all of it can be given back.
     environment.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    environment.setdefault("GLIBC_TUNABLES", _MALLOC)
     process = subprocess.Popen(
         [sys.executable, "-c", program, *sys.path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
     )
