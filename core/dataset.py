@@ -199,16 +199,16 @@ class Dataset:
             coefficients[:, 0] = self.loss.link(self.moments.cross[:, 0] / self.moments.exposure) + self.y_centre
         return coefficients
 
-    def standardised(self, gram: Matrix) -> Matrix:
-        """X' D X for terms that are centred and scaled. That is algebra, so the rows are left as they are."""
-        return standardise(
-            standardise(gram, self.scales.centre, self.scales.scale).T, self.scales.centre, self.scales.scale
-        )
-
     @cached_property
     def correlations(self) -> Matrix:
-        """The mean products of the standardised terms."""
-        return self.standardised(self.moments.gram / self.moments.weight)
+        """The mean products of the standardised terms. That is algebra, so the rows are left as they are."""
+        gram, weight, centre = self.moments.gram, self.moments.weight, self.scales.centre
+        pair = np.array([centre, gram[0] - weight * centre / 2])
+        products: Matrix = pair.T @ -pair[::-1]  # centring changes the Gram matrix by rank two
+        products += gram
+        products /= self.scales.scale * weight
+        products /= self.scales.scale[:, None]
+        return products
 
 
 def standardise(products: Matrix, centre: Vector, scale: Vector) -> Matrix:

@@ -9,7 +9,6 @@ from core.arrays import Matrix
 from core.dataset import MOST_DENSE, Dataset
 from core.errors import InvalidOption, Separation
 from core.evaluation.diagnostics import separating_columns
-from core.evaluation.folds import ONE_FOLD_ABOVE
 from core.fitting import Fit, Start, fit_as_asked, fit_penalised, refit, unpenalised_terms
 from core.losses import Huber, Squared
 from core.notices import Notice, listing
@@ -18,7 +17,8 @@ from core.problem import Penalty
 from core.tuning import Strength, Tuner
 
 # A fold's fit need only be well inside its own sampling error. A small one goes far enough to notice separation.
-_SMALL_TOL, _LARGE_TOL, _TUNED_TOL = 1e-12, 1e-8, 1e-6
+_FOLD_TOL, _TUNED_TOL, _WATCHFUL_TOL = 1e-8, 1e-6, 1e-12
+_WATCHED_ROWS = 20_000
 
 
 @dataclass
@@ -71,7 +71,8 @@ class Estimator:
             return fit_as_asked(rest, penalty, options, start, progress).coefficients
         if start:
             return fit_penalised(rest, penalty, _TUNED_TOL, start).coefficients
-        return refit(whole, rest, _LARGE_TOL if self.data.rows > ONE_FOLD_ABOVE else _SMALL_TOL).coefficients
+        watchful = self.data.loss.can_separate and self.data.rows <= _WATCHED_ROWS
+        return refit(whole, rest, _WATCHFUL_TOL if watchful else _FOLD_TOL).coefficients
 
 
 def _crowding(data: Dataset) -> str | None:

@@ -28,6 +28,12 @@ def drawn_from(drawn: Indices, start: int, length: int) -> Indices:
     return drawn[first:last] - start
 
 
+def median(values: Vector) -> float:
+    """Reorders `values`. numpy's own selects twice, which its vectorised code cannot do."""
+    values.partition(middle := len(values) // 2)
+    return float(values[middle] if len(values) % 2 else values[:middle].max() / 2 + values[middle] / 2)
+
+
 def medians(blocks: Blocks[Rows], rows: int, columns: list[str], gaps: list[int]) -> list[float]:
     """Each column's median. Past 100,000 rows, a column with no gaps gets that of a sample: no fit depends on it."""
     drawn = draw(rows, rows if rows <= EXACT_ROWS else SAMPLE_ROWS)
@@ -40,15 +46,14 @@ def medians(blocks: Blocks[Rows], rows: int, columns: list[str], gaps: list[int]
     for first in range(0, len(columns), 64):  # so that a wide table is not held twice
         names = columns[first : first + 64]
         values = np.concatenate(blocks.gather(partial(sample, names=names)), axis=1)
-        values.sort(axis=1)  # gaps go last
-        for name, missing, ordered in zip(names, gaps[first:], values, strict=False):
-            known = ordered[: np.searchsorted(ordered, np.inf)] if missing else ordered
+        for name, missing, own in zip(names, gaps[first:], values, strict=False):
+            count = rows - missing
             if missing and len(drawn) < rows:
-                count = rows - missing
-                low, high = at_ranks(blocks, name, [(count - 1) // 2, count // 2], count, known)
+                ordered = np.sort(own[~np.isnan(own)])
+                low, high = at_ranks(blocks, name, [(count - 1) // 2, count // 2], count, ordered)
+                found.append(float(low / 2 + high / 2))
             else:
-                low, high = known[(len(known) - 1) // 2], known[len(known) // 2]
-            found.append(float(low / 2 + high / 2))
+                found.append(median(own[~np.isnan(own)] if missing else own))
     return found
 
 

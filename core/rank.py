@@ -30,7 +30,7 @@ def independent(data: Dataset, candidates: Mask) -> Mask:
     order = data.order[candidates[data.order]]
     if not data.has_gram:
         return candidates & (data.moments.squares > 0)
-    gram = data.correlations[order[:, None], order]
+    gram = data.correlations.take(order, axis=0).take(order, axis=1)
     least = 1e-9 * gram.diagonal() + 1e-13  # of a term's variance, what rounding could leave of a dependent one
     factor = factorise(gram)
     if factor is not None and (factor.diagonal() ** 2 > least).all():

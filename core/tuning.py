@@ -29,7 +29,7 @@ class Tuner:
         held = probe.ridge > 0
         if l1 == "auto":  # down from the least penalty that keeps every term at zero
             top = (abs(probe.at(probe.null).gradient)[held] / probe.lasso[held]).max(initial=1e-12)
-            self._per_decade, bounds = 8 if self._thorough else 4, (top * min(1e-4, 1 / data.rows), top / 20, top)
+            self._per_decade, bounds = 6 if self._thorough else 4, (top * min(1e-4, 1 / data.rows), top / 20, top)
         else:  # the best is near (total curvature) / rows when signal and noise are of a size
             curvature = max((probe.null_diagonal()[held] / probe.ridge[held] - 1).sum(), 1e-12)
             self._per_decade, bounds = 2, (curvature / data.rows * 1e-4, curvature / data.rows, 30 * curvature)
@@ -63,7 +63,7 @@ class Tuner:
 
     def _next(self, losses: dict[int, float], best: int, waiting: bool) -> int | None:
         """Walk outwards until the best has enough worse ones on either side. A small table's curve is bumpy."""
-        margin = 2 * self._per_decade if self._thorough else 1
+        margin = max(self._per_decade, 4) if self._thorough else 1
         if max(losses) < min(best + margin, self._strongest):
             return max(losses) + 1
         go_on = (waiting or min(losses) > best - margin) and min(losses) > self._weakest

@@ -50,7 +50,8 @@ def _tracking_numbers(data: Dataset, rows: Batch, x: Matrix) -> Iterator[int]:
     """Dense terms that rise and fall with the target where they are filled. Ranks see through logs and outliers."""
     terms = data.terms[1 : data.dense_end]
     gaps = {term.columns: rows.dense[:, place] > 0 for place, term in enumerate(terms) if term.kind == "indicator"}
-    for place in np.flatnonzero(abs(_unit_columns(rows.y) @ x) > 0.3).tolist():
+    closeness = abs(_unit_columns(rows.y) @ x)
+    for place in sorted(place for place in np.argsort(-closeness)[:_MOST_PARTS].tolist() if closeness[place] > 0.3):
         filled = ~gaps.get(terms[place].columns, np.zeros(len(rows), bool))
         if terms[place].kind == "number" and np.count_nonzero(filled) >= 20:
             own, target = (_unit_columns(_ranks(values[filled])) for values in (rows.dense[:, place], rows.y))

@@ -10,6 +10,7 @@ from core.arrays import Matrix, Vector
 from core.design import Batch
 from core.losses import Huber
 from core.problem import Problem
+from core.quantiles import median
 from core.solvers.driver import Step
 from core.solvers.lbfgs import lbfgs
 from core.solvers.newton import newton
@@ -54,8 +55,7 @@ def _median(parts: list[tuple[Vector, Vector | None]]) -> float:
     sizes = np.concatenate([sizes for sizes, _ in parts])
     weights = np.concatenate([np.ones(1) if weights is None else weights for _, weights in parts])
     if weights.min() == weights.max():
-        sizes.partition(middle := len(sizes) // 2)
-        return float(sizes[middle] if len(sizes) % 2 else (sizes[:middle].max() + sizes[middle]) / 2)
+        return median(sizes)
     order = sizes.argsort()
     reached = weights[order].cumsum()
     return float(sizes[order[reached.searchsorted(reached[-1] * np.array([0.5 - 1e-12, 0.5 + 1e-12]))]].mean())
