@@ -1,4 +1,4 @@
-"""Reading and scoring files, called from Python."""
+"""Reading, scoring and evaluating files, called from Python."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,16 +9,20 @@ from sklearn.linear_model import LinearRegression
 
 from benchmarks.data import MILLION, standard, write_csv
 from benchmarks.harness import Result, agree, fastest, race
+from core.evaluate import evaluate
 from core.options import ReadOptions, TrainOptions
 from core.tables import File, read_table, score_file
 from core.train import train
+
+BY_HAND = "pandas + scikit-learn"
 
 
 def run(folder: Path) -> Iterator[Result]:
     yield against_pandas(folder, MILLION, 20, target=1 / 1.3)
     yield against_pandas(folder, 5000, 2000, target=None)
     yield messy_twin(folder)
-    yield scoring(folder)
+    for rows in 1000, 100_000, MILLION:
+        yield from using_a_model(folder, rows)
 
 
 def against_pandas(folder: Path, rows: int, width: int, target: float | None) -> Result:
@@ -45,22 +49,26 @@ def messy_twin(folder: Path) -> Result:
     return Result(work, times["fitline"][0], *fastest(times), 1 / 3)
 
 
-def scoring(folder: Path) -> Result:
-    table, ours, theirs = standard("linear", MILLION), folder / "ours.csv", folder / "theirs.csv"
+def using_a_model(folder: Path, rows: int) -> Iterator[Result]:
+    table, ours, theirs = standard("linear", rows), folder / "ours.csv", folder / "theirs.csv"
     path, features, sample = write_csv(table, folder / "numbers.csv"), list(table.columns[:-1]), table.head(5000)
     model = train(read_table(File(write_csv(sample, folder / "sample.csv"))), TrainOptions()).model
     rival = LinearRegression().fit(sample[features], sample.y)
 
-    def by_hand() -> None:
+    def score_by_hand() -> None:
         frame = pd.read_csv(path)
         frame.assign(prediction=rival.predict(frame[features])).to_csv(theirs, index=False)
 
+    times = race({"fitline": lambda: score_file(model, File(path), ReadOptions(), ours), BY_HAND: score_by_hand})
+    own, other = (pd.read_csv(file, usecols=["prediction"]).prediction for file in (ours, theirs))
+    agree("scoring", abs(own - other).max(), 1e-9)
+    yield Result(f"Score a CSV, {rows:,} x 20", times["fitline"][0], *fastest(times), 2 if rows == MILLION else 1)
+
     times = race(
-        {"fitline": lambda: score_file(model, File(path), ReadOptions(), ours), "pandas + scikit-learn": by_hand}
+        {
+            "fitline": lambda: evaluate(model, read_table(File(path), known=model.labelled_inputs)).metrics["r2"],
+            BY_HAND: lambda: rival.score((frame := pd.read_csv(path))[features], frame.y),
+        }
     )
-    agree(
-        "scoring",
-        abs(pd.read_csv(ours, usecols=["prediction"]) - pd.read_csv(theirs, usecols=["prediction"])).max().iloc[0],
-        1e-9,
-    )
-    return Result("Score a CSV, 1,000,000 x 20", times["fitline"][0], *fastest(times), 2)
+    agree("evaluating", abs(times["fitline"][1] - times[BY_HAND][1]), 1e-9)
+    yield Result(f"Evaluate on a CSV, {rows:,} x 20", times["fitline"][0], *fastest(times), 1)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -17,6 +18,8 @@ from benchmarks.data import MILLION
 from benchmarks.harness import Result, agree, fastest, race
 from benchmarks.rivals import h2o
 from benchmarks.servers import Server
+from core.tables import File, read_table
+from core.train import train
 
 BY_HAND = "FastAPI + pandas + scikit-learn"
 
@@ -90,11 +93,15 @@ def large(folder: Path, family: str, running: dict[str, Server]) -> Iterator[Res
     note = f"Largest error in a slope: {errors['fitline']:.0e} against {errors[rival]:.0e}"
     yield Result(f"{family.capitalize()}, 1,000,000 x 20", times["fitline"][0], seconds, rival, 2, note=note)
 
-    upload = partial(running["fitline"].upload, "/train", file)
-    times = race({"fitline": upload, "none": partial(upload, validation="none")}, 8)
-    yield Result(
-        "The same, against itself with `validation=none`", times["fitline"][0], times["none"][0], "fitline", None
-    )
+    whole, judging = times["fitline"][0], min(judging_seconds(file) for _ in range(4))
+    yield Result("The same", whole, whole - judging, "less standard errors, scores and validation", 1 / 1.3)
+
+
+def judging_seconds(file: Path) -> float:
+    """From the end of the fit to the finished model."""
+    reached: dict[str, float] = {}
+    train(read_table(File(file)), progress=lambda stage, _: reached.setdefault(stage, time.perf_counter()))
+    return time.perf_counter() - reached["scoring"]
 
 
 def text(folder: Path) -> Result:
