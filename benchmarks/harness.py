@@ -44,16 +44,17 @@ HEADER = "| Work | fitline | Best rival | Ratio | Target | Note |\n| --- | --- |
 
 
 def race(
-    contenders: Mapping[str, Contender], rounds: int = 5, budget: float = 6, pause: float = 0.15
+    contenders: Mapping[str, Contender], rounds: int = 5, budget: float = 6, pause: float = 0.15, in_a_row: int = 1
 ) -> dict[str, tuple[float, Any]]:
     """Each one's best time, and what it returned then. They take turns, so that all meet the same load.
 
     One that has used `budget` seconds sits out the remaining rounds. The pause lets BLAS threads stop spinning.
+    Work of a few milliseconds is done several times `in_a_row`, or it would only measure refilling the caches.
     """
     best: dict[str, tuple[float, Any]] = {}
     spent = dict.fromkeys(contenders, 0.0)
     for _ in range(rounds):
-        for name in (name for name in contenders if spent[name] < budget):
+        for name in (name for name in contenders for _ in range(in_a_row) if spent[name] < budget):
             time.sleep(pause)
             started = time.perf_counter()
             answer = contenders[name]()

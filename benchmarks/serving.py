@@ -135,7 +135,12 @@ def many_rows(folder: Path, estimator: Any, x: pd.DataFrame) -> Iterator[Result]
             ),
         }
         time.sleep(2)
-        times = race({name: call.check(estimator.predict(values)) for name, call in calls.items()}, rounds=40, pause=0)
+        times = race(
+            {name: call.check(estimator.predict(values)) for name, call in calls.items()},
+            rounds=10,
+            pause=0,
+            in_a_row=5,
+        )
     for work, rival, target in (
         ("JSON `columns`", "MLServer", 2),
         ("JSON `rows`", PANDAS, 5),

@@ -1,6 +1,7 @@
 """From the first byte of an upload to the model, over HTTP, with default options and both cores."""
 
 import json
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -56,15 +57,17 @@ def compare(
     """Everyone's time, and how far each one's slopes are from a tight fit's."""
     frame = data.standard(family, rows, width)
     data.write_csv(frame, file)
+    os.sync()  # or the system writes it out in the middle of the race
     oracle = (
         LinearRegression() if family == "linear" else LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-13)
     )
     exact = oracle.fit(frame.drop(columns="y"), frame.y).coef_.ravel()
+    pace = {"pause": 0.4} if rows > 30 else {"pause": 0.002, "in_a_row": 5}
     times = race(
         {name: trainer(name, server, file, family) for name, server in running.items()},
         rounds,
         budget=15,
-        pause=0.15 if rows > 30 else 0.01,
+        **pace,
     )
     errors = {name: float(abs(slopes - exact).max()) for name, (_, slopes) in times.items()}
     agree(f"{family}, {rows} rows", errors["fitline"], 1e-8)
@@ -73,7 +76,7 @@ def compare(
 
 
 def small(folder: Path, family: str, running: dict[str, Server]) -> Result:
-    times, _ = compare(folder / "small.csv", family, 30, 3, running, rounds=25)
+    times, _ = compare(folder / "small.csv", family, 30, 3, running, rounds=8)
     stores_nothing = f"{BY_HAND}, which scores and stores nothing: {1000 * times[BY_HAND][0]:.1f} ms"
     rival = "H2O" if "H2O" in times else BY_HAND
     return Result(
