@@ -14,7 +14,7 @@ from benchmarks.harness import HEADER
 GROUPS = ("serving", "uploading", "fitting", "reading", "shapes", "scaling")
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "fastapi", "scikit-learn", "glum", "statsmodels")
 
-warnings.filterwarnings("ignore", module="sklearn|glum|statsmodels")  # the answers are checked instead
+warnings.filterwarnings("ignore", module="sklearn|glum|statsmodels|dask")  # the answers are checked instead
 if unknown := set(sys.argv[1:]) - set(GROUPS):
     raise SystemExit(f"No group {', '.join(unknown)}. There are: {', '.join(GROUPS)}.")
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()},", end=" ")

@@ -9,7 +9,7 @@ from core.arrays import Vector
 from core.linalg import Cholesky, factorise
 from core.problem import Problem
 from core.quantiles import SAMPLE_ROWS
-from core.separation import Separated, watch
+from core.separation import Separated, confirm, watch
 from core.solvers.driver import Step, run
 from core.solvers.lbfgs import quasi_newton
 from core.solvers.steps import inverse_at
@@ -48,11 +48,11 @@ def solve_a_sample(problem: Problem) -> Vector | None:
     if factorise(surplus + np.diag(problem.ridge[-len(surplus) :])) is None:  # some term lives in rows that it missed
         return None
     try:
-        found = run(watch(sample, newton(sample, sample.null)), tol=1e-12, max_iter=15)
+        found = run(watch(sample, newton(sample, sample.null)), tol=1e-12, max_iter=50)
+        confirm(sample, found.last.theta)  # which leaves its Hessian there as the recent one
     except Separated:
         return None
     if not found.last.gap < 1e-11:
         return None
-    sample.hessian(found.last.theta)
     problem.recent = sample.recent
     return problem.theta_of(sample.coefficients(found.last.theta))
