@@ -24,6 +24,7 @@ from core.roles import Roles, dropped
 from core.rows import Rows
 from core.usable import Usable
 
+_STOPS = ".,;。，；"
 LARGEST = 1e100  # squares of squares must stay finite, and of the smallest, above zero
 
 
@@ -91,6 +92,9 @@ def merged_labels(
         )
         fix: dict[str, object] = {"types": {column: "category"}}
         notices.append(Notice(code="labels_merged", column=column, message=message, fixes=[fix]))
+    if slip := min((label for label in merged if label[-1] in _STOPS and label[:-1] in merged), default=None):
+        message = f"In '{column}', '{slip}' and '{slip[:-1]}' are two labels. If they mean the same, correct the file."
+        notices.append(Notice(code="similar_labels", column=column, message=message))
     return {label: merged[label] for label in in_sort_order(merged)}
 
 

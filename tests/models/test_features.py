@@ -124,3 +124,9 @@ def test_one_value_beside_gaps_is_a_flag_and_a_constant_is_dropped():
 def test_refusals_name_the_cause(options, error, message):
     with pytest.raises(error, match=message):
         fit(TABLE, **options)
+
+
+def test_case_is_merged_and_a_stray_full_stop_is_pointed_out():
+    model = fit(TABLE.assign(region=["EAST", "west.", *TABLE.region[2:]]), features=["region"])
+    assert list(terms(model).index[1:]) == ["region=north", "region=west", "region=west."]
+    assert notices(model, "labels_merged") and "'west.' and 'west'" in notices(model, "similar_labels")[0].message
