@@ -192,11 +192,15 @@ class Dataset:
         at_ends = np.minimum(sums.sums - low * sums.weight, high * sums.weight - sums.sums) * (high - low)
         return np.asarray((abs(between) <= 1e-9 * at_ends) & (high > low))
 
+    def mean_eta(self) -> Vector:
+        """The linear predictor that gives the mean (for counts, the mean rate) or the class shares."""
+        return self.loss.link(self.moments.cross[:, 0] / self.moments.exposure) + self.y_centre
+
     def null_coefficients(self) -> Matrix:
         """The best fit that uses no feature."""
         coefficients = np.zeros((self.loss.outputs, self.width))
         if self.intercept:
-            coefficients[:, 0] = self.loss.link(self.moments.cross[:, 0] / self.moments.exposure) + self.y_centre
+            coefficients[:, 0] = self.mean_eta()
         return coefficients
 
     @cached_property

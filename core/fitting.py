@@ -37,22 +37,23 @@ class Fit:
     coefficients: Matrix = field(init=False)  # (outputs, terms), of the terms as encoded
 
     def __post_init__(self) -> None:
-        self.coefficients = self.encoded(self.problem.coefficients(self.run.last.theta))
+        self.coefficients = _as_encoded(self.problem.coefficients(self.run.last.theta), self.basis)
 
     @property
     def start(self) -> Start:
         return Start(self.problem.coefficients(self.run.last.theta), self.problem.recent)
 
-    def encoded(self, coefficients: Matrix) -> Matrix:
-        """Coefficients of the problem's terms, as coefficients of the encoded ones."""
-        if self.basis is None:
-            return coefficients
-        end = len(self.basis)
-        return np.concatenate([coefficients[..., :end] @ self.basis.T, coefficients[..., end:]], axis=-1)
-
     def directions(self, thetas: Matrix) -> Matrix:
         """Columns over `theta` to (outputs, terms, columns) over the encoded terms."""
-        return np.moveaxis(self.encoded(self.problem.coefficients(thetas.T)), 0, -1)
+        return np.moveaxis(_as_encoded(self.problem.coefficients(thetas.T), self.basis), 0, -1)
+
+
+def _as_encoded(coefficients: Matrix, basis: Matrix | None) -> Matrix:
+    """Coefficients of a problem's terms, as coefficients of the encoded ones."""
+    if basis is None:
+        return coefficients
+    end = len(basis)
+    return np.concatenate([coefficients[..., :end] @ basis.T, coefficients[..., end:]], axis=-1)
 
 
 def unpenalised_terms(data: Dataset) -> Mask:
@@ -124,9 +125,7 @@ def _fit_unpenalised(
             found = solve(problem, tol, near.start if near else None)
             return Fit(problem, found, basis, held.astype(float) if held.any() else None)
         except separation.Separated as separated:
-            direction = problem.coefficients(separated.direction)
-        if basis is not None:
-            direction[:, : len(basis)] = direction[:, : len(basis)] @ basis.T
+            direction = _as_encoded(problem.coefficients(separated.direction), basis)
         shares = abs(direction).max(axis=0) * np.ptp(data.extent, axis=0)
         involved = shares > 1e-3 * shares.max()
         if not data.two_valued[involved].all() or held[involved].all():

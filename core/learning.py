@@ -12,7 +12,7 @@ from core.arrays import Mask, Matrix
 from core.cells import read_label
 from core.errors import InvalidData, InvalidOption
 from core.features.blueprint import Blueprint, Dense, Sparse
-from core.features.calendar import NAMES, TWO_CYCLES, Calendar, phase
+from core.features.calendar import MONTHLY_CYCLES, NAMES, TWO_CYCLES, Calendar, Cycle, phase
 from core.features.formulas import Computed, Formula
 from core.features.levels import Category, Levels, Lookup, Ordered, Slopes, in_sort_order, merge_cases
 from core.features.numbers import Gaps, Numbers, Plain, Span
@@ -213,7 +213,7 @@ def _cycles(used: Usable, span: Span, weights: str | None) -> Iterator[Calendar]
     """A cycle gets terms once the dates go round it twice, with at least two rows for each of its phases."""
     numbers = Numbers([span])
 
-    def tally(rows: Rows, cycle: Literal["weekday", "month", "hour"]) -> Matrix:
+    def tally(rows: Rows, cycle: Cycle) -> Matrix:
         phases = phase(cycle, numbers.fill(rows, None).values[:, 0])
         return np.bincount(phases, rows.number(weights) if weights else None, len(NAMES[cycle])).astype(float)
 
@@ -221,11 +221,11 @@ def _cycles(used: Usable, span: Span, weights: str | None) -> Iterator[Calendar]
         days = rows.number(span.column)[~rows.gaps(span.column)][:100]
         return bool((phase("month", days - 1) != phase("month", days + 1)).all())
 
-    for cycle, days in TWO_CYCLES.items():
-        if span.high - span.low >= (699 if cycle == "month" and all(used.blocks.gather(is_monthly)) else days):
+    monthly = all(used.blocks.gather(is_monthly))
+    for cycle, days in (MONTHLY_CYCLES if monthly else TWO_CYCLES).items():
+        if span.high - span.low >= days:
             totals = used.blocks.reduce(partial(tally, cycle=cycle))
             seen = np.flatnonzero(totals)
-            # The first or last day of a month names the month; its weekday means nothing.
-            if 1 < len(seen) <= used.rows / 2 and not (cycle == "weekday" and all(used.blocks.gather(is_monthly))):
+            if 1 < len(seen) <= used.rows / 2:
                 shares = tuple(totals[seen] / totals.sum())
                 yield Calendar(column=span.column, cycle=cycle, phases=tuple(seen.tolist()), shares=shares)

@@ -64,7 +64,7 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
     seconds = time.perf_counter() - started
 
     progress("scoring", 0.6)
-    level = baseline_of(data, Judge(target, data.loss, None, 0))
+    level = baseline_of(data, target)
     centre = float((np.exp(level) if target.log else data.loss.mean(level))[0, 0]) if options.intercept else None
     judge = Judge(target, fit.problem.loss, centre, data.moments.rows)
     trained = tally_rows(data, judge, fit.coefficients)

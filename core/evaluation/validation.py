@@ -13,6 +13,7 @@ from core.design import Batch
 from core.evaluation.folds import Folds
 from core.evaluation.metrics import Judge, Tally, figure
 from core.features.blueprint import Blueprint
+from core.features.target import Target
 from core.features.text import Text
 from core.results import HeldOut, Scores
 
@@ -21,16 +22,15 @@ def tally_rows(data: Dataset, judge: Judge, coefficients: Matrix) -> Tally:
     return data.blocks.reduce(lambda batch: judge.tally(batch.y, batch.eta(coefficients), batch.weights))
 
 
-def baseline_of(data: Dataset, judge: Judge) -> Matrix:
-    """The linear predictor that gives the mean (for counts, the mean rate) or the class shares."""
-    moments = data.moments
-    if judge.target.log:
-        return np.log([[data.reduce(lambda batch: batch.total(np.exp(batch.y))) / moments.weight]])
-    return (data.loss.link(moments.cross[:, 0] / moments.exposure) + data.y_centre)[:, None]
+def baseline_of(data: Dataset, target: Target) -> Matrix:
+    """The linear predictor of the baseline. For a log target it gives the mean in the original units."""
+    if target.log:
+        return np.log([[data.reduce(lambda batch: batch.total(np.exp(batch.y))) / data.moments.weight]])
+    return data.mean_eta()[:, None]
 
 
 def score_baseline(data: Dataset, judge: Judge) -> Scores:
-    level = baseline_of(data, judge)
+    level = baseline_of(data, judge.target)
     return judge.scores(data.blocks.reduce(lambda batch: judge.tally(batch.y, _flat(batch, level), batch.weights)))
 
 
@@ -41,7 +41,7 @@ def validate(
     fitted = []
     for fold in folds.scored:
         rest = data.excluding([fold])
-        fitted.append((fold, _absent_as_unseen(rest, blueprint, fit_without(fold)), baseline_of(rest, judge)))
+        fitted.append((fold, _absent_as_unseen(rest, blueprint, fit_without(fold)), baseline_of(rest, judge.target)))
     tallies = data.blocks.reduce(
         partial(_tally_folds, judge=judge, fitted=fitted), lambda left, right: list(map(operator.add, left, right))
     )

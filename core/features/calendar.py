@@ -14,6 +14,8 @@ Cycle: TypeAlias = Literal["weekday", "month", "hour"]
 
 # Days from the first row to the last that make two full cycles, when a row stands for its whole day, month or hour.
 TWO_CYCLES: dict[Cycle, float] = {"weekday": 13, "month": 729, "hour": 47 / 24 - 1e-6}
+# The first or last day of a month names the month: 24 of them span fewer days, and their weekdays mean nothing.
+MONTHLY_CYCLES: dict[Cycle, float] = {"month": 699, "hour": TWO_CYCLES["hour"]}
 NAMES: dict[Cycle, list[str]] = {
     "weekday": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"],
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
