@@ -21,7 +21,7 @@ MISSING_MARKS = frozenset(
     | {"#valore!", "#rif!", "#n/b", "#waarde!", "#deel/0!", "0000-00-00", "0000-00-00 00:00:00"}
 )
 PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
-PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 
 _ISO_DAY, _ORDINAL_OF_1970 = re.compile(r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"), date(1970, 1, 1).toordinal()
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?(?P<exponent>[eE][-+][0-9]{1,2}))")

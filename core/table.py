@@ -24,6 +24,7 @@ class Column(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     grouped: bool = False  # whether its numbers had thousands marks
     unit: str | None = None  # the currency sign or unit that its numbers carried
     date_format: str | None = None
+    zone: str | None = None  # whose clock its dates are read on; None for the clock as written
     missing_values: tuple[str, ...] = ()  # codes that mean a gap, given or detected
 
 
@@ -36,6 +37,7 @@ class Profile:
     identifier: bool = False  # distinct labels, or a counter
     missing_code: float | None = None  # a detected code such as -999, already turned into gaps
     ambiguity: FitlineError | None = None  # to raise if the column is used; its cells are then not to be trusted
+    notices: tuple[Notice, ...] = ()  # to pass on if the column is used
 
 
 class Source(BaseModel, frozen=True, extra="forbid"):

@@ -11,16 +11,15 @@ from core.errors import UnreadableFile
 from core.notices import Notice, counted
 from core.options import ReadOptions
 from core.rows import Rows
-from core.table import Column, Profile, Table
+from core.table import Column, Table
 from core.tables.drafts import Draft, Key, LineMap
 from core.tables.formats import open_grid
 from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Part, Task
 from core.tables.hints import Hint, gather_hints
-from core.tables.identifiers import is_counter, is_named_as_counter, judge_labels
-from core.tables.missing_codes import find_codes, without_codes
+from core.tables.judging import judge_columns, judge_plans
 from core.tables.settling import Plan, settle_fully
 from core.tables.survey import Surveys
-from core.tables.typed import Converter, Flaws, Typed, stray_error, stray_notice
+from core.tables.typed import Converter, Flaws, Typed
 
 Progress = Callable[[str, float], None]
 
@@ -51,7 +50,7 @@ def read_grid(
     starts = [0, *accumulate(sizes)]
     if not starts[-1]:
         raise UnreadableFile(NO_ROWS)
-    plans = [_with_labels_judged(plan, drafts) for plan in plans]
+    plans = judge_plans(plans, drafts)
 
     converter = Converter(plans)
     typed = drafts.map(converter, release=True)
@@ -60,16 +59,13 @@ def read_grid(
     if not all(sizes):
         blocks = blocks.only([index for index, size in enumerate(sizes) if size])
 
-    free = [plan.column.name for plan in plans if plan.column.type == "number" and not plan.hint.known]
-    codes = find_codes(blocks, converter.positions, free) if options.missing_values is None else {}
-    if codes:
-        blocks = blocks.map(partial(without_codes, {name: code for name, (code, _) in codes.items()}), release=True)
-    plans = [_with_counter_judged(plan, blocks, starts[-1] - flaws.gaps[plan.hint.name], grid) for plan in plans]
-
-    profiles = [_profile(plan, flaws, codes.get(plan.hint.name)) for plan in plans]
+    has_header = any(grid.header.titles)
+    judged = judge_columns(
+        plans, blocks, converter.positions, flaws, rows=starts[-1], has_header=has_header, options=options
+    )
     notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()), sum(doubtful, Lines()))
-    notices += _cell_notices(plans, flaws)
-    return Table(profiles, blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
+    notices += judged.notices
+    return Table(judged.profiles, judged.blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
 
 
 def _draft_and_settle(
@@ -115,34 +111,6 @@ def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
     return maps[block][row - starts[block]]
 
 
-def _with_labels_judged(plan: Plan, drafts: Blocks[Draft]) -> Plan:
-    if plan.column.type != "category" or plan.hint.type:
-        return plan
-    verdict, gaps = judge_labels(drafts, plan.hint.place)
-    changes = {"type": "text" if verdict == "text" else "category", "missing_values": plan.column.missing_values + gaps}
-    return replace(plan, column=plan.column.model_copy(update=changes), identifier=verdict == "identifier")
-
-
-def _with_counter_judged(plan: Plan, blocks: Blocks[Rows], cells: int, grid: Grid) -> Plan:
-    if plan.column.type != "number" or plan.hint.type or not is_named_as_counter(plan.hint):
-        return plan
-    # With no header every column is unnamed, so that says little: only 1, 2, 3 before an x and a y is a counter.
-    headless = not any(grid.header.titles)
-    if headless and (plan.hint.place > 0 or len(grid.header.titles) < 3):
-        return plan
-    return replace(plan, identifier=is_counter(blocks, plan.hint.name, cells, consecutive=headless))
-
-
-def _profile(plan: Plan, flaws: Flaws, code: tuple[float, int] | None) -> Profile:
-    column, ambiguity = plan.column, plan.ambiguity
-    if column.name in flaws.strays and not plan.hint.declared:
-        ambiguity = ambiguity or stray_error(plan, flaws.strays[column.name])
-    value, hits = code or (None, 0)
-    if value is not None:
-        column = column.model_copy(update={"missing_values": (str(int(value)),)})
-    return Profile(column, flaws.gaps[column.name] + hits, plan.identifier, value, ambiguity)
-
-
 def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -> list[Notice]:
     notices = list(grid.notices)
     if not any(grid.header.titles):
@@ -158,9 +126,3 @@ def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -
         message = f"Kept as data, though labelled like a total: {doubtful}. Remove any row that sums up the others."
         notices.append(Notice(code="possible_total", message=message, count=doubtful.count, line=doubtful.first[0]))
     return notices
-
-
-def _cell_notices(plans: list[Plan], flaws: Flaws) -> list[Notice]:
-    excused = [plan for plan in plans if plan.hint.declared and plan.hint.name in flaws.strays and not plan.ambiguity]
-    guesses = [plan.notice for plan in plans if plan.notice]
-    return guesses + [stray_notice(plan, flaws.strays[plan.hint.name]) for plan in excused]
