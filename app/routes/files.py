@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 from typing import TypeVar
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import FileResponse
@@ -22,6 +23,7 @@ from core.inspection import Inspection
 from core.options import ReadOptions
 from core.prediction import Asked
 from core.results import Evaluation
+from core.scored import ScoredFile
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -50,7 +52,8 @@ async def score_file(reference: Reference, request: Request, service: Serving, h
     model_file = await _model_file(service, reference)
     upload, form = await _receive(request, service, held, ScoreForm)
     task = Score(upload, narrowed(form, ReadOptions), model_file, form.keep, narrowed(form, Asked))
-    return CsvResponse(await _run(request, service, task), media_type="text/csv", filename="predictions.csv")
+    scored = await _run(request, service, task)
+    return CsvResponse(scored.path, headers=_scoring_headers(scored), media_type="text/csv", filename="predictions.csv")
 
 
 @router.post("/models/{id}/evaluate")
@@ -61,6 +64,13 @@ async def evaluate_model(reference: Reference, request: Request, service: Servin
     async with AsyncExitStack() as held:
         upload, options = await _receive(request, service, held, ReadOptions)
         return as_json(await _run(request, service, Evaluate(upload, options, model_file)))
+
+
+def _scoring_headers(scored: ScoredFile) -> dict[str, str]:
+    headers = {"Fitline-Rows-Scored": str(scored.rows_scored), "Fitline-Rows-Skipped": str(scored.rows_skipped)}
+    if scored.sheet is not None:
+        headers["Fitline-Sheet"] = quote(scored.sheet, safe="")  # a header holds only ASCII
+    return headers
 
 
 async def _model_file(service: Service, reference: str) -> bytes:

@@ -11,6 +11,7 @@ from app.workers.origins import InSource, Room, Upload
 from core.model import Model
 from core.options import ReadOptions, TrainOptions
 from core.prediction import Asked
+from core.scored import ScoredFile
 
 READING_SHARE = 0.3  # of a training's progress bar
 
@@ -75,12 +76,13 @@ class Score(_OnUpload):
     keep: list[str] | None
     asked: Asked
 
-    def __call__(self, progress: Progress) -> Path:
+    def __call__(self, progress: Progress) -> ScoredFile:
         from core.tables import score_file
 
-        model, upload, out = Model.read(self.model_file), self.upload, self.folder / "scored.csv"
-        score_file(model, upload.file, self.options, out, keep=self.keep, asked=self.asked, limits=upload.room.limits)
-        return out
+        model = Model.read(self.model_file)
+        out = self.folder / "scored.csv"
+        limits = self.upload.room.limits
+        return score_file(model, self.upload.file, self.options, out, keep=self.keep, asked=self.asked, limits=limits)
 
 
 def _share(progress: Progress, start: float, end: float) -> Progress:

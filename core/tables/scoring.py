@@ -16,6 +16,7 @@ from core.model import Model
 from core.notices import listing
 from core.options import ReadOptions
 from core.prediction import PLAIN, Asked, Prediction, predict
+from core.scored import ScoredFile
 from core.table import Column
 from core.tables.drafts import Draft
 from core.tables.formats import open_grid
@@ -37,7 +38,7 @@ def score_file(
     keep: Sequence[str] | None = None,
     asked: Asked = PLAIN,
     limits: Limits = DEFAULT_LIMITS,
-) -> None:
+) -> ScoredFile:
     """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
     grid = open_grid(file, options, limits, scoring=True)
     columns = file_columns(grid.header)
@@ -48,11 +49,17 @@ def score_file(
         if plan.ambiguity:
             raise plan.ambiguity
     scorer = _Scorer(model, asked, plans, Converter(plans), kept)
+    rows_scored, rows_skipped = 0, grid.header.skipped.count
     with out.open("wb") as stream:
         stream.write(BYTE_ORDER_MARK)
         stream.write(csv_rows([pa.array([title]) for title in _titles(model, asked, [columns[i].name for i in kept])]))
-        if not sum(map(stream.write, in_order(partial(scorer.score, task) for task, _ in grid.chunks(True)))):
-            raise UnreadableFile(NO_ROWS)
+        for block in in_order(partial(scorer.score, task) for task, _ in grid.chunks(True)):
+            stream.write(block.text)
+            rows_scored += block.rows_scored
+            rows_skipped += block.rows_skipped
+    if not rows_scored:
+        raise UnreadableFile(NO_ROWS)
+    return ScoredFile(out, grid.source().sheet, rows_scored, rows_skipped)
 
 
 def _input_hints(model: Model, grid: Grid, options: ReadOptions, columns: list[Column]) -> list[Hint]:
@@ -89,6 +96,13 @@ def _titles(model: Model, asked: Asked, kept: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
+class _ScoredBlock:
+    text: pa.Buffer
+    rows_scored: int
+    rows_skipped: int
+
+
+@dataclass(frozen=True)
 class _Scorer:
     model: Model
     asked: Asked
@@ -96,9 +110,9 @@ class _Scorer:
     converter: Converter
     kept: list[int]
 
-    def score(self, task: Task) -> pa.Buffer:
+    def score(self, task: Task) -> _ScoredBlock:
         if not len(chunk := task()):
-            return pa.py_buffer(b"")
+            return _ScoredBlock(pa.py_buffer(b""), 0, chunk.skipped.count)
         typed = self.converter(Draft.of(chunk, (0, 0), [plan.hint for plan in self.plans]))
         for plan in self.plans:
             if plan.hint.name in typed.strays and not plan.hint.declared:
@@ -106,7 +120,8 @@ class _Scorer:
         # A message then gives a row the number that it has in a spreadsheet.
         found = predict(self.model, replace(typed.rows, origin=chunk.lines), self.asked)
         echoed = [as_text(chunk.columns[place]) for place in self.kept]
-        return csv_rows([*echoed, *self._answers(found), _notice_codes(found, len(chunk))])
+        text = csv_rows([*echoed, *self._answers(found), _notice_codes(found, len(chunk))])
+        return _ScoredBlock(text, len(chunk), chunk.skipped.count)
 
     def _answers(self, found: Prediction) -> list[pa.Array]:
         if found.probabilities is None:

@@ -8,6 +8,7 @@ from pytest import approx
 
 from app.routes.predict import Predictions
 from tests.service.support import line, ok, refusal, shops
+from tests.tables.helpers import workbook
 
 ROWS = [{"x": 4, "town": "Quito"}, {"x": 0.5, "town": "上海"}]
 
@@ -73,6 +74,14 @@ def test_a_scored_file_agrees_with_json(server, linear):
     assert [float(row[1]) for row in rows] == approx(expected["predictions"])
     assert [float(row[3]) for row in rows] == approx([upper for _, upper in expected["intervals"]])
     refusal(server.upload(f"/models/{linear}/predict", "x\n1\n2\n"), 422, "missing_column")
+
+
+def test_the_headers_of_a_scored_file_say_what_was_read(server, linear):
+    content = workbook({"新 rows": [["New shops"], ["x", "town"], [4, "Quito"], [], [5, "Quito"], [6, "Quito"]]})
+    headers = server.upload(f"/models/{linear}/predict", content).headers
+    assert (headers["fitline-rows-scored"], headers["fitline-rows-skipped"]) == ("3", "2")
+    assert headers["fitline-sheet"] == "%E6%96%B0%20rows"
+    assert "fitline-sheet" not in server.upload(f"/models/{linear}/predict", "x,town\n4,Quito\n").headers
 
 
 def test_evaluating_on_the_training_file_gives_the_training_scores(server, linear):
