@@ -9,7 +9,8 @@ from app.http.bodies import parse_json
 from app.http.openapi import MODEL_ERRORS, Contract
 from app.ids import MODEL_ID
 from app.routes.common import JsonBody, Reference, Serving, as_json, made, strict_router
-from app.store.models import NewModel, Summary
+from app.store.listing import Summary
+from app.store.models import NewModel
 from core.errors import InvalidModel, UnreadableValue
 from core.model import Model
 from core.results import ModelView

@@ -11,6 +11,9 @@ class Backend(Protocol):
 
     def read(self, key: str) -> bytes | None: ...
 
+    def read_start(self, key: str, size: int) -> bytes | None:
+        """The first `size` bytes, or all if there are fewer."""
+
     def exists(self, key: str) -> bool: ...
 
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:

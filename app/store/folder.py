@@ -42,6 +42,14 @@ class Folder:
             return None
 
     @_reaching()
+    def read_start(self, key: str, size: int) -> bytes | None:
+        try:
+            with (self._root / key).open("rb") as file:
+                return file.read(size)
+        except FileNotFoundError:
+            return None
+
+    @_reaching()
     def exists(self, key: str) -> bool:
         return (self._root / key).exists()
 

@@ -9,16 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache
-from itertools import islice
 from typing import Self
 
 import orjson
-from pydantic import AliasPath, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from app.errors import ModelDamaged, ModelInUse, ModelNotFound, NameNotFound, StoreUnavailable
 from app.ids import MODEL_ID, NAME, new_id
 from app.store.backend import Backend
+from app.store.listing import Listing
 from core.errors import InvalidModel
 from core.model import Model
 from core.notices import listing
@@ -26,17 +25,6 @@ from core.sample import Sample
 
 _NAMES = "names/names.json"
 _NAME_TABLE = TypeAdapter(dict[str, str])
-
-
-class Summary(BaseModel, frozen=True):
-    id: str = Field(description="The model's id.")
-    family: str = Field(description="`linear`, `logistic`, `huber` or `poisson`.")
-    target: str = Field(description="What it predicts.")
-    created_at: str = Field(description="When it was stored, in UTC.")
-    solver: str = Field(validation_alias=AliasPath("fit", "solver"), description="How it was fitted.")
-    filename: str | None = Field(
-        default=None, validation_alias=AliasPath("source", "filename"), description="The file that it learned from."
-    )
 
 
 @dataclass(frozen=True)
@@ -93,7 +81,7 @@ class ModelStore:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._summary = lru_cache(maxsize=1024)(self._read_summary)
+        self.page = Listing(backend).page
         self.version = object()
 
     def add(self, new: NewModel, name: str | None = None) -> None:
@@ -148,13 +136,6 @@ class ModelStore:
                 raise ModelInUse(f"{model_id} is in use as {listing(users)}. Move or delete the name first.")
             self._erase(model_id)
 
-    def page(self, limit: int, before: str | None = None) -> tuple[list[Summary], str | None]:
-        """The newest models older than `before`, and where the next page starts. Damaged files are passed over."""
-        stems = (name[:-5] for name in self._backend.names_in("") if name.endswith(".json"))
-        ids = sorted((stem for stem in stems if before is None or stem < before), reverse=True)
-        found = list(islice(self._summaries(ids), limit + 1))
-        return found[:limit], found[limit - 1].id if len(found) > limit else None
-
     def names(self) -> dict[str, str]:
         content = self._backend.read(_NAMES)
         try:
@@ -195,12 +176,3 @@ class ModelStore:
     def _erase(self, model_id: str) -> None:
         self._backend.delete(f"samples/{model_id}.json")
         self._backend.delete(f"{model_id}.json")
-
-    def _summaries(self, ids: list[str]) -> Iterator[Summary]:
-        for model_id in filter(MODEL_ID.fullmatch, ids):
-            with suppress(ValidationError):
-                if (summary := self._summary(model_id)).id == model_id:
-                    yield summary
-
-    def _read_summary(self, model_id: str) -> Summary:
-        return Summary.model_validate_json(self._backend.read(f"{model_id}.json") or b"")

@@ -48,6 +48,11 @@ class Bucket:
             return self._client.get_object(**self._at(key))["Body"].read()
         return None
 
+    def read_start(self, key: str, size: int) -> bytes | None:
+        with _reaching(*_ABSENT):
+            return self._client.get_object(**self._at(key), Range=f"bytes=0-{size - 1}")["Body"].read()
+        return None
+
     def exists(self, key: str) -> bool:
         with _reaching(*_ABSENT):
             self._client.head_object(**self._at(key))
