@@ -1,12 +1,12 @@
-# FITLINE_API_KEY=<a long secret> docker compose up --build
-# With no key set, the server makes one for this run: `docker compose logs` shows it.
+# `docker compose up --build` serves this machine alone, with no key. docs/container.md says how to serve a network.
 services:
   fitline:
     build: .
     image: fitline
     ports:
-      - "127.0.0.1:8000:8000"
+      - &published "127.0.0.1:8000:8000"
     environment:
+      FITLINE_PUBLISHED: *published # the line above, so that any other address makes the server demand a key
       FITLINE_API_KEY: ${FITLINE_API_KEY:-}
       FITLINE_PREDICT_KEY: ${FITLINE_PREDICT_KEY:-}
     volumes:

@@ -11,7 +11,7 @@ from importlib.metadata import version
 import uvicorn
 from pydantic import ValidationError
 
-from app.http.access import is_loopback
+from app.http.access import is_loopback, is_published_on_loopback
 from app.scratch import own_prefix
 from app.service import open_backend
 from app.settings import PREFIX, Settings
@@ -39,7 +39,8 @@ def main() -> None:
 
 
 def serve(settings: Settings) -> None:
-    if settings.api_key is None and (settings.predict_key or not is_loopback(settings.host)):
+    is_private = is_loopback(settings.host) or is_published_on_loopback(settings)
+    if settings.api_key is None and (settings.predict_key or not is_private):
         key = os.environ[f"{PREFIX}API_KEY"] = secrets.token_urlsafe(24)
         print(f"No API key was set, so this run has its own. Set one to keep it.\n{PREFIX}API_KEY={key}", flush=True)
     with ExitStack() as stack:

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
 
     api_key: SecretStr | None = Field(default=None, min_length=1)
     predict_key: SecretStr | None = Field(default=None, min_length=1)
+    published: str | None = None  # in a container: its port mapping, such as 127.0.0.1:8000:8000
 
     max_upload_mb: float = Field(default=8192, gt=0)
     max_json_mb: float = Field(default=64, gt=0)

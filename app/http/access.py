@@ -7,6 +7,7 @@ from hmac import compare_digest
 
 from starlette.types import Scope
 
+from app import container
 from app.errors import Forbidden, Unauthorized
 from app.settings import Settings
 
@@ -36,16 +37,23 @@ def _names_this_machine(host: bytes) -> bool:
     return parts is not None and is_loopback(parts[1] or parts[2])
 
 
+def is_published_on_loopback(settings: Settings) -> bool:
+    """Whether this is a container that only its own machine can call. Docker's form is [address:]port:port."""
+    address, *ports = (settings.published or "").rsplit(":", 2)
+    return len(ports) == 2 and is_loopback(address.strip("[]"))
+
+
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._full, self._predict = (
             key.get_secret_value().encode() if key else b"" for key in (settings.api_key, settings.predict_key)
         )
+        self._container_host = container.host_addresses() if is_published_on_loopback(settings) else set()
 
     def check(self, scope: Scope, path: str) -> None:
         if self._full or self._predict:
             self._check_key(scope, path)
-        elif not _is_local(scope) and not is_open(path):
+        elif not _is_local(scope, self._container_host) and not is_open(path):
             raise Forbidden(
                 "With no key set, this server answers only direct calls from its own machine. "
                 "Set FITLINE_API_KEY on the server, and send it as `Authorization: Bearer <key>`."
@@ -64,7 +72,7 @@ class Access:
             raise Forbidden("This key may only use /predict, /models/{id}/predict and /v2. Send the full key.")
 
 
-def _is_local(scope: Scope) -> bool:
+def _is_local(scope: Scope, container_host: set[str]) -> bool:
     """The Host check stops DNS rebinding, and the Origin check stops other sites' pages in the user's own browser."""
     host, origin = b"", None
     for name, value in scope["headers"]:
@@ -77,4 +85,5 @@ def _is_local(scope: Scope) -> bool:
     if origin is not None and origin.lower() not in (b"http://" + host.lower(), b"https://" + host.lower()):
         return False
     client = scope.get("client")
-    return client is not None and is_loopback(client[0]) and _names_this_machine(host)
+    is_from_this_machine = client is not None and (is_loopback(client[0]) or client[0] in container_host)
+    return is_from_this_machine and _names_this_machine(host)
