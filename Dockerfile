@@ -18,14 +18,14 @@ ENV PATH=/opt/fitline/bin:$PATH \
     FITLINE_HOST=0.0.0.0 \
     FITLINE_PORT=8000 \
     FITLINE_STORE=/data \
-    MPLCONFIGDIR=/tmp/matplotlib \
-    NUMBA_CACHE_DIR=/tmp/kernels
+    MPLCONFIGDIR=/tmp/matplotlib
 USER 10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=10s \
     CMD ["python3", "-I", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['FITLINE_PORT'])); c.request('GET', '/health'); assert c.getresponse().status == 200"]
-# numba reads a cache only where it can also write, and the root may be read-only.
-ENTRYPOINT ["sh", "-c", "cp -RT /opt/fitline/kernels \"$NUMBA_CACHE_DIR\" && exec fitline \"$@\"", "fitline"]
+# numba reads a cache only where it can also write, so the kernels go to the private folder of core/compiled.py.
+# If that fails, the server still starts, and compiles them itself.
+ENTRYPOINT ["sh", "-c", "(umask 077; cp -RT /opt/fitline/kernels \"${TMPDIR:-/tmp}/fitline-kernels-$(id -u)\"); exec fitline \"$@\"", "fitline"]
 CMD ["serve"]

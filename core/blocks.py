@@ -5,7 +5,6 @@ anything outside it, and should close over small things only.
 """
 
 import operator
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -13,6 +12,8 @@ from contextvars import copy_context
 from functools import cache, partial, reduce
 from itertools import chain, islice
 from typing import Generic, Protocol, TypeAlias, TypeVar
+
+from core.processors import usable_cores
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -52,7 +53,7 @@ class Executor(Protocol):
         """The blocks of all streams, in order. A stream is opened on the machine that is to keep its blocks."""
 
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = usable_cores()
 
 
 @cache

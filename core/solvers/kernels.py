@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import cfunc, njit, types
+from numba import njit, types
 
 import core.sparse  # noqa: F401  (so that `warm` compiles its kernels too)
 from core.arrays import Codes, Indices, Matrix, Vector
-from core.compiled import CSR, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+from core.compiled import CSR, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, function_pointer, kernel
 from core.losses import Loss
 
 _SLOPE = types.void(types.float64, OUT_VECTOR)
@@ -19,7 +19,7 @@ _ROWS = (MATRIX, *CSR, VECTOR, VECTOR, MATRIX, MATRIX)
 @cache
 def compiled_slope(row_slope: Callable[[float, Vector], None]) -> Any:
     """A loss's `row_slope` as a function pointer. As a value of one fixed type, it leaves `descend` cacheable."""
-    return cfunc(_SLOPE, cache=True, error_model="numpy")(row_slope)
+    return function_pointer(_SLOPE, row_slope)
 
 
 def warm() -> None:
@@ -29,7 +29,7 @@ def warm() -> None:
             compiled_slope(loss.row_slope)
 
 
-@njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
+@njit(inline="always")  # type: ignore[untyped-decorator]
 def _catch_up(theta: Matrix, shrink: Matrix, drift: Matrix, term: int, steps: int) -> None:
     """Apply theta <- shrink * theta - drift to one term, `steps` times at once."""
     for output in range(len(theta) if steps else 0):
