@@ -20,6 +20,7 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
+        fsGroup: 10001 # lets the image's user write to the scratch volume
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: fitline
@@ -33,7 +34,7 @@ spec:
             - {name: FITLINE_MEMORY_MB, value: "512"}
             - {name: FITLINE_MAX_TRAININGS, value: "1"}
           resources:
-            requests: {cpu: "2", memory: 3Gi, ephemeral-storage: 20Gi}
+            requests: {cpu: "2", memory: 3Gi}
             limits: {memory: 3Gi} # one training and two other tasks, their workers, and the server with its cache
           startupProbe:
             httpGet: {path: /health, port: http}
@@ -54,8 +55,14 @@ spec:
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
       volumes:
-        - name: scratch # uploads and spilled rows, so on disk and not in memory
-          emptyDir: {sizeLimit: 20Gi}
+        # Uploads and spilled rows. When this fills, a request gets 507; past an emptyDir's limit, the pod is evicted.
+        - name: scratch
+          ephemeral:
+            volumeClaimTemplate:
+              spec:
+                accessModes: [ReadWriteOnce]
+                resources:
+                  requests: {storage: 40Gi}
 ---
 apiVersion: v1
 kind: Service
