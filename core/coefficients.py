@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from core.arrays import Matrix, Vector
 from core.dataset import Dataset
+from core.estimates import MOST_LISTED, Estimates
 from core.evaluation.diagnostics import dependent_terms
 from core.evaluation.inference import Inference
 from core.features.blueprint import INTERCEPT, Blueprint
-from core.features.target import Target
+from core.features.target import Label, Target
 from core.fitting import Fit
 from core.results import Coefficient
+from core.stored import pack
 
 _MOST_SHOWN = 30
 
@@ -27,75 +30,112 @@ def origins(blueprint: Blueprint) -> Vector:
     return origin
 
 
-def tabulate(
-    data: Dataset, fit: Fit, target: Target, to_user: Vector, inference: Inference | None
-) -> list[Coefficient]:
-    estimates, penalty = fit.coefficients.copy(), fit.problem.penalty
+class CoefficientTable(NamedTuple):
+    rows: list[Coefficient]  # only the strongest, if there are too many to list
+    all_estimates: Estimates | None  # and then the rest
+
+
+def tabulate(data: Dataset, fit: Fit, target: Target, to_user: Vector, inference: Inference | None) -> CoefficientTable:
+    penalty, dependent = fit.problem.penalty, dependent_terms(data, fit)
+    estimates = fit.coefficients.copy()
     estimates[:, 0] -= estimates @ to_user
-    outputs = range(len(estimates) > 1 and not penalty.on_all_terms, len(estimates))
-    if len(estimates) > 1 and penalty.on_all_terms:  # intercepts are free to move together; scikit-learn centres them
-        estimates[:, 0] -= estimates[:, 0].mean()
-    shown, dependent = fit.problem.terms.copy(), dependent_terms(data, fit)
-    shown[dependent], estimates[:, dependent] = True, np.nan
+    estimates[:, dependent] = np.nan
     errors = inference.errors.copy() if inference else np.full_like(estimates, np.nan)
     errors[:, dependent] = np.nan
     if penalty.terms is not None:
         errors[:, penalty.terms] = np.nan
+
+    classes = target.classes if len(estimates) > 1 else ()
+    if classes and penalty.on_all_terms:  # intercepts are free to move together; scikit-learn centres them
+        estimates[:, 0] -= estimates[:, 0].mean()
+    elif classes:  # the first is the reference, and has nothing to report
+        classes, estimates, errors = classes[1:], estimates[1:], errors[1:]
+
+    shown = fit.problem.terms.copy()
+    shown[dependent] = True
     order = data.order[shown[data.order]]
-    names = [data.terms[term].name for term in order.tolist()]
-    freedom = inference.degrees_of_freedom if inference else None
+    names = tuple(data.terms[term].name for term in order.tolist())
+    estimates, errors = estimates[:, order], errors[:, order]
+    are_log_odds = target.family == "logistic"
+    if estimates.size > MOST_LISTED:
+        every = Estimates(terms=names, classes=classes, values=pack(estimates), are_log_odds=are_log_odds)
+        return CoefficientTable(every.strongest(dict(zip(names, data.scales.deviation[order], strict=True))), every)
+
     table: list[Coefficient] = []
-    for output in outputs:
-        figures = _figures(estimates[output, order], errors[output, order], freedom)
-        for name, (estimate, error, p, low, high, odds) in zip(names, figures, strict=True):
-            p = None if inference and inference.exact else p  # it would be a ratio of rounding errors
+    for output in range(len(estimates)):
+        figures = _figures(estimates[output], errors[output], inference)
+        for name, (estimate, error, p, low, high, *odds) in zip(names, figures, strict=True):
             row = Coefficient(term=name, estimate=estimate, std_error=error, p_value=p, ci_low=low, ci_high=high)
-            if target.classes:
-                row["odds_ratio"] = odds
-            if len(estimates) > 1:
-                row["class"] = target.classes[output]
+            if are_log_odds:
+                row["odds_ratio"], row["odds_ratio_low"], row["odds_ratio_high"] = odds
+            if classes:
+                row["class"] = classes[output]
             table.append(row)
-    return table
+    return CoefficientTable(table, None)
 
 
 @np.errstate(all="ignore")  # what is not finite becomes null
-def _figures(estimates: Vector, errors: Vector, freedom: int | None) -> list[list[float | None]]:
+def _figures(estimates: Vector, errors: Vector, inference: Inference | None) -> list[list[float | None]]:
+    """For each term: its estimate, error, p-value and interval, then exp of the estimate and of the interval."""
+    freedom = inference.degrees_of_freedom if inference else None
     distance = -abs(estimates / errors)
     p_values = 2 * (stdtr(freedom, distance) if freedom else ndtr(distance))
+    if inference and inference.exact:  # they would be ratios of rounding errors
+        p_values[:] = np.nan
     margin = errors * (stdtrit(freedom, 0.975) if freedom else ndtri(0.975))
-    figures: Matrix = np.array(
-        [estimates + 0.0, errors, p_values, estimates - margin, estimates + margin, np.exp(estimates)]
-    ).T
+    low, high = estimates - margin, estimates + margin
+    figures: Matrix = np.array([estimates + 0.0, errors, p_values, low, high, *np.exp([estimates, low, high])]).T
     rows: list[list[float | None]] = np.where(np.isfinite(figures), figures, np.array(None)).tolist()
     return rows
 
 
-def equation(data: Dataset, target: Target, table: list[Coefficient], exposure: str | None) -> str:
+def equation(data: Dataset, target: Target, table: CoefficientTable, exposure: str | None, mean_factor: float) -> str:
     """`Salary = 24848.2 + 9449.96 × YearsExperience`; with three or more classes, a line for each."""
-    name, lines = target.column.name, []
     sizes = dict(zip((term.name for term in data.terms), data.scales.scale.tolist(), strict=True))
-    for label, rows in groupby(table, lambda row: row.get("class")):
-        if target.positive is not None:
-            left = f"log-odds({name} = {target.classes[target.positive]})"
-        elif label is None:
-            left = f"log({name})" if target.family == "poisson" else target.name
-        elif table[0]["class"] == target.classes[0]:
-            left = f"score({name} = {label})"
+    by_class = {label: list(rows) for label, rows in groupby(table.rows, lambda row: row.get("class"))}
+    lines = []
+    for label, rows in by_class.items():
+        unlisted = len(table.all_estimates.terms) - len(rows) if table.all_estimates else 0
+        summands = list(_summands(rows, sizes, unlisted))
+        if exposure:
+            summands.append(f"+ log({exposure})")
+        total = _without_leading_plus(" ".join(summands))
+        if target.log:
+            lines.append(f"{target.column.name} = {mean_factor:.6g} × exp({total})")
         else:
-            left = f"log-odds({name} = {label} against {target.classes[0]})"
-        right = " ".join([*_summands(list(rows), sizes), *([f"+ log({exposure})"] if exposure else [])])
-        lines.append(f"{left} = {right.removeprefix('+ ').replace('- ', '-', right.startswith('- ')) or 0}")
+            lines.append(f"{_left_side(target, label, has_reference=len(by_class) < len(target.classes))} = {total}")
     return "\n".join(lines)
 
 
-def _summands(rows: list[Coefficient], sizes: dict[str, float]) -> Iterator[str]:
+def _left_side(target: Target, label: Label | None, has_reference: bool) -> str:
+    name = target.column.name
+    if target.is_share:
+        return f"log-odds({name})"
+    if target.positive is not None:
+        return f"log-odds({name} = {target.classes[target.positive]})"
+    if target.classes:
+        return (
+            f"log-odds({name} = {label} against {target.classes[0]})" if has_reference else f"score({name} = {label})"
+        )
+    return f"log({name})" if target.family == "poisson" else name
+
+
+def _without_leading_plus(total: str) -> str:
+    if total.startswith("- "):
+        return "-" + total.removeprefix("- ")
+    return total.removeprefix("+ ") or "0"
+
+
+def _summands(rows: list[Coefficient], sizes: dict[str, float], unlisted: int) -> Iterator[str]:
     """The strongest terms in their own order, less those that are zero but for rounding."""
     effects = np.array([abs(row["estimate"] or 0) * sizes[row["term"]] for row in rows])
     is_intercept = np.array([row["term"] == INTERCEPT.name for row in rows])
     terms = np.flatnonzero(effects > 1e-12 * effects[~is_intercept].max(initial=0))
-    for place in sorted(terms[np.argsort(-np.where(is_intercept, np.inf, effects)[terms])[:_MOST_SHOWN]].tolist()):
+    priority = np.where(is_intercept, np.inf, effects)[terms]
+    strongest = terms[np.argsort(-priority)[:_MOST_SHOWN]]
+    for place in sorted(strongest.tolist()):
         term, estimate = rows[place]["term"], rows[place]["estimate"] or 0
         factor = "" if is_intercept[place] else f" × [{term}]" if "=" in term else f" × {term}"
         yield f"{'-' if estimate < 0 else '+'} {abs(estimate):.6g}{factor}"
-    if len(terms) > _MOST_SHOWN:
-        yield f"+ … ({len(terms) - _MOST_SHOWN:,} more terms)"
+    if left_out := len(terms) - len(strongest) + unlisted:
+        yield f"+ … ({left_out:,} more terms)"

@@ -80,6 +80,7 @@ class Scales:
     """Of each term, over all rows."""
 
     mean: Vector
+    deviation: Vector
     centre: Vector  # what standardising takes off: the mean of a dense term, if there is an intercept
     scale: Vector  # and what it divides by
     penalty: Vector  # a coefficient times this is what the penalty sees
@@ -173,7 +174,8 @@ class Dataset:
         if self.intercept:
             centre[1 : self.dense_end] = mean[1 : self.dense_end]
         scale = deviation if self.intercept else np.sqrt(squares)
-        return Scales(mean, centre, np.where(is_number & (scale > 0), scale, 1), np.where(is_number, deviation, 1))
+        scale = np.where(is_number & (scale > 0), scale, 1)
+        return Scales(mean, deviation, centre, scale, penalty=np.where(is_number, deviation, 1))
 
     @cached_property
     def extent(self) -> Matrix:

@@ -25,7 +25,8 @@ class Batch:
     weights: Vector | None = None
     offset: Vector | None = None
     folds: NDArray[np.int8] | None = None
-    start: int = 0
+    start: int = 0  # how many of the data set's rows come before this block
+    origin: Indices | None = None  # each row's place in the table, if some were left out
 
     def __len__(self) -> int:
         return len(self.y)
@@ -33,6 +34,10 @@ class Batch:
     @property
     def dense_end(self) -> int:
         return 1 + int(self.dense.shape[1])
+
+    def places(self, rows: Indices) -> Indices:
+        """Where some of this block's rows stand in the table."""
+        return self.start + rows if self.origin is None else self.origin[rows]
 
     def times(self, coefficients: Matrix) -> Matrix:
         """(outputs, terms) to (outputs, rows)."""

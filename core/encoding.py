@@ -33,6 +33,7 @@ class Prepared:
     data: Dataset
     sample: Batch
     sampled_inputs: dict[str, list[float | str | None]]
+    sampled_rows: Rows  # more than `sample` has, and not yet encoded
 
 
 def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepared:
@@ -40,16 +41,10 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     roles = assign_roles(table, options, notices)
     used = _usable_rows(table, roles, options, notices)
     target = learn_target(used, roles, options, notices)
+    sampled_rows = used.sample(_sample_size(len(table.profiles)))  # while texts are still whole
     blueprint = learn_blueprint(used, roles, options, notices)
-    folds = plan_folds(used, roles, blueprint, target, options)
-
-    drawn, inputs = draw(used.rows, SAMPLE_POINTS), blueprint.inputs if len(blueprint.inputs) <= 2 else ()
-    cells = (
-        used.blocks.gather(lambda rows: _cells(rows.take(drawn_from(drawn, rows.start, len(rows))), inputs))
-        if inputs
-        else []
-    )
-    sampled = {column.name: [cell for block in cells for cell in block[place]] for place, column in enumerate(inputs)}
+    folds = plan_folds(used, roles, blueprint, target, options, sampled_rows, notices)
+    sampled = _sampled_inputs(used, blueprint)
 
     y_centre = 0.0
     if options.intercept and target.family in ("linear", "huber"):
@@ -62,7 +57,21 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     shape = (blueprint.terms, blueprint.order, blueprint.shift, 1 + blueprint.dense_width)
     data = Dataset(blocks, used.rows, *shape, target.loss, options.intercept, float(y_centre))
     data.from_folds = len(folds.scored) > 1 and data.width > 100  # picking out a fold's rows must cost less than X' X
-    return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled)
+    return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled, sampled_rows)
+
+
+def _sample_size(columns: int) -> int:
+    """Enough rows to know a share to a percent, and fewer of a wide table."""
+    return min(max(1_000_000 // columns, SAMPLE_POINTS), 10_000)
+
+
+def _sampled_inputs(used: Usable, blueprint: Blueprint) -> dict[str, list[float | str | None]]:
+    """The cells of the rows that charts show, if the model has so few inputs that a chart can draw them."""
+    inputs, drawn = blueprint.inputs, draw(used.rows, SAMPLE_POINTS)
+    if len(inputs) > 2:
+        return {}
+    blocks = used.blocks.gather(lambda rows: _cells(rows.take(drawn_from(drawn, rows.start, len(rows))), inputs))
+    return {column.name: [cell for block in blocks for cell in block[place]] for place, column in enumerate(inputs)}
 
 
 def reasons_to_drop(
@@ -91,7 +100,9 @@ def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: lis
 
 
 def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None, folds: Folds) -> Batch:
-    (dense, entries), y, sparse = blueprint.encode(rows), target.encode(rows), None
+    dense, entries = blueprint.encode(rows)
+    y = target.encode(rows)
+    sparse = None
     if entries:
         from core.sparse import Sparse  # it loads numba, which a table of numbers can do without
 
@@ -105,6 +116,7 @@ def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None
         offset=np.log(rows.number(blueprint.exposure)) if blueprint.exposure else None,
         folds=folds.assign(rows, y) if len(rows) else np.empty(0, np.int8),
         start=rows.start,
+        origin=rows.origin,
     )
 
 

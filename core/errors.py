@@ -100,3 +100,7 @@ class StrictRefusal(FitlineError):
 
 class InvalidModel(FitlineError):
     code = "invalid_model"
+
+
+class NewerFormat(InvalidModel):
+    """The model file is sound, for all that this release can tell, but a later release wrote it."""

@@ -128,6 +128,15 @@ class Logistic(Loss):
 
 
 @dataclass(frozen=True)
+class Binomial(Logistic):
+    """The same for a share y from 0 to 1, whose trials are the row's weight. It takes twice the work."""
+
+    def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
+        values = y * np.logaddexp(0, -eta[0]) + (1 - y) * np.logaddexp(0, eta[0])
+        return values, (1 - y) * sigmoid(eta) - y * sigmoid(-eta)
+
+
+@dataclass(frozen=True)
 class Multinomial(Loss):
     """log(sum(exp(eta))) - eta[y], for y the number of a class."""
 
@@ -204,5 +213,5 @@ class Poisson(Loss):
 
 def loss_of(family: str, classes: int) -> Loss:
     if family == "logistic":
-        return Logistic() if classes == 2 else Multinomial(classes)
+        return {0: Binomial(), 2: Logistic()}.get(classes, Multinomial(classes))
     return {"linear": Squared(), "huber": Huber(), "poisson": Poisson()}[family]

@@ -7,22 +7,25 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError, model_validator
 
 from core.cells import write_date
-from core.errors import InvalidModel
+from core.distributions import Distributions
+from core.errors import InvalidModel, InvalidOption
+from core.estimates import Estimates
 from core.features.levels import Levels
+from core.migration import in_current_format
 from core.prediction import check_predicts
 from core.predictor import Predictor
 from core.records import Reader
-from core.results import MOST_LEVELS_SHOWN, ColumnView, Findings, ModelView, Plot
+from core.results import MOST_LEVELS_SHOWN, Coefficient, ColumnView, Findings, ModelView, Plot
 from core.table import Column
-
-FORMAT_VERSION = 1
 
 
 class Model(Findings, frozen=True):
     """A trained model, whole."""
 
-    format_version: Literal[1]
+    format_version: Literal[2] = 2
     predictor: Predictor
+    all_estimates: Estimates | None  # only where `coefficients` is too long to list them all
+    distributions: Distributions | None  # of the training rows; None if it was trained before they were kept
 
     @model_validator(mode="after")
     def _describes_its_predictor(self) -> Self:
@@ -31,18 +34,19 @@ class Model(Findings, frozen=True):
         shown = (self.family, self.target, tuple(self.classes or ()), self.positive, self.threshold)
         if shown != (target.family, target.name, target.classes, positive, target.threshold):
             raise ValueError("family, target, classes, positive or threshold differs from the predictor's")
+        if self.mean_factor != (self.predictor.mean_factor if target.log else None):
+            raise ValueError("mean_factor differs from the predictor's")
         return self
 
     @classmethod
     def read(cls, content: bytes) -> Self:
-        """A model from its file, checked so thoroughly that no prediction can crash on it."""
+        """A model from its file, of any released format, checked so thoroughly that no prediction can crash on it."""
         try:
-            model = cls.model_validate_json(content, strict=True)
+            model = cls.model_validate_json(in_current_format(content), strict=True)
+            check_predicts(model)
         except ValidationError as error:
             raise InvalidModel(_complaint(error)) from None
-        try:
-            check_predicts(model)
-        except (ValueError, LookupError, ArithmeticError) as error:
+        except (ValueError, TypeError, LookupError, ArithmeticError, InvalidOption) as error:
             raise InvalidModel("This is not a valid model file: its parts do not fit together.") from error
         return model
 
@@ -54,10 +58,21 @@ class Model(Findings, frozen=True):
         seen = _seen_in_training(self.predictor)
         shown: dict[str, Any] = vars(self) | {
             "columns": [ColumnView(**vars(column), **seen.get(column.name, {})) for column in self.columns],
+            "coefficient_count": self.coefficient_count,
             "has_intervals": self.predictor.uncertainty is not None,
             "plots": self.plots(sampled),
         }
         return ModelView.__pydantic_serializer__.to_json(ModelView.model_construct(**shown))
+
+    @property
+    def coefficient_count(self) -> int:
+        return self.all_estimates.count if self.all_estimates else len(self.coefficients)
+
+    def coefficient_page(self, offset: int, limit: int) -> list[Coefficient]:
+        """Up to `limit` rows of the whole table of coefficients, from the row `offset` on."""
+        if self.all_estimates:
+            return self.all_estimates.rows(range(offset, min(offset + limit, self.all_estimates.count)))
+        return self.coefficients[offset : offset + limit]
 
     def plots(self, sampled: bool) -> list[Plot]:
         """The charts that apply, in the order of a report."""
@@ -91,6 +106,11 @@ class Model(Findings, frozen=True):
         return [column for column in self.inputs if column.name != self.predictor.blueprint.exposure]
 
     @property
+    def weights(self) -> Column | None:
+        """The column of weights that a new row may bring for its interval."""
+        return self.predictor.weights
+
+    @property
     def labelled_inputs(self) -> tuple[Column, ...]:
         """The columns that an evaluation needs."""
         return (*self.inputs, self.predictor.target.column)
@@ -122,8 +142,8 @@ def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
 
 
 def _complaint(error: ValidationError) -> str:
-    faults = error.errors(include_input=False)
-    if any(fault["loc"] == ("format_version",) and fault["type"] == "literal_error" for fault in faults):
-        return f"This file's format_version is not {FORMAT_VERSION}. If a newer fitline wrote it, upgrade this one."
-    place = ".".join(map(str, faults[0]["loc"]))[:200] or "the file"
-    return f"This is not a valid model file ({place}: {faults[0]['msg'][:200]}). Export the model again."
+    if error.error_count() > 1000:  # listing them would cost more than the reading did
+        return "This is not a valid model file. Export the model again."
+    fault = error.errors(include_input=False)[0]
+    place = ".".join(map(str, fault["loc"]))[:200] or "the file"
+    return f"This is not a valid model file ({place}: {fault['msg'][:200]}). Export the model again."

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from core.stored import Dict, List
+
 
 def _unset(value: object) -> bool:
     return value is None
@@ -15,11 +17,11 @@ class Notice(BaseModel, frozen=True, extra="forbid"):
     code: str = Field(description="A stable name, such as `column_dropped`.")
     message: str = Field(description="What happened, and what to do about it.")
     column: str | None = Field(default=None, description="The column concerned.", exclude_if=_unset)
-    columns: list[str] | None = Field(default=None, description="The columns, if several.", exclude_if=_unset)
+    columns: List[str] | None = Field(default=None, description="The columns, if several.", exclude_if=_unset)
     count: int | None = Field(default=None, description="How many rows are concerned.", exclude_if=_unset)
-    rows: list[int] | None = Field(default=None, description="The first 100 of them, from 0.", exclude_if=_unset)
+    rows: List[int] | None = Field(default=None, description="The first 100 of them, from 0.", exclude_if=_unset)
     line: int | None = Field(default=None, description="A line of the file, from 1.", exclude_if=_unset)
-    fixes: list[dict[str, object]] | None = Field(
+    fixes: List[Dict[object]] | None = Field(
         default=None, description="Changes of options, each of which settles it.", exclude_if=_unset
     )
 

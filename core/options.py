@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, Field, model_validator
 
 from core.errors import InvalidOption
+from core.stored import Dict, List
 
 Family: TypeAlias = Literal["linear", "logistic", "huber", "poisson"]
 SolverName: TypeAlias = Literal["auto", "least_squares", "logistic", "gradient_descent", "sgd", "minibatch"]
@@ -22,10 +23,10 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by number from 1.")
     header_row: int | None = Field(default=None, ge=1, description="The line that holds the column names, from 1.")
-    missing_values: list[str] | None = Field(
+    missing_values: List[str] | None = Field(
         default=None, description="Codes that mean a gap, such as `-999`; or `none`, to stop their detection."
     )
-    types: dict[str, str | list[str | int | float]] = Field(
+    types: Dict[str | List[str | int | float]] = Field(
         default={},
         description="JSON from column to `number`, `category`, `date`, `text`, a date format or ordered levels: "
         '`{"zip": "category", "size": ["S", "M", "L"], "sold": "%d/%m/%Y"}`.',
@@ -42,10 +43,10 @@ class TrainOptions(ReadOptions, frozen=True):
     family: Family | Literal["auto"] = Field(
         default="auto", description="`auto` is `logistic` for labels, booleans, {0, 1} or {-1, 1}, else `linear`."
     )
-    features: list[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
-    exclude: list[str] = Field(default=[], description="Columns to leave out.")
+    features: List[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
+    exclude: List[str] = Field(default=[], description="Columns to leave out.")
     degree: int = Field(default=1, ge=1, le=20, description="Fit powers of every number feature up to this one.")
-    terms: list[str] = Field(default=[], description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `a*b`.")
+    terms: List[str] = Field(default=[], description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `a*b`.")
     intercept: bool = Field(default=True, description="With `false`, the fit passes through the origin.")
     missing: Literal["fill", "drop"] = Field(
         default="fill", description="Fill gaps in features and flag them, or leave those rows out."

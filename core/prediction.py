@@ -18,6 +18,7 @@ from core.notices import Notice, listing
 from core.predictor import Predictor
 from core.records import Data
 from core.rows import Rows
+from core.table import Column
 
 if TYPE_CHECKING:
     from core.model import Model
@@ -57,6 +58,8 @@ class Prediction:
 def answer(model: "Model", data: Data, asked: Asked = PLAIN) -> dict[str, Any]:
     """The reply to `/predict`, with numbers left in numpy arrays."""
     rows, ignored = model.reader.read(data)
+    if asked.interval is not None and model.weights:
+        rows = model.reader.with_optional(model.weights, data, rows)
     found = predict(model, rows, asked)
     reply: dict[str, Any] = {"model_id": model.id, "predictions": found.values}
     if found.choices is not None and (classes := model.classes):
@@ -83,10 +86,12 @@ def predict(model: "Model", rows: Rows, asked: Asked = PLAIN) -> Prediction:
     encoded, eta = linear_predictor(predictor, rows, found.flags)
     if target.classes:
         found.probabilities, found.choices = _probabilities(target, eta), classify(target, eta, asked.threshold)
-    elif target.log or target.family == "poisson":
-        found.values = _finite(np.exp(eta[:, 0]), rows)
-    else:
+    elif target.log:
+        found.values = _finite(predictor.mean_factor * np.exp(eta[:, 0]), rows)
+    elif target.family in ("linear", "huber"):
         found.values = eta[:, 0]
+    else:
+        found.values = _finite(target.loss.mean(eta[:, 0]), rows)
     if asked.interval is not None:
         found.intervals = _finite(_intervals(predictor, rows, eta, asked.interval), rows)
     if asked.explain:
@@ -138,10 +143,7 @@ def check_predicts(model: "Model") -> None:
         encoded = blueprint.encode(rows, [])
         predictor.linear(encoded)
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
-    for span in blueprint.spans:
-        for value in span.low, span.median, span.high:
-            span.show(value)
-    if predictor.uncertainty and predictor.uncertainty.unpack().size and predictor.target.family != "linear":
+    if predictor.uncertainty and predictor.uncertainty.unpack_factor().size and predictor.target.family != "linear":
         raise ValueError("only a linear model has intervals")
 
 
@@ -155,7 +157,7 @@ def _check_options(predictor: Predictor, asked: Asked) -> None:
 
 
 def _intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float) -> Matrix:
-    """eta ± t * sigma * sqrt(1 + x' (X'WX)^-1 x), for a new row of weight 1."""
+    """eta ± t * sigma * sqrt(1 / w + x' (X'WX)^-1 x), for a new row of weight w."""
     from scipy.special import stdtrit  # few callers ask for intervals, and the server starts sooner without scipy
 
     assert predictor.uncertainty
@@ -166,8 +168,21 @@ def _intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float) -> M
         whitened = predictor.leverage(predictor.blueprint.encode(part))
         leverage[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
     t = -stdtrit(predictor.uncertainty.degrees_of_freedom, (1 - level) / 2)
-    bounds: Matrix = eta + np.outer(t * predictor.uncertainty.sigma * np.sqrt(1 + leverage), [-1, 1])
+    weights = _new_weights(rows, predictor.weights, predictor.uncertainty.mean_weight)
+    margins = t * predictor.uncertainty.sigma * np.sqrt(1 / weights + leverage)
+    bounds: Matrix = eta + np.outer(margins, [-1, 1])
     return np.exp(bounds) if predictor.target.log else bounds
+
+
+def _new_weights(rows: Rows, column: Column | None, mean_weight: float) -> Vector | float:
+    """Each row's own weight. An empty one, or the 0 that leaves a row out of training, counts as the mean."""
+    if column is None or column.name not in rows.positions:
+        return mean_weight
+    weights = rows.number(column.name)
+    if (negative := weights < 0).any():
+        row = rows.place(int(negative.argmax()))
+        raise UnreadableValue(f"Row {row} has a negative weight in '{column.name}'. Send one above 0.", column.name)
+    return np.where(weights > 0, weights, mean_weight)
 
 
 def _exposure(rows: Rows, column: str) -> Vector:

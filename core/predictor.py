@@ -1,43 +1,46 @@
 """The fitted function: coefficients over a blueprint's terms, in the shifted form that loses no digits."""
 
-import base64
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from core.arrays import Matrix, Vector
+from core.arrays import Mask, Matrix, Vector
 from core.features.blueprint import Blueprint, Encoded
-from core.features.parts import Stored
 from core.features.target import Target
+from core.stored import Stored, Tuple, pack, unpack
+from core.table import Column
 
 
 class Uncertainty(Stored, frozen=True):
     """What prediction intervals need. The coefficients of `terms` have covariance sigma^2 F F'.
 
     F is kept, not F F', because x' F F' x cancels badly on ill-conditioned fits. It is upper triangular, and
-    `factor` holds that triangle, row by row, as little-endian doubles in base 64.
+    `factor` holds that triangle, packed. A row of weight w has noise of variance sigma^2 / w.
     """
 
     sigma: float = Field(ge=0)
     degrees_of_freedom: int = Field(ge=1, le=2**53)
-    terms: tuple[int, ...] = Field(min_length=1)
+    terms: Tuple[int] = Field(min_length=1)
     factor: str
+    mean_weight: float = Field(gt=0)  # taken for a new row that brings no weight
 
-    @classmethod
-    def of(cls, sigma: float, degrees_of_freedom: int, terms: list[int], factor: Matrix) -> Self:
-        packed = factor[~np.tri(len(terms), k=-1, dtype=bool)].astype("<f8").tobytes()
-        text = base64.b64encode(packed).decode()
-        return cls(sigma=sigma, degrees_of_freedom=degrees_of_freedom, terms=tuple(terms), factor=text)
-
-    def unpack(self) -> Matrix:
-        size, packed = len(self.terms), np.frombuffer(base64.b64decode(self.factor, validate=True), "<f8")
-        if len(packed) != size * (size + 1) // 2:
+    def unpack_factor(self) -> Matrix:
+        size, triangle = len(self.terms), unpack(self.factor)
+        if len(triangle) != size * (size + 1) // 2:
             raise ValueError("the factor does not fit its terms")
         factor = np.zeros((size, size))
-        factor[~np.tri(size, k=-1, dtype=bool)] = packed
+        factor[_upper_triangle(size)] = triangle
         return factor
+
+
+def pack_triangle(factor: Matrix) -> str:
+    return pack(factor[_upper_triangle(len(factor))])
+
+
+def _upper_triangle(size: int) -> Mask:
+    return ~np.tri(size, k=-1, dtype=bool)
 
 
 class Product:
@@ -58,8 +61,11 @@ class Product:
 class Predictor(Stored, frozen=True):
     blueprint: Blueprint
     target: Target
-    coefficients: tuple[tuple[float, ...], ...]  # a row per output, a column per term
-    means: tuple[float, ...]  # of each term in training: explanations start from the average row
+    weights: Column | None  # the training rows' weights, which a new row may bring for its interval
+    coefficients: str  # packed: a row per output, a column per term
+    mean_factor: float = Field(gt=0)  # for a log target, a prediction is this times exp(eta)
+    means: Tuple[float]  # of each term in training: explanations start from the average row
+    deviations: Tuple[float]  # and its standard deviation, by which reports rank terms
     uncertainty: Uncertainty | None
 
     @model_validator(mode="after")
@@ -68,15 +74,20 @@ class Predictor(Stored, frozen=True):
             width = len(self.blueprint.terms)
         except KeyError as error:
             raise ValueError(f"an encoder needs the number {error}, which is not an input") from error
-        if [len(row) for row in (*self.coefficients, self.means)] != [width] * (self.target.loss.outputs + 1):
-            raise ValueError("coefficients or means do not fit the terms")
+        if len(self.means) != width or len(self.deviations) != width:
+            raise ValueError("means or deviations do not fit the terms")
+        if len(self.table) != width or not np.isfinite(self.table).all():
+            raise ValueError("coefficients are not one finite number for each term")
+        if self.weights and self.weights.type != "number":
+            raise ValueError("the weights are not numbers")
         if self.uncertainty and (min(self.uncertainty.terms) < 0 or max(self.uncertainty.terms) >= width):
             raise ValueError("the uncertainty is about terms that do not exist")
         return self
 
     @cached_property
     def table(self) -> Matrix:
-        return np.array(self.coefficients).T
+        """The coefficients, with a row per term and a column per output."""
+        return unpack(self.coefficients).reshape(self.target.loss.outputs, -1).T
 
     @cached_property
     def linear(self) -> Product:
@@ -90,7 +101,7 @@ class Predictor(Stored, frozen=True):
     def leverage(self) -> Product:
         """x -> x' F. The squared length of that, times sigma^2, is the variance of the fitted mean at x."""
         assert self.uncertainty
-        factor = self.uncertainty.unpack()
+        factor = self.uncertainty.unpack_factor()
         table = np.zeros((len(self.means), len(factor)))
         table[list(self.uncertainty.terms)] = factor
         return Product(self.blueprint, table)

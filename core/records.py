@@ -59,6 +59,20 @@ class Reader:
             return self._matrix(data), []
         return self._columns(data)
 
+    def with_optional(self, column: Column, data: Data, rows: Rows) -> Rows:
+        """The `rows` read from `data`, and beside them a number column that any row may leave out."""
+        if isinstance(data, np.ndarray) or column.name in rows.positions:
+            return rows
+        sent = dict.fromkeys(chain.from_iterable(data)) if isinstance(data, list) else data
+        keys = self._match(sent)[0].get(column.name)
+        if not keys:
+            return rows
+        cells = [record.get(keys[0]) for record in data] if isinstance(data, list) else data[keys[0]]
+        if not isinstance(cells, list | np.ndarray) or len(cells) != len(rows):
+            raise InvalidData(f"'{column.name}' must be a list with one value for each row.", column.name)
+        numbers = np.column_stack([rows.numbers, _numbers(cells, column)])
+        return Rows(numbers, {**rows.positions, column.name: len(rows.positions)}, rows.labels)
+
     def _records(self, records: Records) -> tuple[Rows, list[str]]:
         try:
             table = list(map(self.cells_of, records))

@@ -1,5 +1,6 @@
 """What users read of a model: results per term, per column and per model. An undefined figure is `null`."""
 
+import math
 from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, with_config
@@ -7,7 +8,8 @@ from typing_extensions import TypedDict
 
 from core.features.target import Label
 from core.notices import Notice
-from core.options import Family
+from core.options import Family, TrainOptions
+from core.stored import Dict, List
 from core.table import ColumnType, Source
 
 Figure = float | None
@@ -16,6 +18,11 @@ Plot: TypeAlias = Literal[
 ]
 
 MOST_LEVELS_SHOWN = 100
+
+
+def figure(value: float) -> Figure:
+    """No reply holds NaN or infinity."""
+    return float(value) if math.isfinite(value) else None
 
 
 class Result(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -38,6 +45,8 @@ Coefficient = TypedDict(
         "ci_low": Annotated[Figure, _about("The lower end of the 95% interval.")],
         "ci_high": Annotated[Figure, _about("The upper end of the 95% interval.")],
         "odds_ratio": NotRequired[Annotated[Figure, _about("Logistic: exp(estimate).")]],
+        "odds_ratio_low": NotRequired[Annotated[Figure, _about("Logistic: the lower end of its 95% interval.")]],
+        "odds_ratio_high": NotRequired[Annotated[Figure, _about("Logistic: the upper end of its 95% interval.")]],
     },
 )
 with_config(ConfigDict(extra="forbid", allow_inf_nan=False))(Coefficient)
@@ -48,12 +57,13 @@ class Scores(TypedDict, total=False):
     """How well predictions match. Which scores are present depends on the family."""
 
     r2: Annotated[Figure, _about("The share of variance explained; uncentred without an intercept.")]
+    log_r2: Annotated[Figure, _about("For `log(y)`: the share of the variance of the logs explained, as R prints.")]
     mse: Annotated[Figure, _about("Mean squared error.")]
     rmse: Annotated[Figure, _about("Root mean squared error, in the target's units.")]
     mae: Annotated[Figure, _about("Mean absolute error, in the target's units.")]
     accuracy: Annotated[Figure, _about("The share of rows whose class is right.")]
     log_loss: Annotated[Figure, _about("Minus the mean log of the probability given to the true class.")]
-    confusion: Annotated[list[list[int | float]], _about("Rows by true class (down) and predicted class (across).")]
+    confusion: Annotated[List[List[int | float]], _about("Rows by true class (down) and predicted class (across).")]
     auc: Annotated[Figure, _about("The chance that a positive row scores above a negative one.")]
     precision: Annotated[Figure, _about("The share of predicted positives that are positive.")]
     recall: Annotated[Figure, _about("The share of positives that are predicted.")]
@@ -71,13 +81,23 @@ class HeldOut(Scores):
     scheme: Annotated[Literal["random", "time", "group"], _about("How rows were held out.")]
     folds: Annotated[int, _about("How many parts were held out in turn.")]
     rows: Annotated[int, _about("How many rows were scored.")]
-    spread: Annotated[dict[str, Figure], _about("Each score's standard deviation between folds.")]
+    spread: Annotated[Dict[Figure], _about("Each score's standard deviation between folds.")]
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class Effect(TypedDict):
+    """What one column, or one pair, does to the answer."""
+
+    columns: Annotated[List[str], _about("One column, or the two of a product.")]
+    importance: Annotated[float, _about("The standard deviation of its part of the linear predictor, over the rows.")]
+    tangled: Annotated[bool, _about("Whether it moves so closely with others that it cannot be read alone.")]
+    beyond_chance: Annotated[bool | None, _about("Whether noise would seldom give as much; null if that is unknown.")]
 
 
 class Metrics(Result, frozen=True):
     train: Scores = Field(description="On the rows that the model was fitted to, so flattering.")
     validation: HeldOut | None = Field(description="On held-out rows; null under 20 rows.")
-    baseline: Scores = Field(description="Always predicting the mean or the class shares, on the same rows.")
+    baseline: Scores = Field(description="Guessing the mean, the class shares or (Huber) the median, on the same rows.")
 
 
 class HistoryPoint(TypedDict):
@@ -91,10 +111,13 @@ class FitSummary(Result, frozen=True):
     converged: bool = Field(description="Whether it met its stopping rule.")
     iterations: int = Field(description="Passes over the rows.")
     loss: float = Field(description="The objective at the answer.")
+    learning_rate: float | None = Field(description="The rate of a textbook descent; null if steps were chosen.")
     l1: float = Field(description="The lasso penalty used.")
     l2: float = Field(description="The ridge penalty used.")
     seconds: float = Field(description="The solver's time, from encoded rows to coefficients.")
-    history: list[HistoryPoint] = Field(description="The loss along the way: at most 1,000 points.")
+    history: List[HistoryPoint] = Field(
+        description="The loss along the way: at most 1,000 points, highs and lows kept."
+    )
 
 
 class ColumnSummary(Result, frozen=True):
@@ -133,23 +156,32 @@ class Findings(Result, frozen=True):
     created_at: str = Field(default="", description="When it was stored, in UTC.")
     family: Family = Field(description="The kind of regression.")
     target: str = Field(description="What it predicts.")
-    classes: list[Label] | None = Field(description="Logistic: the classes, sorted.")
+    classes: List[Label] | None = Field(description="Logistic: the classes, sorted.")
     positive: Label | None = Field(description="Two classes: the one whose probability is modelled.")
     threshold: float | None = Field(description="Two classes: the probability above which `positive` is predicted.")
     equation: str = Field(description="The fit as text, cut short if it is long.")
-    coefficients: list[Coefficient] = Field(description="The intercept, then each term in file order.")
-    columns: list[ColumnSummary] = Field(description="Every column of the file.")
+    mean_factor: float | None = Field(description="For `log(y)`: a prediction is this times exp of the fitted log.")
+    coefficients: List[Coefficient] = Field(
+        description="The intercept, then each term in file order. Of over 60,000, only the strongest."
+    )
+    effects: List[Effect] = Field(description="The columns by how much they move the answer, the strongest first.")
+    columns: List[ColumnSummary] = Field(description="Every column of the file.")
     rows: RowCounts = Field(description="How many rows there were.")
     source: Source = Field(description="The file, and how it was read.")
     fit: FitSummary = Field(description="What the solver did.")
     metrics: Metrics = Field(description="How good the model is.")
-    notices: list[Notice] = Field(description="What was decided for you, and what deserves a look.")
+    notices: List[Notice] = Field(description="What was decided for you, and what deserves a look.")
+    options: TrainOptions | None = Field(
+        description="What was asked of `/train`, with the target, features and types as they were settled. "
+        "Null if the model was trained before options were kept."
+    )
 
 
 class ModelView(Findings, frozen=True):
     """A trained model."""
 
     columns: list[ColumnView] = Field(description="Every column of the file.")  # type: ignore[assignment]
+    coefficient_count: int = Field(description="How many there are. `/models/{id}/coefficients` pages through all.")
     has_intervals: bool = Field(description="Whether a prediction may ask for an `interval`.")
     plots: list[Plot] = Field(description="The charts that `/models/{id}/plots/{kind}.svg` has for it.")
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from core import names
 from core.errors import InvalidOption, MissingCode, TargetNeeded
@@ -23,8 +24,17 @@ class Roles:
     weights: Column | None
     exposure: Column | None
     validate_by: Column | None
-    levels: dict[str, list[str | int | float]]  # of ordered columns
-    exact_case: set[str]  # columns declared to be categories
+    declared_types: dict[str, str | list[str | int | float]]  # the option `types`, under the columns' own names
+
+    @cached_property
+    def levels(self) -> dict[str, list[str | int | float]]:
+        """Of the ordered columns."""
+        return {name: kind for name, kind in self.declared_types.items() if isinstance(kind, list)}
+
+    @cached_property
+    def exact_case(self) -> set[str]:
+        """The columns declared to be categories, whose labels are kept as they are spelt."""
+        return {name for name, kind in self.declared_types.items() if kind == "category"}
 
 
 def assign_roles(table: Table, options: TrainOptions, notices: list[Notice]) -> Roles:
@@ -85,8 +95,7 @@ def assign_roles(table: Table, options: TrainOptions, notices: list[Notice]) -> 
         weights,
         exposure,
         validate_by,
-        levels={name: kind for name, kind in types.items() if isinstance(kind, list)},
-        exact_case={name for name, kind in types.items() if kind == "category"},
+        types,
     )
 
 
@@ -141,6 +150,7 @@ def _useless(profile: Profile, rows: int, wanted: bool) -> str | None:
 def _check_readable(profile: Profile, is_target: bool, notices: list[Notice]) -> None:
     if profile.ambiguity:
         raise profile.ambiguity
+    notices += profile.notices
     if profile.missing_code is None:
         return
     name, code = profile.column.name, f"{profile.missing_code:.0f}"

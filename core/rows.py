@@ -1,11 +1,12 @@
 """One block of typed rows: what files and JSON both become, and what encoders take."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from core.arrays import Codes, Indices, Mask, Matrix, Vector
+from core.arrays import Codes, Hashes, Indices, Mask, Matrix, Vector
 
 
 @dataclass(slots=True)
@@ -21,6 +22,26 @@ class Labels:
     def recode(self, code_of: Mapping[str, int], gap: int) -> Codes:
         """Each row's code under another numbering, asking once for each distinct value."""
         return np.array([*map(code_of.__getitem__, self.values), gap], np.int32).take(self.codes)
+
+    def checksums(self) -> Hashes:
+        """One for each of `values`. Unlike Python's own hash, it is the same in every process."""
+        return np.fromiter((zlib.crc32(value.encode()) for value in self.values), np.uint64, len(self.values))
+
+    def compact(self) -> "Labels":
+        """The same cells, without the values that no row has."""
+        if len(self.values) <= len(self.codes):
+            return self
+        used, codes = np.unique(np.append(self.codes, -1), return_inverse=True)
+        return Labels((codes[:-1] - 1).astype(np.int32), [self.values[code] for code in used[1:].tolist()])
+
+    @staticmethod
+    def join(parts: Sequence["Labels"]) -> "Labels":
+        """One part's rows after another's."""
+        codes, values = [], list[str]()
+        for part in parts:
+            codes.append(np.where(part.codes < 0, part.codes, part.codes + len(values)))
+            values += part.values
+        return Labels(np.concatenate(codes), values)
 
 
 @dataclass(slots=True)
@@ -59,6 +80,13 @@ class Rows:
         labels = {name: Labels(column.codes[rows], column.values) for name, column in self.labels.items()}
         origin = self.start + rows if self.origin is None else self.origin[rows]
         return Rows(self.numbers.T.take(rows, axis=1).T, self.positions, labels, self.start, origin)
+
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        """One part's rows after another's, numbered afresh."""
+        numbers = np.concatenate([part.numbers.T for part in parts], axis=1).T
+        labels = {name: Labels.join([part.labels[name] for part in parts]) for name in parts[0].labels}
+        return Rows(numbers, parts[0].positions, labels)
 
     def place(self, row: int) -> int:
         """Where one of this block's rows stands in the table."""

@@ -10,6 +10,7 @@ from core.blocks import Blocks
 from core.errors import FitlineError
 from core.notices import Notice
 from core.rows import Rows
+from core.stored import Tuple
 
 ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
 
@@ -19,13 +20,13 @@ class Column(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     name: str
     type: ColumnType
-    aliases: tuple[str, ...] = ()  # the parts of a two-row header
+    aliases: Tuple[str] = ()  # the parts of a two-row header
     decimal: Literal[".", ","] = "."
     grouped: bool = False  # whether its numbers had thousands marks
     unit: str | None = None  # the currency sign or unit that its numbers carried
     date_format: str | None = None
     zone: str | None = None  # whose clock its dates are read on; None for the clock as written
-    missing_values: tuple[str, ...] = ()  # codes that mean a gap, given or detected
+    missing_values: Tuple[str] = ()  # codes that mean a gap, given or detected
 
 
 @dataclass(frozen=True)

@@ -9,22 +9,33 @@ from typing import Literal, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from core.arrays import Vector
 from core.coefficients import equation, origins, tabulate
+from core.dataset import Dataset
+from core.design import Batch
+from core.distributions import Distributions
 from core.encoding import Prepared, prepare
 from core.errors import Diverged
 from core.estimation import Estimator
 from core.evaluation import diagnostics
+from core.evaluation.baseline import score_baseline, skill
+from core.evaluation.effects import measure_effects
 from core.evaluation.inference import infer, likelihood
 from core.evaluation.leaks import leaks
+from core.evaluation.logs import mean_factor
 from core.evaluation.metrics import Judge, Tally
-from core.evaluation.validation import baseline_of, score_baseline, tally_rows, validate
+from core.evaluation.misses import wild_predictions
+from core.evaluation.spread import input_distributions, number_distribution
+from core.evaluation.validation import Validation, tally_rows, validate
+from core.features.target import Target
 from core.fitting import Fit
-from core.model import FORMAT_VERSION, Model
+from core.model import Model
 from core.notices import Notice
 from core.options import TrainOptions
 from core.predictor import Predictor
-from core.results import ColumnSummary, FitSummary, HeldOut, Metrics, RowCounts, Scores
+from core.results import ColumnSummary, FitSummary, Metrics, RowCounts
 from core.sample import Sample
+from core.stored import pack
 from core.table import Table
 
 Progress = Callable[[str, float], None]
@@ -64,53 +75,73 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
     seconds = time.perf_counter() - started
 
     progress("scoring", 0.6)
-    level = baseline_of(data, target)
-    centre = float((np.exp(level) if target.log else data.loss.mean(level))[0, 0]) if options.intercept else None
-    judge = Judge(target, fit.problem.loss, centre, data.moments.rows)
+    baseline_judge = Judge(target, data.loss, _centre(data, target), data.moments.rows)
+    factor = mean_factor(data, target, fit.coefficients)
+    judge = replace(baseline_judge, loss=fit.problem.loss, mean_factor=factor)
     trained = tally_rows(data, judge, fit.coefficients)
     to_user = origins(blueprint)
     inference = infer(fit, to_user, trained, robust=options.standard_errors == "robust")
-    held_out, baseline = _validate(prepared, estimator, fit, judge, progress, notices)
-    scores = judge.scores(trained) | likelihood(data, fit, target.family, trained)
-    metrics = Metrics(train=scores, validation=held_out, baseline=baseline)
+    validation = _validate(prepared, estimator, fit, baseline_judge, progress, notices)
+    metrics = Metrics(
+        train=judge.scores(trained) | likelihood(data, fit, target.family, trained),
+        validation=validation.held_out if validation else None,
+        baseline=validation.baseline if validation else score_baseline(data, baseline_judge),
+    )
 
     notices += diagnostics.convergence(fit, options)
     notices += diagnostics.separation(data, fit)
     notices += diagnostics.collinearity(data, fit)
     notices += leaks(data, blueprint, prepared.sample, fit.coefficients, target.log)
     notices += diagnostics.overdispersion(data, fit) if target.family == "poisson" else ()
-    notices += diagnostics.skill(metrics, target.family)
+    notices += wild_predictions(validation.wild_misses, table.line_of) if validation else ()
+    notices += skill(metrics, target)
 
     coefficients = tabulate(data, fit, target, to_user, inference)
+    larger_sample = prepared.sample if data.rows <= len(prepared.sample) else data.draw(len(prepared.sampled_rows))
     model = Model(
-        format_version=FORMAT_VERSION,
         family=target.family,
         target=target.name,
         classes=list(target.classes) or None,
         positive=None if target.positive is None else target.classes[target.positive],
         threshold=target.threshold,
-        equation=equation(data, target, coefficients, blueprint.exposure),
-        coefficients=coefficients,
+        equation=equation(data, target, coefficients, blueprint.exposure, factor),
+        mean_factor=factor if target.log else None,
+        coefficients=coefficients.rows,
+        effects=measure_effects(blueprint, fit, larger_sample),
         columns=_columns(table, prepared),
         rows=RowCounts(read=table.rows, used=trained.rows),
         source=table.source,
         fit=_fit_summary(fit, options, target.family, trained, seconds),
         metrics=metrics,
         notices=notices,
+        options=_settled(options, prepared, notices),
         predictor=Predictor(
             blueprint=blueprint,
             target=target,
-            coefficients=fit.coefficients.tolist(),
+            weights=prepared.roles.weights,
+            coefficients=pack(fit.coefficients),
+            mean_factor=factor,
             means=data.scales.mean.tolist(),
+            deviations=data.scales.deviation.tolist(),
             uncertainty=inference.uncertainty if inference else None,
         ),
+        all_estimates=coefficients.all_estimates,
+        distributions=_distributions(prepared, _fitted(larger_sample, fit, judge)),
     )
-    return Trained(model, _sample(prepared, fit))
+    return Trained(model, _sample(prepared, fit, judge))
+
+
+def _centre(data: Dataset, target: Target) -> float | None:
+    """A value among the target's own, about which its variance is summed. With no intercept, r2 is uncentred."""
+    if not data.intercept:
+        return None
+    eta = data.mean_eta()[:, None]
+    return float((np.exp(eta) if target.log else data.loss.mean(eta))[0, 0])
 
 
 def _validate(
     prepared: Prepared, estimator: Estimator, fit: Fit, judge: Judge, progress: Progress, notices: list[Notice]
-) -> tuple[HeldOut | None, Scores]:
+) -> Validation | None:
     data, folds = prepared.data, prepared.folds
 
     def fit_without(fold: int) -> np.ndarray:
@@ -120,13 +151,14 @@ def _validate(
         report(0)
         return estimator.fit_without(fold, fit, report)
 
+    if not folds.scored:
+        return None
     try:
-        if folds.scored:
-            return validate(data, prepared.blueprint, folds, replace(judge, loss=data.loss), fit_without)
+        return validate(data, prepared.blueprint, folds, judge, fit_without)
     except Diverged:
         message = "At this learning_rate the descent diverged on part of the rows, so there are no held-out scores."
         notices.append(Notice(code="not_validated", message=message))
-    return None, score_baseline(data, judge)
+        return None
 
 
 def _fit_summary(fit: Fit, options: TrainOptions, family: str, trained: Tally, seconds: float) -> FitSummary:
@@ -140,6 +172,7 @@ def _fit_summary(fit: Fit, options: TrainOptions, family: str, trained: Tally, s
         converged=fit.run.converged,
         iterations=fit.run.iterations,
         loss=loss,
+        learning_rate=options.learning_rate,
         l1=problem.penalty.l1,
         l2=problem.penalty.l2,
         seconds=seconds,
@@ -163,10 +196,41 @@ def _columns(table: Table, prepared: Prepared) -> list[ColumnSummary]:
     ]
 
 
-def _sample(prepared: Prepared, fit: Fit) -> Sample:
+def _settled(options: TrainOptions, prepared: Prepared, notices: list[Notice]) -> TrainOptions:
+    """The options with what was guessed written in, so that they give the same model again."""
+    roles, inputs = prepared.roles, prepared.blueprint.inputs
+    # Calling these categories would keep their spellings apart.
+    merged = {notice.column for notice in notices if notice.code == "labels_merged"}
+    types: dict[str, str | list[str | int | float]] = {}
+    for column in (*inputs, roles.target):
+        if column.name not in merged:
+            types[column.name] = (column.type == "date" and column.date_format) or column.type
+    used = {column.name for column in inputs}
+    features = [column.name for column in roles.features if column.name in used]
+    settled = {"target": prepared.target.name, "features": features, "types": types | roles.declared_types}
+    return options.model_copy(update=settled)
+
+
+def _fitted(rows: Batch, fit: Fit, judge: Judge) -> Vector:
+    """The prediction; for two classes the probability of the positive one; for more, that of the likeliest."""
+    eta = rows.eta(fit.coefficients)
+    if judge.target.classes:
+        return np.asarray(judge.loss.mean(eta).max(axis=0))
+    return np.minimum(judge.in_own_units(rows.y, eta)[1], 1e300)
+
+
+def _distributions(prepared: Prepared, fitted: Vector) -> Distributions:
+    return Distributions(
+        rows=len(fitted),
+        inputs=input_distributions(prepared.blueprint, prepared.sampled_rows),
+        prediction=number_distribution(fitted),
+        mean_prediction=float(fitted.mean()),
+    )
+
+
+def _sample(prepared: Prepared, fit: Fit, judge: Judge) -> Sample:
     rows, target = prepared.sample, prepared.target
-    actual, fitted = rows.y, target.loss.mean(rows.eta(fit.coefficients)).max(axis=0)
-    if target.log:
-        actual, fitted = np.exp(actual), np.exp(fitted)
-    actual = 1 - actual if target.positive == 0 else actual
-    return Sample(actual=actual.tolist(), fitted=fitted.tolist(), columns=prepared.sampled_inputs)
+    actual = np.exp(rows.y) if target.log else rows.y
+    if target.positive == 0:
+        actual = 1 - actual
+    return Sample(actual=actual.tolist(), fitted=_fitted(rows, fit, judge).tolist(), columns=prepared.sampled_inputs)

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate
 
 import numpy as np
 
-from core.arrays import Mask, Vector
+from core.arrays import Indices, Mask, Vector
 from core.blocks import Blocks
 from core.errors import InvalidData
 from core.notices import Notice, counted
+from core.quantiles import draw, drawn_from
 from core.rows import Rows
 
 
@@ -49,6 +50,12 @@ class Usable:
         counts = self.blocks.reduce(partial(_tally, columns=columns, weights=weights), _merge) if columns else []
         return dict(zip(columns, counts, strict=True))
 
+    def sample(self, size: int) -> Rows:
+        """Up to `size` rows from all through the table, brought to this process."""
+        if len(self.blocks) == 1 and self.rows <= size:
+            return self.blocks[0]
+        return Rows.join(self.blocks.gather(partial(_drawn_rows, drawn=draw(self.rows, size))))
+
     def refuse(self, column: str, is_bad: Callable[[Rows], Mask], complaint: str) -> None:
         """Raise for the first row that is bad, if any is, naming its line and its cell."""
         for found in self.blocks.gather(partial(_first, column=column, is_bad=is_bad)):
@@ -78,6 +85,11 @@ class Usable:
 
 def any_gap(columns: Iterable[str], rows: Rows) -> Mask:
     return reduce(np.logical_or, map(rows.gaps, columns), np.zeros(len(rows), bool))
+
+
+def _drawn_rows(rows: Rows, drawn: Indices) -> Rows:
+    taken = rows.take(drawn_from(drawn, rows.start, len(rows)))
+    return replace(taken, labels={name: cells.compact() for name, cells in taken.labels.items()})
 
 
 def _survey(rows: Rows) -> Survey:

@@ -11,7 +11,6 @@ from core.fitting import Fit, unpenalised_terms
 from core.linalg import Cholesky
 from core.notices import Notice, counted, listing
 from core.options import TrainOptions
-from core.results import Metrics
 
 _MOST_NOTICES = 50
 _HIGH_INFLATION = 100
@@ -112,15 +111,4 @@ def overdispersion(data: Dataset, fit: Fit) -> Iterator[Notice]:
             message=f"The counts vary {ratio:.3g} times as much as Poisson allows, so classic standard errors are "
             "too small. Use standard_errors=robust.",
             fixes=[{"standard_errors": "robust"}],
-        )
-
-
-def skill(metrics: Metrics, family: str) -> Iterator[Notice]:
-    score = {"logistic": "log_loss", "huber": "mae"}.get(family, "rmse")
-    own, baseline = metrics.validation and metrics.validation.get(score), metrics.baseline.get(score)
-    if isinstance(own, float) and isinstance(baseline, float) and own >= 0.998 * baseline:
-        yield Notice(
-            code="no_better_than_baseline",
-            message=f"On held-out rows, {score} is {own:.4g}, against {baseline:.4g} for ignoring the features. "
-            "They say little about the target, or the model needs more rows or fewer terms.",
         )

@@ -9,11 +9,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Indices, Mask, Vector
+from core.arrays import Hashes, Indices, Mask, Vector
 from core.dataset import FOLDS
 from core.errors import InvalidData
+from core.evaluation.copies import hash_rows, share_of_copies
 from core.features.blueprint import Blueprint
 from core.features.target import Target
+from core.notices import Notice
 from core.options import TrainOptions
 from core.quantiles import at_ranks, sorted_sample
 from core.roles import Roles
@@ -36,22 +38,64 @@ class Folds:
     assign: Assign  # from a block and its encoded target
 
 
-def plan_folds(used: Usable, roles: Roles, blueprint: Blueprint, target: Target, options: TrainOptions) -> Folds:
+def plan_folds(
+    used: Usable,
+    roles: Roles,
+    blueprint: Blueprint,
+    target: Target,
+    options: TrainOptions,
+    sample: Rows,
+    notices: list[Notice],
+) -> Folds:
     by, wanted = roles.validate_by, options.validation != "none" and used.rows >= LEAST_ROWS
     rng = np.random.default_rng(options.seed)
+    copies = share_of_copies(sample, used.rows, blueprint.inputs, target.column) if used.rows >= LEAST_ROWS else 0
+    if copies:
+        notices.append(_copies_notice(copies))
+
+    def at_random(count: int) -> Assign:
+        keeping_copies = _by_content(sample, blueprint, target, count, options.seed) if copies else None
+        return keeping_copies or _at_random(used, target, count, rng)
+
     if wanted and (latest := _latest_rows(used, by, blueprint, options)):
-        earlier = _at_random(used, target, FOLDS - 1, rng)
+        earlier = at_random(FOLDS - 1)
         return Folds("time", FOLDS, [FOLDS - 1], lambda rows, y: np.where(latest(rows), FOLDS - 1, earlier(rows, y)))
     scheme: Literal["random", "group"] = "group" if by and by.type != "date" else "random"
     if by and scheme == "group":
         sizes, assign = _by_group(used, by.name, rng)
     else:
         sizes = [1] * min(FOLDS, used.rows)
-        assign = _at_random(used, target, len(sizes), rng)
+        assign = at_random(len(sizes))
     scored = list(range(len(sizes))) if wanted else []
     if wanted and used.rows > ONE_FOLD_ABOVE:
         scored = [min(scored, key=lambda fold: abs(sizes[fold] / sum(sizes) - 1 / FOLDS))]
     return Folds(scheme, len(sizes), scored, assign)
+
+
+def _copies_notice(share: float) -> Notice:
+    return Notice(
+        code="duplicate_rows",
+        message=f"About {share:.0%} of the rows repeat another in every column that is used. Copies were held out "
+        "together, so the scores are fair, but standard errors count each as new evidence. Remove any that are a slip.",
+    )
+
+
+def _by_content(sample: Rows, blueprint: Blueprint, target: Target, count: int, seed: int) -> Assign | None:
+    """Folds by a hash of each row, so that copies share one. None if there are fewer distinct rows than folds.
+
+    The sample's distinct rows are put in order of class and then of hash, and dealt out in turn. Any other row takes
+    the fold of its neighbour in that order.
+    """
+    columns = [*blueprint.inputs, target.column]
+
+    def keys(rows: Rows, y: Vector) -> Hashes:
+        hashes = hash_rows(rows, columns, seed) >> np.uint64(8)
+        return hashes | y.astype(np.uint64) << np.uint64(56) if target.classes else hashes
+
+    distinct = np.unique(keys(sample, target.encode(sample)))
+    if len(distinct) < count:
+        return None
+    return lambda rows, y: (distinct.searchsorted(keys(rows, y)) % count).astype(np.int8)
 
 
 def _at_random(used: Usable, target: Target, count: int, rng: np.random.Generator) -> Assign:

@@ -5,19 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Matrix, Vector
+from core.arrays import Matrix, Vector, dot
 from core.features.target import Target
 from core.losses import Loss
 from core.prediction import classify
-from core.results import Scores
+from core.results import Scores, figure
 
 EXACT_AUC_ROWS = 100_000
 _BINS, _REACH = 2**14, 8.0  # equal bins of asinh(log-odds) between -8 and 8: 0.001 wide where most rows are
-
-
-def figure(value: float) -> float | None:
-    """No reply holds NaN or infinity."""
-    return float(value) if math.isfinite(value) else None
 
 
 def _ratio(part: float, whole: float) -> float | None:
@@ -29,8 +24,12 @@ class Tally:
     rows: int
     weight: float
     loss: float  # without its constant
-    sums: Matrix  # numbers: of squared errors, absolute errors, y and y^2 (about a centre); classes: the confusion
+    sums: Matrix  # numbers: a row of `_error_sums`, and for a log target one more in logs; classes: the confusion
     ranking: Matrix  # two classes: log-odds or their bins, and each class's weight at each, in rows
+
+    @property
+    def squared_error(self) -> float:
+        return float(self.sums[0, 0])
 
     def __add__(self, other: "Tally") -> "Tally":
         binned = len(self.ranking) == 2
@@ -48,6 +47,13 @@ class Judge:
     loss: Loss
     centre: float | None  # near the target's mean, so that its variance does not cancel; None for an uncentred r2
     rows: int
+    mean_factor: float = 1.0
+
+    def in_own_units(self, y: Vector, eta: Matrix) -> tuple[Vector, Vector]:
+        """The actual and the predicted values of a target of numbers."""
+        if self.target.log:
+            return np.exp(y), self.mean_factor * np.exp(eta[0])
+        return y, self.loss.mean(eta)[0]
 
     @np.errstate(over="ignore", invalid="ignore")  # a wild held-out prediction makes its score null
     def tally(self, y: Vector, eta: Matrix, weights: Vector | None) -> Tally:
@@ -56,11 +62,14 @@ class Judge:
         if self.target.classes:
             sums, ranking = self._confusion(y, eta, each), self._ranking(y, eta, each)
         else:
-            actual, fitted = (np.exp(y), np.exp(eta[0])) if self.target.log else (y, self.loss.mean(eta)[0])
-            errors, spread = actual - fitted, actual - (self.centre or 0)
-            sums = np.array([part @ each for part in (errors**2, abs(errors), spread, spread**2)])
-            ranking = np.empty((0, 0))
+            sums, ranking = self._errors(y, eta, each), np.empty((0, 0))
         return Tally(len(y), float(each.sum()), float(self.loss.evaluate(y, eta.copy())[0] @ each), sums, ranking)
+
+    def _errors(self, y: Vector, eta: Matrix, weights: Vector) -> Matrix:
+        sums = [_error_sums(*self.in_own_units(y, eta), weights, self.centre or 0)]
+        if self.target.log:
+            sums.append(_error_sums(y, eta[0], weights, math.log(self.centre or 1)))
+        return np.array(sums)
 
     def _confusion(self, y: Vector, eta: Matrix, weights: Vector) -> Matrix:
         count, actual = len(self.target.classes), (1 - y if self.target.positive == 0 else y).astype(np.intp)
@@ -79,10 +88,22 @@ class Judge:
         return self._class_scores(tally) if self.target.classes else self._number_scores(tally)
 
     def _number_scores(self, tally: Tally) -> Scores:
-        mse, mae, mean, square = (tally.sums / tally.weight).tolist()
+        means = (tally.sums / tally.weight).tolist()
+        mse, mae = means[0][:2]
+        scores: Scores = {
+            "r2": self._r2(means[0]),
+            "mse": figure(mse),
+            "rmse": figure(math.sqrt(mse)),
+            "mae": figure(mae),
+        }
+        if self.target.log:
+            scores["log_r2"] = self._r2(means[1])
+        return scores
+
+    def _r2(self, means: list[float]) -> float | None:
+        mse, _, mean, square = means
         variance = square if self.centre is None else square - mean * mean
-        r2 = figure(1 - mse / variance) if variance > 1e-14 * square else None
-        return {"r2": r2, "mse": figure(mse), "rmse": figure(math.sqrt(mse)), "mae": figure(mae)}
+        return figure(1 - mse / variance) if variance > 1e-14 * square else None
 
     def _class_scores(self, tally: Tally) -> Scores:
         confusion = tally.sums
@@ -104,6 +125,12 @@ class Judge:
             scores["precision"], scores["recall"] = _ratio(hits, called), _ratio(hits, actual)
             scores["f1"] = _ratio(2 * hits, actual + called)
         return scores
+
+
+def _error_sums(actual: Vector, predicted: Vector, weights: Vector, centre: float) -> list[float]:
+    """The weighted sums of squared errors, of absolute errors, and of the actual values and their squares."""
+    errors, spread = actual - predicted, actual - centre
+    return [dot(part, weights) for part in (errors**2, abs(errors), spread, spread**2)]
 
 
 def _auc(ranking: Matrix) -> float | None:

@@ -2,59 +2,75 @@
 
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from core.arrays import Matrix
 from core.dataset import Dataset
 from core.design import Batch
+from core.evaluation.baseline import baseline_of, flat_eta
 from core.evaluation.folds import Folds
-from core.evaluation.metrics import Judge, Tally, figure
+from core.evaluation.logs import mean_factor
+from core.evaluation.metrics import Judge, Tally
+from core.evaluation.misses import Miss, wild_misses, worst_misses
 from core.features.blueprint import Blueprint
-from core.features.target import Target
 from core.features.text import Text
-from core.results import HeldOut, Scores
+from core.results import HeldOut, Scores, figure
+
+
+class Validation(NamedTuple):
+    held_out: HeldOut
+    baseline: Scores
+    wild_misses: list[Miss]
+
+
+@dataclass(frozen=True)
+class _FoldFit:
+    """What the other folds gave."""
+
+    fold: int
+    coefficients: Matrix
+    mean_factor: float
+    baseline: Matrix
+
+
+@dataclass(frozen=True)
+class _FoldTally:
+    own: Tally
+    baseline: Tally
+    misses: list[Miss]
+
+    def __add__(self, other: "_FoldTally") -> "_FoldTally":
+        return _FoldTally(self.own + other.own, self.baseline + other.baseline, self.misses + other.misses)
 
 
 def tally_rows(data: Dataset, judge: Judge, coefficients: Matrix) -> Tally:
     return data.blocks.reduce(lambda batch: judge.tally(batch.y, batch.eta(coefficients), batch.weights))
 
 
-def baseline_of(data: Dataset, target: Target) -> Matrix:
-    """The linear predictor of the baseline. For a log target it gives the mean in the original units."""
-    if target.log:
-        return np.log([[data.reduce(lambda batch: batch.total(np.exp(batch.y))) / data.moments.weight]])
-    return data.mean_eta()[:, None]
-
-
-def score_baseline(data: Dataset, judge: Judge) -> Scores:
-    level = baseline_of(data, judge.target)
-    return judge.scores(data.blocks.reduce(lambda batch: judge.tally(batch.y, _flat(batch, level), batch.weights)))
-
-
 def validate(
     data: Dataset, blueprint: Blueprint, folds: Folds, judge: Judge, fit_without: Callable[[int], Matrix]
-) -> tuple[HeldOut, Scores]:
+) -> Validation:
     """The held-out scores and the baseline's, pooled over the folds. `fit_without(fold)` gives coefficients."""
-    fitted = []
+    fits = []
     for fold in folds.scored:
         rest = data.excluding([fold])
-        fitted.append((fold, _absent_as_unseen(rest, blueprint, fit_without(fold)), baseline_of(rest, judge.target)))
-    tallies = data.blocks.reduce(
-        partial(_tally_folds, judge=judge, fitted=fitted), lambda left, right: list(map(operator.add, left, right))
-    )
-    own, baseline = tallies[::2], tallies[1::2]
-    pooled = reduce(operator.add, own)
-    about = {"scheme": folds.scheme, "folds": len(own), "rows": pooled.rows}
-    held_out = cast(
-        HeldOut, {**about, **judge.scores(pooled), "spread": _spread([judge.scores(tally) for tally in own])}
-    )
-    flat = judge.scores(reduce(operator.add, baseline))
-    if flat.get("auc") is not None:  # it ranks nothing; only its small changes between folds would seem to
-        flat["auc"] = 0.5
-    return held_out, flat
+        coefficients = _absent_as_unseen(rest, blueprint, fit_without(fold))
+        factor = mean_factor(rest, judge.target, coefficients)
+        fits.append(_FoldFit(fold, coefficients, factor, baseline_of(rest, judge.target)))
+    tallies = data.blocks.reduce(partial(_tally_folds, judge=judge, fits=fits), _add_each)
+    pooled = reduce(operator.add, tallies)
+
+    about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
+    spread = _spread([judge.scores(tally.own) for tally in tallies])
+    held_out = cast(HeldOut, {**about, **judge.scores(pooled.own), "spread": spread})
+    baseline = judge.scores(pooled.baseline)
+    if baseline.get("auc") is not None:  # it ranks nothing; only its small changes between folds would seem to
+        baseline["auc"] = 0.5
+    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline))
 
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:
@@ -62,18 +78,27 @@ def _spread(folds: list[Scores]) -> dict[str, float | None]:
     return {key: figure(float(np.std(values, ddof=1))) for key, values in figures.items() if len(values) > 1}
 
 
-def _tally_folds(batch: Batch, judge: Judge, fitted: list[tuple[int, Matrix, Matrix]]) -> list[Tally]:
+def _tally_folds(batch: Batch, judge: Judge, fits: list[_FoldFit]) -> list[_FoldTally]:
     tallies = []
-    for fold, coefficients, level in fitted:
-        rows = np.flatnonzero(batch.folds == fold)
-        y, weights = batch.y[rows], None if batch.weights is None else batch.weights[rows]
-        etas = batch.eta(coefficients), _flat(batch, level)  # on all rows: that is quicker than copying some
-        tallies += [judge.tally(y, eta.take(rows, axis=1), weights) for eta in etas]
+    for fit in fits:
+        rows = np.flatnonzero(batch.folds == fit.fold)
+        y = batch.y[rows]
+        weights = None if batch.weights is None else batch.weights[rows]
+        eta = batch.eta(fit.coefficients).take(rows, axis=1)  # on all rows: that is quicker than copying some
+        baseline_eta = flat_eta(batch, fit.baseline).take(rows, axis=1)
+        own_judge = replace(judge, mean_factor=fit.mean_factor)
+        tallies.append(
+            _FoldTally(
+                own=own_judge.tally(y, eta, weights),
+                baseline=judge.tally(y, baseline_eta, weights),
+                misses=worst_misses(own_judge, y, eta, weights, batch.places(rows)),
+            )
+        )
     return tallies
 
 
-def _flat(batch: Batch, level: Matrix) -> Matrix:
-    return level + (np.zeros(len(batch)) if batch.offset is None else batch.offset)
+def _add_each(left: list[_FoldTally], right: list[_FoldTally]) -> list[_FoldTally]:
+    return list(map(operator.add, left, right))
 
 
 def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix) -> Matrix:

@@ -11,9 +11,10 @@ from core.features.calendar import Calendar
 from core.features.formulas import Computed
 from core.features.levels import Category, Ordered, Slopes
 from core.features.numbers import Gaps, Numbers, Plain, Span
-from core.features.parts import Entries, Flag, Stored, Term
+from core.features.parts import Entries, Flag, Term
 from core.features.text import Text
 from core.rows import Rows
+from core.stored import Stored, Tuple
 from core.table import Column
 
 Dense: TypeAlias = Annotated[Plain | Computed | Gaps | Ordered, Field(discriminator="kind")]
@@ -40,10 +41,10 @@ class Encoded(NamedTuple):
 class Blueprint(Stored, frozen=True):
     """Terms are numbered: the intercept, then those of the `dense` encoders, then those of the `sparse` ones."""
 
-    inputs: tuple[Column, ...]  # in file order; the exposure, if any, comes last
-    spans: tuple[Span, ...]  # one for each input that is a number or a date
-    dense: tuple[Dense, ...]
-    sparse: tuple[Sparse, ...]
+    inputs: Tuple[Column]  # in file order; the exposure, if any, comes last
+    spans: Tuple[Span]  # one for each input that is a number or a date
+    dense: Tuple[Dense]
+    sparse: Tuple[Sparse]
     exposure: str | None
     centred: bool  # whether there is an intercept to absorb the shifts
 

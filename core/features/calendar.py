@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from core.arrays import Codes, Indices, Vector
 from core.features.numbers import Span
-from core.features.parts import Entries, Filled, Stored, Term
+from core.features.parts import Entries, Filled, Term
+from core.stored import Stored, Tuple
 
 Cycle: TypeAlias = Literal["weekday", "month", "hour"]
 
@@ -40,8 +41,8 @@ class Calendar(Stored, frozen=True):
     kind: Literal["calendar"] = "calendar"
     column: str
     cycle: Cycle
-    phases: tuple[Annotated[int, Field(ge=0)], ...] = Field(min_length=1)
-    shares: tuple[float, ...]
+    phases: Tuple[Annotated[int, Field(ge=0)]] = Field(min_length=1)
+    shares: Tuple[float]
 
     @model_validator(mode="after")
     def _fits_its_cycle(self) -> Self:

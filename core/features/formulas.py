@@ -11,7 +11,8 @@ from core import names
 from core.arrays import Matrix, Vector
 from core.errors import InvalidOption
 from core.features.numbers import Span
-from core.features.parts import Filled, Stored, Term
+from core.features.parts import Filled, Term
+from core.stored import Stored, Tuple
 from core.table import Column
 
 MOST_POWER = 20
@@ -19,7 +20,7 @@ MOST_POWER = 20
 
 class Formula(Stored, frozen=True):
     operation: Literal["power", "log", "log1p", "product"]
-    columns: tuple[str, ...]
+    columns: Tuple[str]
     power: int = Field(default=1, ge=1, le=MOST_POWER)
 
     @model_validator(mode="after")

@@ -1,16 +1,17 @@
 """Columns of labels: unordered, ordered, or giving a number one slope per label."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from core.arrays import Codes, Matrix
+from core.arrays import Codes, Mask, Matrix
 from core.features.numbers import Span
-from core.features.parts import Entries, Filled, Flag, Stored, Term
+from core.features.parts import Entries, Filled, Flag, Term
+from core.stored import Stored, Tuple
 
 
 def as_number(label: str) -> float | None:
@@ -54,8 +55,8 @@ class Levels(Stored, frozen=True):
     """
 
     column: str
-    labels: tuple[str | None, ...] = Field(min_length=1)
-    shares: tuple[float, ...]
+    labels: Tuple[str | None] = Field(min_length=1)
+    shares: Tuple[float]
 
     @model_validator(mode="after")
     def _has_a_share_per_label(self) -> Self:
@@ -72,18 +73,20 @@ class Levels(Stored, frozen=True):
 
     def codes(self, filled: Filled) -> Codes:
         cells, unseen = filled.rows.labels[self.column], len(self.labels)
-        gap = unseen - (self.labels[-1] is None)
-        codes = cells.recode(self.lookup, gap)
-        if filled.flags is not None and np.count_nonzero(codes >= gap):
-            gaps = cells.codes < 0
-            effect = "the average effect stands in" if gap == unseen else "it is scored like training's empty cells"
-            message = f"'{self.column}' holds a label that training never saw, so the average effect stands in."
-            found = (
-                Flag("missing_filled", self.column, gaps, f"'{self.column}' is empty, so {effect}."),
-                Flag("unseen_category", self.column, (codes == unseen) & ~gaps, message),
-            )
-            filled.flags.extend(flag for flag in found if flag.rows.any())
+        blank = unseen - 1 if self.labels[-1] is None else unseen
+        codes = cells.recode(self.lookup, blank)
+        if filled.flags is not None and np.count_nonzero(codes >= blank):
+            filled.flags.extend(self._flags(blanks=cells.codes < 0, unseen=codes == unseen))
         return codes
+
+    def _flags(self, blanks: Mask, unseen: Mask) -> Iterator[Flag]:
+        """A blank that training learned as a level is an answer like any other, and gets no flag."""
+        if (unseen_blanks := unseen & blanks).any():
+            message = f"'{self.column}' is empty, as it never was in training, so the average effect stands in."
+            yield Flag("missing_filled", self.column, unseen_blanks, message)
+        if (unseen_labels := unseen & ~blanks).any():
+            message = f"'{self.column}' holds a label that training never saw, so the average effect stands in."
+            yield Flag("unseen_category", self.column, unseen_labels, message)
 
 
 class Category(Levels, frozen=True):
@@ -136,6 +139,13 @@ class Ordered(Levels, frozen=True):
         seen = self._table[:-1, 0][np.array(self.shares) > 0]
         rank = Term(self.column, (self.column,), "number", seen.min(), seen.max())
         return [rank, Term(self.names()[-1], (self.column,), "indicator")][: self._table.shape[1]]
+
+    def _flags(self, blanks: Mask, unseen: Mask) -> Iterator[Flag]:
+        if (filled := blanks & ~unseen).any():
+            yield Flag(
+                "missing_filled", self.column, filled, f"'{self.column}' is empty, so its median level stands in."
+            )
+        yield from super()._flags(blanks, unseen)
 
     def encode(self, filled: Filled) -> Matrix:
         return self._table.take(self.codes(filled), axis=0)

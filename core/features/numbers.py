@@ -1,15 +1,14 @@
 """Number and date columns, handled as one block so that a row costs a few numpy calls however wide it is."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from core.arrays import Matrix, Vector
-from core.cells import write_date
-from core.features.parts import Filled, Flag, Stored, Term
+from core.features.parts import Filled, Flag, Term
 from core.rows import Rows
+from core.stored import Stored, Tuple
 
 
 def columns_at(matrix: Matrix, positions: Sequence[int]) -> Matrix:
@@ -29,22 +28,16 @@ class Span(Stored, frozen=True):
     high: float
     median: float
 
-    def show(self, value: float) -> str:
-        return write_date(value) if self.date else f"{value:.10g}"
-
-    @cached_property
-    def _messages(self) -> tuple[str, str]:
-        seen = f"{self.show(self.low)} to {self.show(self.high)}"
-        return (
-            f"'{self.column}' is empty, so its median in training, {self.show(self.median)}, stands in.",
-            f"'{self.column}' is outside {seen}, the range seen in training, so the answer is less sure.",
-        )
-
     def flags(self, values: Vector) -> Iterator[Flag]:
-        if empty := np.count_nonzero(gaps := np.isnan(values)):
-            yield Flag("missing_filled", self.column, gaps, self._messages[0])
-        if empty < len(values) and np.count_nonzero(outside := (values < self.low) | (values > self.high)):
-            yield Flag("extrapolation", self.column, outside, self._messages[1])
+        """Whoever may predict reads these, so they quote no value from training."""
+        gaps = np.isnan(values)
+        if np.count_nonzero(gaps):
+            message = f"'{self.column}' is empty, so its median in training stands in."
+            yield Flag("missing_filled", self.column, gaps, message)
+        outside = (values < self.low) | (values > self.high)
+        if np.count_nonzero(outside):
+            message = f"'{self.column}' is outside the range seen in training, so the answer is less sure."
+            yield Flag("extrapolation", self.column, outside, message)
 
 
 class Numbers:
@@ -74,7 +67,7 @@ class Plain(Stored, frozen=True):
     """Columns as they are: `x`, or `d (trend)` in days for a date."""
 
     kind: Literal["plain"] = "plain"
-    columns: tuple[str, ...]
+    columns: Tuple[str]
 
     def terms(self, spans: dict[str, Span]) -> list[Term]:
         return [
@@ -92,7 +85,7 @@ class Gaps(Stored, frozen=True):
     """`x (missing)`: 1 where the cell was empty, so that the median which fills it does no harm."""
 
     kind: Literal["gaps"] = "gaps"
-    columns: tuple[str, ...]
+    columns: Tuple[str]
 
     def terms(self, spans: dict[str, Span]) -> list[Term]:
         return [Term(f"{column} (missing)", (column,), "indicator") for column in self.columns]

@@ -4,14 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from core.arrays import Codes, Indices, Mask, Matrix, Vector
 from core.rows import Rows
-
-
-class Stored(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """A part of the model file. There is no unfitted state: an instance is its own JSON form."""
 
 
 class Term(NamedTuple):

@@ -1,7 +1,7 @@
 """The column to predict, as the numbers that a loss takes."""
 
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -9,10 +9,10 @@ from pydantic import Field, model_validator
 from core.arrays import Vector
 from core.cells import read_label
 from core.features.levels import Lookup
-from core.features.parts import Stored
 from core.losses import Loss, loss_of
 from core.options import Family
 from core.rows import Rows
+from core.stored import Stored, Tuple
 from core.table import Column
 
 Label: TypeAlias = bool | int | float | str
@@ -22,14 +22,14 @@ class Target(Stored, frozen=True):
     column: Column
     family: Family
     log: bool = False
-    classes: tuple[Label, ...] = ()
+    classes: Tuple[Label] = ()
     positive: int | None = Field(default=None, ge=0, le=1)  # its place among two classes
     threshold: float | None = Field(default=None, ge=0, le=1)
 
     @model_validator(mode="after")
     def _suits_its_family(self) -> Self:
         two = len(self.classes) == 2
-        if (len(self.classes) >= 2) != (self.family == "logistic") or len(self.classes) == 1:
+        if (self.classes and self.family != "logistic") or len(self.classes) == 1:
             raise ValueError("classes do not suit the family")
         if two != (self.positive is not None) or two != (self.threshold is not None):
             raise ValueError("a positive class and a threshold go with two classes")
@@ -42,6 +42,18 @@ class Target(Stored, frozen=True):
     @property
     def name(self) -> str:
         return f"log({self.column.name})" if self.log else self.column.name
+
+    @property
+    def is_share(self) -> bool:
+        """Whether each row holds a share of trials, from 0 to 1, and not one class."""
+        return self.family == "logistic" and not self.classes
+
+    @property
+    def headline_score(self) -> Literal["log_loss", "mae", "rmse"]:
+        """The score that the fit aims at, and so the fair one by which to compare it with a guess."""
+        if self.classes:
+            return "log_loss"
+        return "mae" if self.family == "huber" else "rmse"
 
     @cached_property
     def loss(self) -> Loss:

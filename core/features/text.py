@@ -11,10 +11,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from core.arrays import Codes, Indices, Vector
+from core.arrays import Codes, Hashes, Indices, Vector
 from core.features.numbers import Span
-from core.features.parts import Entries, Filled, Flag, Stored, Term
+from core.features.parts import Entries, Filled, Flag, Term
 from core.rows import Labels
+from core.stored import Stored, Tuple
 
 MOST_WORDS = 50_000
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"  # kana and ideographs
@@ -32,6 +33,7 @@ class Bag(Labels):
     owners: Codes
     tokens: Codes
     counts: Codes
+    text_checksums: Hashes  # the texts themselves are let go
 
     @classmethod
     def of(cls, cells: Labels) -> "Bag":
@@ -51,7 +53,10 @@ class Bag(Labels):
         merged = np.array([words[word if word.isalpha() else _LONG_NUMBER.sub("#", word)] for word in ids])
         pairs, counts = np.unique(np.concatenate(owners) << 32 | merged[np.concatenate(tokens)], return_counts=True)
         owner, token, times = (part.astype(np.int32) for part in (pairs >> 32, pairs & 0xFFFFFFFF, counts))
-        return cls(cells.codes, (), list(words), owner, token, times)
+        return cls(cells.codes, (), list(words), owner, token, times, cells.checksums())
+
+    def checksums(self) -> Hashes:
+        return self.text_checksums
 
     def rows_with_each_word(self) -> Counter[str]:
         return Counter(dict(zip(self.words, np.bincount(self.tokens, minlength=len(self.words)).tolist(), strict=True)))
@@ -62,8 +67,8 @@ class Text(Stored, frozen=True):
 
     kind: Literal["text"] = "text"
     column: str
-    words: tuple[str, ...] = Field(min_length=1)
-    idf: tuple[Annotated[float, Field(ge=1, le=100)], ...]
+    words: Tuple[str] = Field(min_length=1)
+    idf: Tuple[Annotated[float, Field(ge=1, le=100)]]
 
     @model_validator(mode="after")
     def _has_a_weight_per_word(self) -> Self:
@@ -73,7 +78,7 @@ class Text(Stored, frozen=True):
 
     @classmethod
     def learn(cls, column: str, frequencies: Counter[str], rows: int) -> Self | None:
-        least = 5 if rows >= 500 else 1
+        least = 5 if rows >= 500 else 2  # a word of one row teaches nothing, and may be someone's name
         common = sorted((-times, word) for word, times in frequencies.items() if times >= least)[:MOST_WORDS]
         words = sorted(word for _, word in common)
         idf = np.log((1 + rows) / (1 + np.array([frequencies[word] for word in words]))) + 1

@@ -1,12 +1,13 @@
 """Huber's M-estimate, as in R's `MASS::rlm`: fit, measure the residuals' scale, and fit again until neither moves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from core.arrays import Matrix, Vector
+from core.dataset import Dataset
 from core.design import Batch
 from core.losses import Huber
 from core.problem import Problem
@@ -26,11 +27,11 @@ def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
     if not problem.data.without:  # a fold starts from the whole fit; the whole fit, from least squares
         theta = next(solver(problem, theta)).theta
     # Floors and tolerances come from a typical row: one wild value would swamp any sum.
-    typical = _median(problem.data.blocks.gather(_sizes_of_y))
+    typical = median(np.concatenate(problem.data.blocks.gather(_sizes_of_y)))
     bend, least, rounding = 0.0, 1e-13 * typical, (1e-15 * typical) ** 2
     while True:
-        parts = problem.data.blocks.gather(problem.data.masked(partial(_residuals, problem.coefficients(theta))))
-        before, bend = bend, max(BEND * _median(parts) / MAD_OF_A_NORMAL, least)  # 0 if over half the rows fit exactly
+        deviation = median_over_rows(problem.data, partial(_absolute_residuals, problem.coefficients(theta)))
+        before, bend = bend, max(BEND * deviation / MAD_OF_A_NORMAL, least)  # 0 if over half the rows fit exactly
         problem.loss = Huber(bend)
         *_, step = islice(solver(problem, theta), 2)
         theta, gap = step.theta, max(max(step.gap, 0.01 * (bend - before) ** 2) - rounding, 0)
@@ -38,24 +39,29 @@ def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
         yield Step(theta, step.value, gap / bend**2 * max(step.value, problem.least_value), "irls")
 
 
-def _sizes_of_y(batch: Batch) -> tuple[Vector, None]:
+def _sizes_of_y(batch: Batch) -> Vector:
     sizes = abs(batch.y[:: len(batch) // 1000 + 1])
-    return np.append(sizes[sizes > 0], 1e-100), None
+    return np.append(sizes[sizes > 0], 1e-100)
 
 
-def _residuals(coefficients: Matrix, batch: Batch) -> tuple[Vector, Vector | None]:
-    sizes = abs(batch.y - batch.eta(coefficients)[0])
-    if batch.weights is None:
-        return sizes, None
-    return sizes[batch.weights > 0], batch.weights[batch.weights > 0]
+def _absolute_residuals(coefficients: Matrix, batch: Batch) -> Vector:
+    return np.asarray(abs(batch.y - batch.eta(coefficients)[0]))
 
 
-def _median(parts: list[tuple[Vector, Vector | None]]) -> float:
+def median_over_rows(data: Dataset, values_of: Callable[[Batch], Vector]) -> float:
     """The median that repeating each row by its weight would give."""
-    sizes = np.concatenate([sizes for sizes, _ in parts])
-    weights = np.concatenate([np.ones(1) if weights is None else weights for _, weights in parts])
+
+    def counted(batch: Batch) -> tuple[Vector, Vector]:
+        if batch.weights is None:
+            return values_of(batch), np.ones(1)
+        return values_of(batch)[batch.weights > 0], batch.weights[batch.weights > 0]
+
+    parts = data.blocks.gather(data.masked(counted))
+    values = np.concatenate([values for values, _ in parts])
+    weights = np.concatenate([weights for _, weights in parts])
     if weights.min() == weights.max():
-        return median(sizes)
-    order = sizes.argsort()
+        return median(values)
+    order = values.argsort()
     reached = weights[order].cumsum()
-    return float(sizes[order[reached.searchsorted(reached[-1] * np.array([0.5 - 1e-12, 0.5 + 1e-12]))]].mean())
+    middle = reached.searchsorted(reached[-1] * np.array([0.5 - 1e-12, 0.5 + 1e-12]))
+    return float(values[order[middle]].mean())

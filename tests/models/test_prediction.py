@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from core.errors import FitlineError, InvalidModel, MissingColumn, Overflow, StrictRefusal, UnreadableValue
+from core.errors import FitlineError, MissingColumn, NewerFormat, Overflow, StrictRefusal, UnreadableValue
 from core.model import Model
 from core.prediction import Asked, answer
 from tests.models.support import family, fit, predict, sample
@@ -132,5 +132,5 @@ def test_a_tampered_file_is_refused_or_harmless(path, change):
 
 
 def test_a_newer_format_is_refused_by_name():
-    with pytest.raises(InvalidModel, match="format_version is not 1"):
-        Model.read(json.dumps({**FILE, "format_version": 2}).encode())
+    with pytest.raises(NewerFormat, match="newer fitline"):
+        Model.read(json.dumps({**FILE, "format_version": 3}).encode())

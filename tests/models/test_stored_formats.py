@@ -10,6 +10,7 @@ from pathlib import Path
 import orjson
 import pytest
 
+from core.migration import FORMAT_VERSION
 from core.model import Model
 from core.options import Family
 from core.prediction import Asked, answer
@@ -31,7 +32,10 @@ def assert_close(found, expected):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_model_opens_whole_and_answers_as_it_did(path):
     model, kept = Model.read(path.read_bytes()), json.loads(path.with_suffix(".answers.json").read_bytes())
-    assert_close(json.loads(model.dump()), json.loads(path.read_bytes()))
+    written, opened = json.loads(path.read_bytes()), json.loads(model.dump())
+    assert model.predictor.table.T.tolist() == written["predictor"].pop("coefficients")
+    assert_close(opened, written | {"format_version": FORMAT_VERSION})
+    assert Model.read(model.dump()).dump() == model.dump()
     reply = answer(model, kept["rows"], Asked(**kept["asked"]))
     assert_close(json.loads(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)), kept["reply"])
 
@@ -43,3 +47,15 @@ def test_the_files_cover_every_family_and_encoder():
     kinds = {kind["const"] for part in schema if (kind := part.get("properties", {}).get("kind"))}
     assert {model.family for model in models} == set(Family.__args__)
     assert {encoder.kind for each in blueprints for encoder in (*each.dense, *each.sparse)} == kinds
+
+
+def schemas(node):
+    if isinstance(node, dict):
+        yield node
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list | tuple) else ():
+        yield from schemas(child)
+
+
+def test_every_list_in_a_file_stops_at_its_first_wrong_item():
+    lists = [each for each in schemas(Model.__pydantic_core_schema__) if each.get("type") in ("list", "tuple", "dict")]
+    assert len(lists) > 30 and [each for each in lists if not each.get("fail_fast")] == []

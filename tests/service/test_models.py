@@ -48,7 +48,7 @@ def test_an_exported_model_imports_as_a_twin(server, linear):
 
 def test_a_bad_import_stores_nothing(server, linear):
     file, before = server.http.get(f"/models/{linear}/file"), server.model_ids()
-    refusal(server.http.post("/models", json=file.json() | {"format_version": 2}), 422, "invalid_model")
+    refusal(server.http.post("/models", json=file.json() | {"format_version": 99}), 422, "invalid_model")
     refusal(server.http.post("/models", content='{"format_version": NaN}'), 422, "invalid_model")
     refusal(server.http.post("/models", content=file.content[:-9]), 400, "malformed_body")
     assert server.model_ids() == before

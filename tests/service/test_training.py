@@ -22,7 +22,7 @@ def test_a_file_alone_gives_a_stored_model(server):
     assert terms(model) == pytest.approx({"(intercept)": 1, "x": 2})
     assert model["source"]["filename"] == "销售 2026.csv"
     assert ok(server.http.get(response.headers["location"])) == model
-    assert json.loads((server.store / f"{model['id']}.json").read_bytes())["format_version"] == 1
+    assert json.loads((server.store / f"{model['id']}.json").read_bytes())["format_version"] == 2
     assert (server.store / "samples" / f"{model['id']}.json").exists()
 
 

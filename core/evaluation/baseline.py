@@ -1,0 +1,65 @@
+"""The guess that a model must beat: the best one that uses no feature, by the model's own headline score."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from core.arrays import Matrix
+from core.dataset import Dataset
+from core.design import Batch
+from core.evaluation.metrics import Judge
+from core.features.target import Target
+from core.notices import Notice
+from core.results import Metrics, Scores
+from core.solvers.reweighted import median_over_rows
+
+# In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in forty.
+_SOME_EVIDENCE, _STRONG_EVIDENCE = 3, 10
+_SLIGHT_GAIN = 0.002
+
+
+def baseline_of(data: Dataset, target: Target) -> Matrix:
+    """The baseline's linear predictor. It gives the mean in the target's own units, or for Huber the median."""
+    if target.family == "huber":
+        return np.array([[median_over_rows(data, lambda batch: batch.y)]])
+    if target.log:
+        total = data.reduce(lambda batch: batch.total(np.exp(batch.y)))
+        return np.log([[total / data.moments.weight]])
+    return data.mean_eta()[:, None]
+
+
+def flat_eta(batch: Batch, level: Matrix) -> Matrix:
+    """The baseline's linear predictor for each row, exposure included."""
+    return level + (np.zeros(len(batch)) if batch.offset is None else batch.offset)
+
+
+def score_baseline(data: Dataset, judge: Judge) -> Scores:
+    level = baseline_of(data, judge.target)
+    return judge.scores(data.blocks.reduce(lambda batch: judge.tally(batch.y, flat_eta(batch, level), batch.weights)))
+
+
+def skill(metrics: Metrics, target: Target) -> Iterator[Notice]:
+    """A notice if the held-out rows do not show that the features help."""
+    score = target.headline_score
+    if metrics.validation is None:
+        return
+    own, baseline = metrics.validation.get(score), metrics.baseline.get(score)
+    if not isinstance(own, float) or not isinstance(baseline, float):
+        return
+    if own < baseline and _is_clear_gain(score, own, baseline, metrics.validation["rows"]):
+        return
+    chance = " So small a gain could be chance." if own < baseline else ""
+    yield Notice(
+        code="no_better_than_baseline",
+        message=f"On held-out rows, {score} is {own:.4g}, against {baseline:.4g} for ignoring the features.{chance} "
+        "They say little about the target, or the model needs more rows or fewer terms.",
+    )
+
+
+def _is_clear_gain(score: str, own: float, baseline: float, rows: int) -> bool:
+    if own < baseline / 2:
+        return True
+    gain_a_row = baseline - own if score == "log_loss" else math.log(baseline / own)
+    is_slight = own > (1 - _SLIGHT_GAIN) * baseline
+    return 2 * rows * gain_a_row > (_STRONG_EVIDENCE if is_slight else _SOME_EVIDENCE)

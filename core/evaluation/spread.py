@@ -1,0 +1,56 @@
+"""Measuring how the training rows are spread over each input and over the predictions."""
+
+import numpy as np
+
+from core.arrays import Vector
+from core.distributions import Distribution
+from core.features.blueprint import Blueprint
+from core.features.levels import Levels
+from core.rows import Labels, Rows
+
+_MOST_BINS = 10
+_LEAST_ROWS_A_BIN = 20  # fewer would say little of the column, and much of single rows
+_MOST_LABELS = 50
+
+
+def input_distributions(blueprint: Blueprint, rows: Rows) -> tuple[Distribution, ...]:
+    levels = {each.column: each for each in (*blueprint.dense, *blueprint.sparse) if isinstance(each, Levels)}
+    distributions = []
+    for column in blueprint.inputs:
+        if column.name in levels:
+            distributions.append(_label_distribution(rows.labels[column.name], levels[column.name]))
+        elif column.type == "text":
+            missing = float(rows.gaps(column.name).mean())
+            distributions.append(Distribution(shares=(1 - missing,), missing=missing))
+        else:
+            distributions.append(number_distribution(rows.number(column.name)))
+    return tuple(distributions)
+
+
+def number_distribution(values: Vector) -> Distribution:
+    """Bins of about equal size. Equal values stay together, and an edge lies midway between two neighbours."""
+    ordered = np.sort(values)  # gaps come last
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    count = len(ordered)
+    bins = min(count // _LEAST_ROWS_A_BIN, _MOST_BINS)
+    cuts: list[int] = []
+    if bins > 1:
+        quantiles = ordered[np.arange(1, bins) * count // bins - 1]
+        after_each = ordered.searchsorted(quantiles, side="right").tolist()
+        before_the_last = int(ordered.searchsorted(quantiles[-1]))  # the only cut, if the highest value is most rows
+        cuts = sorted({before_the_last if cut == count else cut for cut in after_each} - {0})
+    edges = tuple(float(ordered[cut - 1] / 2 + ordered[cut] / 2) for cut in cuts)
+    shares = tuple((end - start) / len(values) for start, end in zip([0, *cuts], [*cuts, count], strict=True))
+    return Distribution(edges=edges, shares=shares, missing=1 - count / len(values))
+
+
+def _label_distribution(cells: Labels, levels: Levels) -> Distribution:
+    codes = cells.recode(levels.lookup, gap=-1)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels.labels))
+    commonest = np.argsort(-counts, kind="stable")[: min(_MOST_LABELS, np.count_nonzero(counts))]
+    others = counts.sum() - counts[commonest].sum()
+    return Distribution(
+        labels=tuple(str(levels.labels[code]) for code in commonest.tolist()),
+        shares=tuple((np.append(counts[commonest], others) / len(codes)).tolist()),
+        missing=float((codes < 0).mean()),
+    )
