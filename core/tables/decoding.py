@@ -10,14 +10,11 @@ from itertools import islice
 from pathlib import Path
 
 from core.errors import InvalidOption, UnreadableFile
-from core.notices import Notice
 from core.tables.grid import Limits
 
-_LEGACY = ["gb18030", "cp950", "cp932", "cp1252", "cp1250", "cp1251"]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", *_LEGACY]
-# No second byte of a character is below @, so a word ends at a digit, a space or most punctuation.
-_FOREIGN_WORD = re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*")
-_ENOUGH_WORDS = 12
+_EAST_ASIAN = ["gb18030", "cp950", "cp932", "cp949"]
+_EUROPEAN = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", *_EAST_ASIAN, *_EUROPEAN]
 BLOCK = 4 * 2**20
 NOT_A_TABLE = (
     "The file is not a table that fitline reads. Send CSV, TSV, xlsx, xls or Parquet; "
@@ -30,14 +27,12 @@ class TextFile:
         self.path, self.limits = path, limits
         self.encoding = encoding and _checked(encoding)  # stays None while every byte so far is ASCII
         self.share_read = 0.0
-        self.notices: list[Notice] = []  # complete once the blocks have been drawn
 
     def blocks(self) -> Iterator[bytes]:
         decoder = None
         for index, block in enumerate(self._unpacked()):
             if self.encoding is None and not block.isascii():
-                self.encoding = _detect(sample := _sample(block))
-                self.notices += _doubts(sample, self.encoding)
+                self.encoding = _detect(_sample(block))
             if self.encoding is not None:
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 try:
@@ -108,18 +103,3 @@ def _detect(sample: bytes) -> str:
     if encoding is None:
         raise UnreadableFile(NOT_A_TABLE)
     return encoding.lower()
-
-
-def _doubts(sample: bytes, encoding: str) -> list[Notice]:
-    """A legacy encoding that rests on a few words may be wrong. Only the user can tell, by seeing those words."""
-    if encoding.startswith("utf") or len(words := dict.fromkeys(_FOREIGN_WORD.findall(sample))) >= _ENOUGH_WORDS:
-        return []
-    shown = b" ".join(words)
-    own, others = shown.decode(encoding, "replace"), dict[str, str]()
-    for other in _LEGACY:
-        if "\ufffd" not in (text := shown.decode(other, "replace")) and text != own:
-            others.setdefault(text, other)
-    choices = ", ".join(f"{other} ('{text[:30]}')" for text, other in others.items()) or "the file's own"
-    message = f"The encoding was guessed from little text. As {encoding} it reads '{own[:60]}'. "
-    message += f"If that is wrong, save the file as UTF-8 or set encoding: {choices}."
-    return [Notice(code="encoding_guessed", message=message, fixes=[{"encoding": other} for other in others.values()])]

@@ -58,7 +58,7 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, scoring: bo
         shown = None if delimiter == NONE else delimiter
         return Source(format="csv", encoding=file.encoding or "utf-8", delimiter=shown, header_row=header.line)
 
-    return Grid(header, [chunks], source, file.notices)
+    return Grid(header, [chunks], source)
 
 
 def _prefix(start: bytes) -> tuple[int, str | None]:

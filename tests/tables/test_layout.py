@@ -215,23 +215,25 @@ def test_a_total_among_rates_is_skipped_if_one_column_adds_up_and_else_reported(
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("sex,y\n男,1\n女,2\n男,4\n", "gbk"), ("Area m²,y\n1,2\n3,5\n", "cp1252")]
+    ("encoding", "labels"),
+    [
+        ("gbk", "北京 上海 广州"),
+        ("cp1252", "Köln München Düsseldorf"),
+        ("cp1252", "Genève Besançon Orléans"),
+        ("cp949", "서울 부산 대구"),
+        ("cp1253", "Αθήνα Πάτρα Βόλος"),
+        ("cp1254", "İstanbul Eskişehir Muğla Diyarbakır"),
+    ],
 )
-def test_an_encoding_guessed_from_little_text_is_shown_with_the_alternatives(text, encoding):
-    table = read(text.encode(encoding))
-    (notice,) = table.notices
-    readings = [table, *(read(text.encode(encoding), **fix) for fix in notice.fixes)]
-    assert notice.code == "encoding_guessed"
-    assert values(read(text)) in map(values, readings)
+def test_a_code_page_is_found_and_reported(encoding, labels):
+    content = ("city,y\n" + "".join(f"{label},1\n" for label in labels.split())).encode(encoding)
+    table = read(content)
+    assert (values(table)["city"], codes(table)) == (labels.split(), [])
+    assert content.decode(table.source.encoding) == content.decode(encoding)
 
 
 def test_two_repeated_characters_are_enough_to_find_gbk():
     assert values(read(("sex,y\n" + "男,1.5\n女,2.5\n" * 20).encode("gbk")))["sex"] == ["男", "女"] * 20
-
-
-def test_an_encoding_with_ample_evidence_needs_no_notice():
-    cities = [f"{side}{kind}" for side in "东南西北" for kind in "京海山城"]
-    assert not read("".join(["城市,y\n", *(f"{city},1\n" for city in cities)]).encode("gbk")).notices
 
 
 def test_short_rows_are_padded_with_a_notice():
