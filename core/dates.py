@@ -7,9 +7,13 @@ The formula takes integers or arrays of them, so one JSON cell and a file's whol
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
-from core.numerals import narrow
+from core.numerals import LONGEST, narrow
+from core.zones import offset_at, offsets_at
+
+# The integer between two positions: of one cell, or of every cell with the same layout.
+Digits: TypeAlias = Callable[[int, int], Any]
 
 ISO = "%Y-%m-%d"
 CLOCK = "%H:%M"  # a time with no date; the hours may pass 24, as in a duration
@@ -17,6 +21,7 @@ MINUTES = "%M:%S"  # a duration whose hours are left out when there are none: 34
 CLOCKS = (CLOCK, MINUTES)
 SERIAL = "serial"  # a spreadsheet's count of days
 SERIAL_OF_1970 = 25569
+FIRST_YEAR = 1950  # of the hundred that two digits stand for, unless a column says otherwise
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTH_NAMES = (
@@ -37,7 +42,8 @@ _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name i
 _MONTH = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
 _HALF = r"[ap]\.?m\.?|上午|下午"
 # A zone given by name is left aside, since CST is both Chicago and China.
-_ZONE = r"(?:z|utc|[a-z]{2,3}t|(?:utc|gmt)?(?P<east>[-+])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?)"
+_OFFSET = r"(?P<east>[-+])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?"
+_ZONE = rf"(?:(?P<utc>z|utc|gmt)|[a-z]{{2,3}}t|(?:utc|gmt)?{_OFFSET})"
 _TIME = (
     r"(?P<early>上午|下午)? ?(?P<hour>\d{1,2})[:.h时点](?P<minute>\d\d)"
     r"(?:[:.分](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?[分秒]?"
@@ -59,15 +65,15 @@ _DIRECTIVES = {
     "f": r"(?P<fraction>\d{1,9})",
     "p": rf"(?P<half>{_HALF})",
     "z": _ZONE,
-    "Z": "(?:utc|gmt)",
+    "Z": "(?P<utc_name>utc|gmt)",
     "a": r"[^\W\d]++\.?",
     "A": r"[^\W\d]++",
 }
 _LITERALS = {
     " ": r"(?:[-/., ]++(?:de )?|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d))",
     ".": r"\. ?",
-    "日": "[日号]?",
-    "第": "第?",
+    "日": "[日号]?+",
+    "第": "第?+",
 }
 
 YEAR_FIRST = (ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")  # no one writes these with the day in the middle
@@ -109,19 +115,19 @@ def pattern_of(date_format: str) -> re.Pattern[str]:
 
 
 def match_date(text: str, date_format: str) -> re.Match[str] | None:
-    return pattern_of(date_format).fullmatch(narrow(text))
+    return pattern_of(date_format).fullmatch(narrow(text)) if len(text) <= LONGEST else None
 
 
-def days_of(found: re.Match[str], digits: Callable[[int, int], Any]) -> tuple[Any, Any]:
-    """Days since 1970 in UTC, and whether the calendar has that moment.
+def days_of(found: re.Match[str], digits: Digits, zone: str | None, first_year: int) -> tuple[Any, Any]:
+    """Days since 1970, and whether the calendar has that moment.
 
-    `digits(start, end)` is the integer at those positions: of one cell, or of every cell with the same layout.
+    The clock is the one written. Only given a `zone` is a time that says its offset moved to that zone's clock.
     """
     text = {name: value for name, value in found.groupdict().items() if value}
     field = {name: digits(*found.span(name)) for name, value in text.items() if value.isdigit()}
     year, month, day = field.get("year", 1970), field.get("month", 1), field.get("day", 1)
     if "short_year" in field:
-        year = field["short_year"] + 1900 + 100 * (field["short_year"] < 50)
+        year = first_year + (field["short_year"] - first_year) % 100
     if "quarter" in text:
         month = 3 * field.get("quarter", "一二三四".find(text["quarter"]) + 1) - 2
     if "name" in text:
@@ -132,12 +138,16 @@ def days_of(found: re.Match[str], digits: Callable[[int, int], Any]) -> tuple[An
         valid = valid & (hour * 3600 + minute * 60 + second <= 86400)
     if half := text.get("half") or text.get("early"):
         hour = hour % 12 + 12 * ((half[0] in "pP下") | (hour > 12))
-    offset = (field.get("zone_hour", 0) * 60 + field.get("zone_minute", 0)) * (-1 if text.get("east") == "-" else 1)
     first = _first_of_month(year, month)
     valid = valid & (year >= 1000) & (month >= 1) & (month <= 12)
     valid = valid & (day >= 1) & (day <= _first_of_month(year, month + 1) - first)
-    seconds = (first + day - 1) * 86400 + hour * 3600 + (minute - offset) * 60 + second
-    return (seconds + field.get("fraction", 0) / 10 ** len(text.get("fraction", ""))) / 86400, valid
+    seconds = (first + day - 1) * 86400 + hour * 3600 + minute * 60 + second
+    if zone and text.keys() & {"east", "utc", "utc_name"}:
+        offset = field.get("zone_hour", 0) * 3600 + field.get("zone_minute", 0) * 60
+        utc = seconds + offset if text.get("east") == "-" else seconds - offset
+        seconds = utc + (offset_at(zone, utc) if isinstance(utc, int) else offsets_at(zone, utc))
+    fraction = field.get("fraction", 0) / 10 ** len(text.get("fraction", ""))
+    return (seconds + fraction) / 86400, valid
 
 
 def _first_of_month(year: Any, month: Any) -> Any:
@@ -146,10 +156,14 @@ def _first_of_month(year: Any, month: Any) -> Any:
     return 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 - 719468
 
 
-def parse_date(text: str, date_format: str) -> float | None:
+def digits_of(found: re.Match[str]) -> Digits:
+    return lambda start, end: int(found.string[start:end])
+
+
+def parse_date(text: str, date_format: str, zone: str | None = None, first_year: int = FIRST_YEAR) -> float | None:
     """Days since 1970, if the trimmed cell is a real date in that format."""
     found = match_date(text, date_format)
     if not found:
         return None
-    days, valid = days_of(found, lambda start, end: int(found.string[start:end]))
+    days, valid = days_of(found, digits_of(found), zone, first_year)
     return float(days) if valid else None

@@ -13,6 +13,7 @@ class InspectedColumn(BaseModel, frozen=True):
     identifier: bool = Field(description="Whether it only names the rows, so that training would leave it out.")
     unit: str | None = Field(description="The currency sign or unit of its numbers.")
     date_format: str | None = Field(description="The format of its dates.")
+    zone: str | None = Field(description="The zone whose clock its times are read on; null for the clock as written.")
 
 
 class InspectedRows(BaseModel, frozen=True):

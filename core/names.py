@@ -1,10 +1,10 @@
 """Finding a column by the name that a user typed."""
 
 import difflib
-import unicodedata
+import re
 from collections.abc import Sequence
 
-from core.cells import PADDING
+from core.cells import PADDING, normalised
 from core.errors import UnknownColumn
 from core.notices import listing
 from core.table import Column
@@ -12,7 +12,7 @@ from core.table import Column
 
 def fold(name: str) -> str:
     """The key under which names match loosely: whatever their case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name.strip(PADDING)).casefold().split())
+    return " ".join(normalised(name.strip(PADDING), "NFKC").casefold().split())
 
 
 def _matches(name: str, columns: Sequence[Column]) -> list[Column]:
@@ -46,7 +46,13 @@ def require(name: str, columns: Sequence[Column], option: str) -> Column:
 
 def expand(values: Sequence[str], columns: Sequence[Column]) -> list[str]:
     """The items of a list option. Commas separate items, except in a value that is itself a column's name."""
-    items: list[str] = []
-    for value in values:
-        items += [value] if "," not in value or _matches(value, columns) else value.split(",")
+    items = list(values)
+    # In two steps, since a name in a list with plain commas may hold a Chinese one.
+    for commas in (",", "[，、]"):
+        items = [part for item in items for part in _split(item, commas, columns)]
     return [trimmed for item in items if (trimmed := item.strip(PADDING))]
+
+
+def _split(value: str, commas: str, columns: Sequence[Column]) -> list[str]:
+    parts = re.split(commas, value)
+    return [value] if len(parts) > 1 and _matches(value, columns) else parts

@@ -1,7 +1,7 @@
 """How people write numbers: decimal commas, thousands marks, signs, currencies, units and Chinese scales."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 Mark: TypeAlias = Literal[".", ","]
@@ -44,6 +44,11 @@ _BODIES: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}([.' ])\d{3}(?:\1\d{3})*)(?:,\d+)?"),
 }
+# Statistics offices flag figures with letters, in alphabetical order: b for a break, e estimated, p provisional.
+_FLAG = r"(?=[a-z]{1,3}\b)b?c?d?e?f?n?p?r?s?u?z?(?<=[a-z])|[EPR]"
+_FLAGS = re.compile(_FLAG)
+_FOOTNOTE = re.compile(rf"(?:\*{{1,3}}|[†‡]|\((?:a|{_FLAG})\)|\[(?:[a-z]|(?:note )?[0-9]{{1,2}})\]| (?:{_FLAG}))\Z")
+PLAIN_FLAGS = frozenset("eprEPR")  # no one takes these for units, as they might d for days
 LONGEST = 64  # characters; a longer cell is text
 
 
@@ -82,6 +87,8 @@ class Numeral:
     scale: str
     unit: str
     marks: tuple[Mark, ...]  # the decimal marks under which `body` is well formed
+    has_footnote: bool = False  # a sign after it, such as * or (e), was left aside
+    may_be_flagged: bool = False  # its unit may be a footnote flag; the column decides
 
     @property
     def is_worded(self) -> bool:
@@ -119,8 +126,17 @@ class Numeral:
 
 def parse_numeral(text: str) -> Numeral | None:
     """Take a trimmed cell apart, if it is a number."""
-    if len(text := narrow(text)) > LONGEST:
+    if len(text) > LONGEST:
         return None
+    text = narrow(text)
+    if numeral := _take_apart(text):
+        return numeral
+    footnote = _FOOTNOTE.search(text)
+    numeral = _take_apart(text[: footnote.start()].rstrip(" ")) if footnote else None
+    return replace(numeral, has_footnote=True) if numeral else None
+
+
+def _take_apart(text: str) -> Numeral | None:
     if not (found := _NUMERAL.fullmatch(text)):
         zero = _ACCOUNTING_ZERO.fullmatch(text)
         return Numeral(False, 0, "", "", "", _one_spelling(zero[1] or zero[2]), (".", ",")) if zero else None
@@ -151,4 +167,13 @@ def parse_numeral(text: str) -> Numeral | None:
         scale=found["scale"] or "",
         unit=unit,
         marks=marks,
+        may_be_flagged=_may_be_flag(unit, found),
     )
+
+
+def _may_be_flag(unit: str, found: re.Match[str]) -> bool:
+    """50.5 b and 50.5p may be flagged, but 12b is a house and 1.5b is billions."""
+    if found["scale"] or not _FLAGS.fullmatch(unit):
+        return False
+    is_apart = found.string.endswith(f" {unit}")
+    return is_apart or (unit in PLAIN_FLAGS and not found["body"].isdigit())

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from core.blocks import Blocks
+from core.dates import FIRST_YEAR
 from core.errors import FitlineError
 from core.notices import Notice
 from core.rows import Rows
 from core.stored import Tuple
+from core.zones import find_zone
 
 ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
 
@@ -24,9 +26,18 @@ class Column(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     decimal: Literal[".", ","] = "."
     grouped: bool = False  # whether its numbers had thousands marks
     unit: str | None = None  # the currency sign or unit that its numbers carried
+    flagged: bool = False  # whether letters after its numbers were footnote flags, as in 50.5 b
     date_format: str | None = None
+    first_year: int = Field(default=FIRST_YEAR, ge=0, le=9999)  # of the hundred that two digits stand for
     zone: str | None = None  # whose clock its dates are read on; None for the clock as written
     missing_values: Tuple[str] = ()  # codes that mean a gap, given or detected
+
+    @field_validator("zone")
+    @classmethod
+    def _is_a_known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and find_zone(zone) is None:
+            raise ValueError("no such time zone")
+        return zone
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,7 @@ class Profile:
     column: Column
     missing: int = 0
     identifier: bool = False  # distinct labels, or a counter
-    missing_code: float | None = None  # a detected code such as -999, already turned into gaps
+    missing_code: float | None = None  # a detected code such as -999; all are in the column's, and gaps already
     ambiguity: FitlineError | None = None  # to raise if the column is used; its cells are then not to be trusted
     notices: tuple[Notice, ...] = ()  # to pass on if the column is used
 

@@ -25,6 +25,11 @@ DATE = Column(name="d", type="date", date_format="%d/%m/%Y")
         ("($1,200.50)", {"unit": "$"}, -1200.5),
         ("12%", {"unit": "%"}, 12),
         ("1,5", {"decimal": ","}, 1.5),
+        ("1,5", {}, 1.5),
+        ("TRUE", {}, 1),
+        ("50.5 p", {}, 50.5),
+        ("5 d", {"flagged": True}, 5),
+        (timedelta(minutes=90), {}, 1.5),
         ("1.234", {"decimal": ","}, 1.234),
         ("1.234", {"decimal": ",", "grouped": True}, 1234),
         ("1.5", {"decimal": ",", "grouped": True}, 1.5),
@@ -43,7 +48,7 @@ def test_gaps(cell):
     assert math.isnan(read_number(cell, NUMBER.model_copy(update={"missing_values": ("-999", "refused")})))
 
 
-@pytest.mark.parametrize("cell", ["four", [4], {}, "inf", "1e999", 10**400, math.nan, "1_0", "10²", "5 kg", "1,5"])
+@pytest.mark.parametrize("cell", ["four", [4], {}, "inf", "1e999", 10**400, math.nan, "1_0", "10²", "5 kg", "5 d"])
 def test_what_is_not_a_finite_number_is_refused(cell):
     with pytest.raises(ValueError, match="number"):
         read_number(cell, NUMBER)
@@ -107,3 +112,20 @@ def test_an_unknown_name_gets_the_nearest():
 
 def test_a_list_is_split_at_commas_except_in_a_name():
     assert names.expand(["x, y", "a, A,"], COLUMNS) == ["x, y", "a", "A"]
+
+
+def test_a_list_is_split_at_chinese_commas_too():
+    columns = [Column(name=name, type="number") for name in ("面积", "楼层", "朝向", "总价（含税，万）")]
+    assert names.expand(["面积，楼层、朝向"], columns) == ["面积", "楼层", "朝向"]
+    assert names.expand(["总价（含税，万）,面积"], columns) == ["总价（含税，万）", "面积"]
+
+
+def test_a_long_label_is_not_normalised():
+    """Putting these accents in their canonical order takes quadratic time."""
+    label = "a" + "\u0301\u0316" * 30_000
+    assert read_label(label) == names.fold(label) == label
+
+
+def test_a_zone_must_exist():
+    with pytest.raises(ValueError, match="no such time zone"):
+        Column(name="d", type="date", zone="../Mars/Olympus")

@@ -1,9 +1,10 @@
-"""Typed Arrow columns as cells. Numbers stay numbers; everything else becomes the text that a CSV file would hold."""
+"""Typed Arrow columns as cells. Numbers and times with a zone keep their type; the rest becomes text, as in CSV."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+from core.tables.strings import TICKS, zone_of
+from core.zones import find_zone
 
 
 def as_cells(cells: pa.Array) -> pa.Array:
@@ -15,15 +16,16 @@ def as_cells(cells: pa.Array) -> pa.Array:
     if pa.types.is_nested(kind):
         return pa.nulls(len(cells), pa.string())
     if pa.types.is_duration(kind):  # in hours, as 1:30 is
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 3600.0 * _TICKS[kind.unit])
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 3600.0 * TICKS[kind.unit])
     if pa.types.is_decimal(kind) and kind.scale > 0:
         return cells.cast(pa.string()).cast(pa.float64())  # a direct cast is not correctly rounded
     if pa.types.is_floating(kind):
         numbers = cells.cast(pa.float64())
         gaps = pc.is_nan(numbers)
         return pc.if_else(gaps, pa.scalar(None, pa.float64()), numbers) if gaps.true_count else numbers
+    if zone := zone_of(cells):
+        return cells if find_zone(zone) else cells.cast(pa.timestamp(kind.unit, "UTC"))
     if pa.types.is_timestamp(kind):
-        cells = cells.cast(pa.timestamp(kind.unit))  # in UTC
         days = cells.cast(pa.date32())
         cells = days if pc.all(pc.equal(days.cast(cells.type, safe=False), cells)).as_py() else cells
     try:

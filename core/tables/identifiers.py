@@ -3,34 +3,26 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from core.blocks import Blocks
-from core.cells import is_gap
 from core.rows import Rows
+from core.tables.column_names import COUNTER_NAMES, ID_NAMES
 from core.tables.distinct import Distinct
 from core.tables.drafts import Draft
 from core.tables.hints import Hint
+from core.tables.tally import Tally
 
 _HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
-_PLACEHOLDER = re.compile(r"(?:\.\.\.|…)\d+|_c0")  # what R and Spark call an unnamed column
 # Short remarks are as long as names and may be capitalised like them, but names lack these.
 _EVERYDAY = re.compile(
     r"[很太了不好的啊吧呢也还都真挺没差！。!?]|\b(?:the|it|is|was|not|very|too|my|this|for|but|great"
     r"|good|bad|nice|best|love|hate|poor|works|excellent|perfect"
     r"|sehr|nicht|gut|schlecht|très|pas|bien|muy|molto)\b",
     re.IGNORECASE,
-)
-_BOOLEANS = ({"true", "false"}, {"wahr", "falsch"}, {"vrai", "faux"})
-_COUNTER_NAME = re.compile(
-    r"(?:.* )?(?:id|uid|key|pk|nr|no|identifier|identifiant)|(?:.* )?id .*|index|idx"
-    r"|row(?: ?(?:names?|num(?:ber)?|id))?"
-    r"|(?:user|customer|client|order|item|product|employee|student|patient|record|case|object|passenger)(?:id| number)"
-    r"|unnamed(?: \d+)+(?: level \d)?|level 0|obs|serial(?: number)?|s n|n°|nº|№|numéro"
-    r"|.*nummer|(?:kunden|lfd|personal)nr|"
-    r"|.*(?:序号|编号|学号|工号|单号|行号|序號|編號)|.*[\u3400-\u9fff]id"
 )
 
 
@@ -44,7 +36,6 @@ class _Wording:
     words: int
     lower_case: int
     han: int
-    few: tuple[str, ...] = ()  # each block's labels, if it has no more than a column of booleans could
 
     @classmethod
     def of(cls, place: int, draft: Draft) -> "_Wording":
@@ -63,7 +54,6 @@ class _Wording:
             len(words),
             lower_case,
             len(_HAN.findall(text)),
-            tuple(sample) if len(values) < 8 else ("many",),
         )
 
     def __add__(self, other: "_Wording") -> "_Wording":
@@ -77,31 +67,28 @@ class _Wording:
         words, lower_case, han = (count / max(self.sampled, 1) for count in (self.words, self.lower_case, self.han))
         return words >= 6 or (words >= 3 and lower_case >= 2) or han >= 6
 
-    @property
-    def gaps(self) -> tuple[str, ...]:
-        """NA may be a label, but among TRUE and FALSE it is how R writes a gap."""
-        labels = {label.lower() for label in self.few if not is_gap(label)}
-        is_boolean = labels and any(labels <= pair for pair in _BOOLEANS)
-        return tuple(sorted(set(filter(is_gap, self.few)))) if is_boolean else ()
-
 
 def _sample(values: pa.Array) -> list[str]:
     sample: list[str] = (values[:: len(values) // 100 + 1] if len(values) > 100 else values).to_pylist()
     return sample
 
 
-def judge_labels(drafts: Blocks[Draft], place: int) -> tuple[str, tuple[str, ...]]:
-    """`category`, `text` or `identifier`; and the labels that are gaps."""
+def judge_labels(drafts: Blocks[Draft], place: int) -> Literal["category", "text", "identifier"]:
     wording = drafts.reduce(partial(_Wording.of, place))
     cells, distinct = wording.cells, float(wording.most_distinct)
     if len(drafts) > 1 and distinct > cells / 10:
         distinct = drafts.reduce(partial(_distinct_labels, place)).count
     if wording.is_prose and (distinct > cells / 2 or distinct > max(cells / 10, 30)):
-        return "text", ()
-    if cells <= 2 or (distinct <= cells / 2 if cells >= 100 else distinct < 0.9 * cells):
-        return "category", wording.gaps
+        return "text"
+    if not hardly_repeat(distinct, cells):
+        return "category"
     remarks = sum(drafts.gather(partial(_remarks, place)))
-    return "text" if remarks > 0.4 * wording.sampled else "identifier", ()
+    return "text" if remarks > 0.4 * wording.sampled else "identifier"
+
+
+def hardly_repeat(distinct: float, cells: int) -> bool:
+    """Whether labels are too nearly all different to teach anything. In a short column, any labels may be half so."""
+    return cells > 2 and (distinct > cells / 2 if cells >= 100 else distinct >= 0.9 * cells)
 
 
 def _remarks(place: int, draft: Draft) -> int:
@@ -114,24 +101,28 @@ def _distinct_labels(place: int, draft: Draft) -> Distinct:
     return Distinct.of_texts(draft.spelt[place].values) if place in draft.spelt else Distinct.of_numbers(np.zeros(0))
 
 
-def is_named_as_counter(hint: Hint) -> bool:
-    """PassengerId, customer_id, Nr., 序号 and the like; a name of signs only, such as #; or none."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_.:/# ]+", " ", hint.name).lower().strip()
-    # NO is a gas, and No. a number.
-    is_unnamed = hint.unnamed or _PLACEHOLDER.fullmatch(hint.name) is not None
-    return is_unnamed or (_COUNTER_NAME.fullmatch(words) is not None and hint.name != "NO")
+def may_be_identifier(hint: Hint) -> bool:
+    return hint.unnamed or hint.name in ID_NAMES or hint.name in COUNTER_NAMES
 
 
-def is_counter(blocks: Blocks[Rows], name: str, cells: int, consecutive: bool) -> bool:
-    """Whether a number column's cells are all whole and all different and, if asked, leave none out."""
-    if (
-        consecutive
-        and np.ptp(blocks.gather(lambda rows: [end[rows.positions[name]] for end in rows.extent()])) != cells - 1
-    ):
+def is_identifier(hint: Hint, blocks: Blocks[Rows], tally: Tally, has_header: bool) -> bool:
+    """Whether the numbers of a column that `may_be_identifier` only name its rows."""
+    if tally.cells < 2 or not tally.is_whole:
         return False
-    if cells < 2 or not all(blocks.gather(lambda rows: not (rows.number(name) % 1 > 0).any())):
+    if hint.name == "NO":  # a gas, where No. is a number
         return False
-    return blocks.reduce(partial(_distinct_numbers, name)).covers(cells)
+    distinct, span = count_distinct(blocks, hint.name), tally.high - tally.low + 1
+    if hint.name in ID_NAMES:
+        return distinct.count > tally.cells / 2
+    # With no header every column is unnamed, so that says little: only 1, 2, 3 is a counter.
+    if not has_header:
+        return distinct.covers(tally.cells) and span == tally.cells
+    is_running = span <= 1.1 * tally.cells
+    return distinct.covers(tally.cells) or (is_running and distinct.count >= 0.9 * tally.cells)
+
+
+def count_distinct(blocks: Blocks[Rows], name: str) -> Distinct:
+    return blocks.reduce(partial(_distinct_numbers, name))
 
 
 def _distinct_numbers(name: str, rows: Rows) -> Distinct:

@@ -10,6 +10,7 @@ from core.options import ReadOptions
 from core.rows import Rows
 from core.table import Column, Profile, Table
 from core.tables.grid import DEFAULT_LIMITS, File, Limits
+from core.tables.missing_codes import blanked_notice
 from core.tables.reading import DEFAULT_OPTIONS, THREADS, read_table
 
 PREVIEW_ROWS = 10
@@ -29,17 +30,16 @@ def inspect(
 
 
 def _describe(profile: Profile) -> InspectedColumn:
-    fields = profile.column.model_dump(include={"name", "type", "unit", "date_format"})
+    fields = profile.column.model_dump(include={"name", "type", "unit", "date_format", "zone"})
     return InspectedColumn(**fields, missing=profile.missing, identifier=profile.identifier)
 
 
 def _notices(profile: Profile) -> list[Notice]:
-    name, notices = profile.column.name, []
+    name, notices = profile.column.name, list(profile.notices)
     if error := profile.ambiguity:
         notices.append(Notice(code=error.code, message=error.detail, column=name, line=error.line, fixes=error.fixes))
     if profile.missing_code is not None:
-        message = f"In '{name}', {profile.missing_code:.0f} is read as a gap. Set missing_values to none if it is real."
-        notices.append(Notice(code="missing_code", message=message, column=name, fixes=[{"missing_values": ["none"]}]))
+        notices.append(blanked_notice(profile.column))
     return notices
 
 

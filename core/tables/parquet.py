@@ -20,6 +20,7 @@ from core.tables.grid import Chunk, Grid, Header, Limits, Task
 from core.tables.periods import period_frequency, period_starts
 
 _BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
+_INT96 = {"coerce_int96_timestamp_unit": "us"}  # in nanoseconds, years after 2262 wrap round
 
 
 def open_parquet(path: Path, limits: Limits) -> Grid:
@@ -40,7 +41,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         done, unpacked = 0, 0
         texts = [field.name for field in schema if _is_text(field.type)]
-        with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts, **_BY_PAGE) as file:
+        with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts, **_BY_PAGE, **_INT96) as file:
             for batch in file.iter_batches(batch_rows, use_threads=False):
                 unpacked += sum(map(_unpacked_size, batch.columns))
                 limits.check_size(unpacked)

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from core.arrays import Vector
 from core.cells import PLAIN_NUMBER, is_gap
 from core.tables.spellings import gap_marks
-from core.tables.strings import as_vector, is_text, matching, trimmed, unpack
+from core.tables.strings import as_vector, is_text, matching, trimmed, unpack, zone_of
+from core.tables.tick_lists import TICK_LIST
 
 _NOT_A_QUANTITY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\.0)?|\d{16,}")  # 20240131, or a card number
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -20,6 +21,8 @@ def read_plain(cells: pa.Array, typed_mark: str = "") -> tuple[Vector, str] | No
 
     None if any cell needs a closer look. Cells that are typed already show `typed_mark`.
     """
+    if zone_of(cells):
+        return None
     sample = [cell for cell in cells[:4].to_pylist() if cell is not None]
     if sample and _NOT_A_QUANTITY.fullmatch(str(sample[0])):
         return None
@@ -31,12 +34,22 @@ def read_plain(cells: pa.Array, typed_mark: str = "") -> tuple[Vector, str] | No
         if not all(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")) or is_gap(cell.strip()) for cell in sample):
             return None
         numbers, cells, mark = _cast_untidy(cells)
+        if numbers is not None and _may_be_labels(numbers, cells, mark):
+            return None
     shown = None if numbers is None else _mark_shown(cells, sample, mark)
     return None if numbers is None or shown is None else _finite(numbers, shown)
 
 
 def _finite(numbers: Vector, mark: str) -> tuple[Vector, str] | None:
     return None if np.isinf(numbers).any() else (numbers, mark)
+
+
+def _may_be_labels(numbers: Vector, cells: pa.Array, mark: str) -> bool:
+    """Marks with no number among them may be a rating in stars, and 1,2 may be two ticked boxes."""
+    if cells.null_count == len(cells):
+        return True
+    is_small = mark == "," and np.fmax.reduce(numbers) < 20
+    return bool(is_small and matching(cells[:64].drop_null(), TICK_LIST).all())
 
 
 def cast_numbers(cells: pa.Array) -> Vector | None:

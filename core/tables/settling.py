@@ -1,19 +1,22 @@
 """From the survey of all rows to each column's type and spelling. Nothing is decided chunk by chunk."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from core.dates import CLOCK, CLOCKS, MINUTES, SERIAL, YEAR_FIRST
-from core.errors import AmbiguousDate, FitlineError, InvalidOption, UnreadableValue
+from core.dates import CLOCKS, MINUTES
+from core.errors import FitlineError, UnreadableValue
 from core.notices import Notice
-from core.numerals import Mark, is_currency, join_unit
+from core.numerals import PLAIN_FLAGS, Mark, is_currency, join_unit
 from core.table import Column, ColumnType, Source
+from core.tables.column_names import CODE_NAMES, ID_NAMES, POSTCODE_NAMES
+from core.tables.date_formats import choose_century, choose_format, lacks_years
 from core.tables.hints import Hint
 from core.tables.marks import Customs, Seen, guessed_mark, unsure_mark
 from core.tables.survey import Spot, Survey, Surveys
+from core.tables.tick_lists import are_ticks, may_be_ticks
+from core.tables.times import choose_clock, count_times, is_timetable
 
 FEW = 20  # distinct values
 _NOTHING = Survey()
@@ -50,19 +53,59 @@ def _settle(hints: Sequence[Hint], surveys: Surveys, decimal: Mark | None, sourc
     columns = [
         Seen(hint, surveys.spelt.get(hint.place, _NOTHING), plain[hint.place], doubts[hint.place]) for hint in hints
     ]
-    typed = [(seen.hint.type or _infer(seen.survey), seen) for seen in columns]
-    customs = Customs.of([seen for kind, seen in typed if kind == "number"], decimal, source)
+    columns = [replace(seen, survey=seen.survey.without_flags()) if _has_flags(seen) else seen for seen in columns]
+    tick_lists = _tick_lists(columns)
+    kinds: list[ColumnType] = [
+        "category" if seen.hint.place in tick_lists else seen.hint.type or _infer(seen) for seen in columns
+    ]
+    numbers = [seen for seen, kind in zip(columns, kinds, strict=True) if kind == "number"]
+    customs = Customs.of(numbers, decimal, source)
     plans = []
-    for kind, seen in typed:
+    for seen, kind in zip(columns, kinds, strict=True):
         hint, survey = seen.hint, seen.survey
         if kind == "number":
             plan = _number_plan(seen, customs)
+        elif kind == "date":
+            plan = _date_plan(hint, survey)
         else:
-            plan = _date_plan(hint, survey) if kind == "date" else Plan(hint, _column(hint, kind))
+            plan = _ticks_plan(seen) if hint.place in tick_lists else Plan(hint, _column(hint, kind))
         # The survey lacks the chunks that were plain, so it can be trusted only if the others hold bare numbers too.
-        is_partial = not hint.known and (survey.units["", ""] < survey.cells or kind != "number")
-        plans.append(replace(plan, reread=True) if seen.plain and is_partial else plan)
+        has_more_than_numbers = survey.units["", ""] < survey.cells or kind != "number" or _may_be_ticks(seen)
+        needs_text = bool(seen.plain) and has_more_than_numbers and not hint.known
+        plans.append(replace(plan, reread=True) if needs_text else plan)
     return plans
+
+
+def _has_flags(seen: Seen) -> bool:
+    """Letters after numbers are footnote flags if they come and go, or differ. The same ones throughout are a unit."""
+    survey, known = seen.survey, seen.hint.known
+    if known or not survey.flags or count_times(survey):
+        return False
+    has_bare_numbers = bool(seen.plain) or survey.units["", ""] > survey.traits["zero"]
+    return has_bare_numbers or len(survey.flags) > 1 or survey.flags.keys() <= PLAIN_FLAGS
+
+
+def _distinct_cells(seen: Seen) -> set[str]:
+    return seen.survey.values | seen.survey.words
+
+
+def _may_be_ticks(seen: Seen) -> bool:
+    has_plain_fractions = any(seen.plain)
+    return not seen.hint.type and not has_plain_fractions and may_be_ticks(_distinct_cells(seen))
+
+
+def _tick_lists(columns: Sequence[Seen]) -> set[int]:
+    """The places of the columns that list ticked boxes."""
+    suspects = {seen.hint.place: seen for seen in columns if seen.survey.cells and _may_be_ticks(seen)}
+    if not suspects:
+        return set()
+    marks = {mark for seen in columns if seen.hint.place not in suspects for mark in seen.proven}
+    places = set()
+    for place, seen in suspects.items():
+        cells = _distinct_cells(seen)
+        if are_ticks(cells, repeat=seen.survey.cells >= 2 * len(cells), points_elsewhere=marks == {"."}):
+            places.add(place)
+    return places
 
 
 def _by_place(found: Mapping[tuple[int, str], _T]) -> dict[int, dict[str, _T]]:
@@ -76,38 +119,58 @@ def _column(hint: Hint, kind: ColumnType, **spelling: Any) -> Column:
     return Column(name=hint.name, type=kind, aliases=hint.aliases, missing_values=hint.missing_values, **spelling)
 
 
-def _infer(survey: Survey) -> ColumnType:
+def _infer(seen: Seen) -> ColumnType:
     """Labels are all `category` here; `identifiers.judge_labels` then tells text from them."""
+    survey = seen.survey
     cells, traits, numerals = survey.cells, survey.traits, survey.units.total()
     if not cells:
-        return "number"
-    if traits["date"] == cells and (not numerals or cells > 2) and not _lacks_years(survey):
+        is_rating = traits["stars"] and not seen.plain
+        return "category" if is_rating else "number"
+    if _are_dates(survey):
         return "date"
-    if traits["date"] > numerals and _has_few_strays(survey, traits["date"]) and not _lacks_years(survey):
-        return "date"
-    if traits["clock"] > numerals:
-        return "number" if len(survey.values) > 48 and _has_few_strays(survey, traits["clock"]) else "category"
+    if _are_times(survey):
+        times = count_times(survey)
+        is_readable = times + numerals - traits["timed"] == cells or _has_few_strays(survey, times)
+        return "number" if is_readable and not is_timetable(seen.hint.name, survey) else "category"
     if (traits["padded"] and not traits["."] + traits[","]) or traits["long"] == numerals:
         return "category"
+    if traits["footnote"] and not (_is_varied(survey, numerals) or _is_measured(survey)):  # grades 2, 2 b and 3*
+        return "category"
+    in_one_unit = _unit_of(survey)[2]
+    if in_one_unit < cells and any(seen.hint.name in names for names in (POSTCODE_NAMES, CODE_NAMES, ID_NAMES)):
+        return "category"  # 10001-2345 is no slip among postcodes
     if 2 * traits["worded"] > numerals:  # amounts only if many differ and the words do not
-        return "number" if len(survey.values) > FEW and _unit_of(survey)[2] >= 0.9 * cells else "category"
+        return "number" if len(survey.values) > FEW and in_one_unit >= 0.9 * cells else "category"
     if len(survey.units) > 8:  # codes such as 12A, and not amounts in a few units
-        numerals = _unit_of(survey)[2]
-    return "number" if _unit_of(survey)[2] == cells or _has_few_strays(survey, numerals) else "category"
+        numerals = in_one_unit
+    return "number" if in_one_unit == cells or _has_few_strays(survey, numerals) else "category"
+
+
+def _are_dates(survey: Survey) -> bool:
+    dates, numerals = survey.traits["date"], survey.units.total()
+    are_all_dates = dates == survey.cells and (not numerals or dates > 2)
+    are_mostly_dates = dates > numerals and _has_few_strays(survey, dates)
+    return (are_all_dates or are_mostly_dates) and not lacks_years(survey)
+
+
+def _are_times(survey: Survey) -> bool:
+    return count_times(survey) > survey.units.total() - survey.traits["timed"]
 
 
 def _has_few_strays(survey: Survey, values: int) -> bool:
     """Whether this is many distinct values with some texts among them, as opposed to labels such as 0, 1 and 3+."""
+    has_few_words = len(survey.words) <= min(5, len(survey.values) / 2)
+    return _is_varied(survey, values) and (_is_measured(survey) or values >= 0.9 * survey.cells or has_few_words)
+
+
+def _is_varied(survey: Survey, values: int) -> bool:
     distinct = len(survey.values)
-    varied = distinct > FEW or (distinct > 2 and 2 * distinct > values)
-    measured = 2 * (survey.traits["."] + survey.traits[","]) > survey.cells  # labels seldom have decimals
-    return varied and (measured or values >= 0.9 * survey.cells or len(survey.words) <= min(5, distinct / 2))
+    return distinct > FEW or (distinct > 2 and 2 * distinct > values)
 
 
-def _lacks_years(survey: Survey) -> bool:
-    """Mar 15 is a day, not March 2015, if such years would run from 01 to 28."""
-    fit = survey.dates.get("%b %y")
-    return fit is not None and fit.high - fit.low > 26 * 365
+def _is_measured(survey: Survey) -> bool:
+    """Labels seldom have decimals."""
+    return 2 * (survey.traits["."] + survey.traits[","]) > survey.cells
 
 
 def _unit_of(survey: Survey) -> tuple[str | None, bool, int]:
@@ -128,7 +191,7 @@ def _unit_of(survey: Survey) -> tuple[str | None, bool, int]:
 
 def _number_plan(seen: Seen, customs: Customs) -> Plan:
     hint, survey, known = seen.hint, seen.survey, seen.hint.known
-    if known.date_format in CLOCKS if known else survey.traits["clock"] > survey.units.total():
+    if known.date_format in CLOCKS if known else _are_times(survey):
         return _clock_plan(hint, survey, customs.choose(seen).mark)
     if known:  # a bare number is in the model's unit, but 0.15 beside 12% may not be
         unit, needs_unit = known.unit, known.unit == "%" and ("", "%") in survey.units and not hint.declared
@@ -136,16 +199,18 @@ def _number_plan(seen: Seen, customs: Customs) -> Plan:
         unit, needs_unit, _ = _unit_of(survey) if survey.cells else (None, False, 0)
     choice, mixed = customs.choose(seen), len(seen.proven) == 2
     grouped = choice.mark == "," and bool(seen.points or survey.traits["grouped"])
-    column = _column(hint, "number", decimal=choice.mark, grouped=grouped, unit=unit)
+    flagged = known.flagged if known else bool(survey.flags) and unit is None
+    column = _column(hint, "number", decimal=choice.mark, grouped=grouped, unit=unit, flagged=flagged)
     reread = bool(seen.plain) and (mixed or needs_unit or choice.needs_text or (grouped and bool(seen.points)))
     plan = Plan(hint, column, needs_unit, mixed and not customs.given, reread and not hint.as_text)
     if customs.is_workbook and "fraction" in seen.doubts:
         return replace(plan, reread=False, ambiguity=_fractions(hint, seen.doubts["fraction"]))
-    if not choice.is_guess:
-        return plan
-    return (
-        replace(plan, ambiguity=unsure_mark(seen)) if known else replace(plan, notice=guessed_mark(seen, choice.mark))
-    )
+    if known:
+        return replace(plan, ambiguity=unsure_mark(seen)) if choice.is_guess else plan
+    if choice.is_guess:
+        return replace(plan, notice=guessed_mark(seen, choice.mark))
+    may_have_been_units = flagged and not survey.flags.keys() <= PLAIN_FLAGS
+    return replace(plan, notice=_ignored_flags(hint, survey)) if may_have_been_units else plan
 
 
 def _fractions(hint: Hint, spot: Spot) -> UnreadableValue:
@@ -160,85 +225,32 @@ def _fractions(hint: Hint, spot: Spot) -> UnreadableValue:
 
 
 def _clock_plan(hint: Hint, survey: Survey, mark: Mark) -> Plan:
-    """Times in hours. Beside 1:03:44, 34:47 is minutes and seconds; beside 14:03:44, 8:30 is a time of day."""
-    short, long = survey.clocks.get(1), survey.clocks.get(2)
-    found = MINUTES if short and long and short < 60 and long < (24 if short > 24 else 6) else CLOCK
-    clock = hint.known.date_format if hint.known else found
-    plan = Plan(hint, _column(hint, "number", decimal=mark, unit="hours", date_format=clock))
-    if not (short and long):
-        return plan
-    spot = survey.first[":"]
-    times = f"Times in '{hint.name}' such as '{spot.text}' on line {spot.line:,}"
-    if (clock, found) == (CLOCK, MINUTES):
-        detail = f"{times} seem to be minutes and seconds, but the model reads hours and minutes. "
-        return replace(plan, ambiguity=UnreadableValue(detail + "Write all as h:mm:ss.", hint.name, spot.line))
-    reading = "minutes and seconds" if clock == MINUTES else "hours and minutes"
-    message = f"{times} were read as {reading}. Write all as h:mm:ss if that is wrong."
-    return replace(plan, notice=Notice(code="time_guessed", column=hint.name, line=spot.line, message=message))
+    clock, remark = choose_clock(hint, survey)
+    zone = hint.known.zone if hint.known else None
+    column = _column(hint, "number", decimal=mark, unit="hours", date_format=clock, zone=zone)
+    # Beside 8:30 a bare 8 is hours, but beside 1h 30m or 1:02.5 it may be minutes or seconds.
+    needs_unit = not hint.known and (clock == MINUTES or bool(survey.traits["spelt"] or survey.traits["timed"]))
+    if isinstance(remark, FitlineError):
+        return Plan(hint, column, ambiguity=remark)
+    return Plan(hint, column, needs_unit, notice=remark)
 
 
 def _date_plan(hint: Hint, survey: Survey) -> Plan:
-    # Year-first dates are read beside any other format: a sheet's typed dates arrive so, among those typed as text.
-    fits = {key: fit for key, fit in survey.dates.items() if key not in YEAR_FIRST} or survey.dates
-    most = max((fit.cells for fit in fits.values()), default=0)
-    best = [key for key in hint.date_formats if key in fits and fits[key].cells == most]
-    trained = hint.known.date_format if hint.known else None
-
-    def plan(date_format: str | None, **outcome: Any) -> Plan:
-        return Plan(hint, _column(hint, "date", date_format=date_format), **outcome)
-
-    if hint.date_format:
-        fitting = survey.dates[hint.date_format].cells if hint.date_format in survey.dates else 0
-        is_wrong = fitting < most and fits is not survey.dates and hint.date_format != SERIAL
-        return plan(hint.date_format, ambiguity=_wrong_format(hint, best) if is_wrong else None)
-    if not best or trained in best:
-        return plan(trained)
-    if len(best) == 1 or not all("%d" in key for key in best) or fits is survey.dates:
-        return plan(best[0], notice=_guessed_dates(hint, best[0], survey) if best[0] in (SERIAL, "%Y%m") else None)
-    if alike := [key for key in best if trained and _order(key) == _order(trained)]:
-        return plan(alike[0])
-    # Read with day and year swapped, a few months of dates scatter over thirty years.
-    spans = {key: fits[key].high - fits[key].low for key in best}
-    likely = [key for key in best if spans[key] <= 4 * min(spans.values()) + 366]
-    if len(likely) == 1 and "%y" in likely[0] and any(key.startswith("%y") for key in best):
-        return plan(likely[0], notice=_guessed_dates(hint, likely[0], survey))
-    return plan(likely[0], ambiguity=_ambiguous(hint, best, survey))
+    choice = choose_format(hint, survey)
+    first_year, guessed_century = choose_century(hint, survey, choice.date_format)
+    zone = hint.known.zone if hint.known else survey.zone
+    column = _column(hint, "date", date_format=choice.date_format, first_year=first_year, zone=zone)
+    return Plan(hint, column, ambiguity=choice.ambiguity, notice=choice.notice or guessed_century)
 
 
-def _order(date_format: str) -> list[str]:
-    return re.findall("%[dmy]", date_format.lower())
+def _ticks_plan(seen: Seen) -> Plan:
+    name, example = seen.hint.name, min(cell for cell in _distinct_cells(seen) if "," in cell)
+    message = f"Cells such as '{example}' in '{name}' were read as lists of choices. Set types if they are numbers."
+    notice = Notice(code="read_as_labels", column=name, message=message, fixes=[{"types": {name: "number"}}])
+    return Plan(seen.hint, _column(seen.hint, "category"), notice=notice)
 
 
-def _formats_as_fixes(hint: Hint, formats: Sequence[str]) -> list[dict[str, object]]:
-    return [{"types": {hint.name: date_format}} for date_format in formats]
-
-
-def _ambiguous(hint: Hint, formats: Sequence[str], survey: Survey) -> AmbiguousDate:
-    spot = survey.first["date"]
-    return AmbiguousDate(
-        f"The dates in '{hint.name}', such as '{spot.text}' on line {spot.line:,}, can be read as "
-        f'{" or as ".join(formats)}. Say which with types, for example {{"{hint.name}": "{formats[0]}"}}.',
-        hint.name,
-        spot.line,
-        _formats_as_fixes(hint, formats),
-    )
-
-
-def _wrong_format(hint: Hint, formats: Sequence[str]) -> InvalidOption:
-    return InvalidOption(
-        f"types gives '{hint.name}' the format {hint.date_format}, but more of its dates fit {' or '.join(formats)}.",
-        hint.name,
-        fixes=_formats_as_fixes(hint, formats),
-    )
-
-
-def _guessed_dates(hint: Hint, date_format: str, survey: Survey) -> Notice:
-    spot = survey.first["date"]
-    reading = "a spreadsheet's day numbers" if date_format == SERIAL else date_format
-    return Notice(
-        code="date_guessed",
-        column=hint.name,
-        line=spot.line,
-        message=f"Cells such as '{spot.text}' in '{hint.name}' were read as dates ({reading}). "
-        "Set types if that is wrong.",
-    )
+def _ignored_flags(hint: Hint, survey: Survey) -> Notice:
+    spot = survey.first["flag"]
+    message = f"Letters after numbers in '{hint.name}', as in '{spot.text}', were left aside as footnote flags."
+    return Notice(code="flags_ignored", column=hint.name, count=survey.flags.total(), line=spot.line, message=message)

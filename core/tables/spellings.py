@@ -14,12 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Codes, Indices, Mask, Vector
-from core.cells import MISSING_MARKS, date_formats, read_label
-from core.dates import CLOCKS, SERIAL, SERIAL_OF_1970, days_of, match_date
+from core.cells import MISSING_MARKS, PLAIN_NUMBER, TRUTHS, date_formats, read_label, without_flag
+from core.dates import CLOCKS, FIRST_YEAR, SERIAL, SERIAL_OF_1970, days_of, match_date
+from core.durations import hours_of, match_duration
 from core.numerals import LONGEST, Mark, Numeral, parse_numeral
 from core.rows import Labels
 from core.table import Column
-from core.tables.strings import Bytes, as_mask, as_vector, matching, pack, trimmed, unpack
+from core.tables.strings import Bytes, as_mask, as_text, as_vector, matching, pack, trimmed, unpack, zone_of
 
 
 @cache
@@ -44,6 +45,20 @@ def _outlines(offsets: Codes, data: Bytes, digits: Mask) -> pa.Array:
     return pack(offsets, outlines)
 
 
+def _written(cells: pa.Array) -> pa.Array:
+    """A typed 1.234 gains a zero, so that it cannot be taken for a thousand and more."""
+    if pa.types.is_floating(cells.type):
+        return pc.replace_substring_regex(as_text(cells), r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\10")
+    return as_text(cells)
+
+
+def _shapeless_number(text: str, truths: bool) -> float:
+    """A boolean, or a plain number with more digits than a numeral has."""
+    if PLAIN_NUMBER.fullmatch(text) and np.isfinite(value := float(text)):
+        return value
+    return TRUTHS.get(text.lower(), np.nan) if truths else np.nan
+
+
 class Shape:
     """Distinct cells that differ only in their digits."""
 
@@ -65,8 +80,12 @@ class Shape:
         digits: Bytes = unpack(self._values.take(self.members))[1].reshape(len(self.members), -1).T[last_bytes] & 0x0F
         return digits
 
-    def numbers(self, mark: Mark, unit: str | None) -> Vector | float:
-        spelt = self.numeral.spell(mark, unit) if self.numeral else None
+    def _integers(self, start: int, end: int) -> Indices:
+        integers: Indices = 10 ** np.arange(end - start)[::-1] @ self._digits[start:end]
+        return integers
+
+    def numbers(self, numeral: Numeral, mark: Mark, unit: str | None) -> Vector | float:
+        spelt = numeral.spell(mark, unit)
         if spelt is None:
             return np.nan
         plain = np.empty((len(self.members), len(spelt)), np.uint8)
@@ -76,17 +95,24 @@ class Shape:
         numbers = as_vector(pack(offsets, plain.ravel()).cast(pa.float64()))
         return np.where(np.isinf(numbers), np.nan, numbers)
 
-    def days(self, date_format: str) -> Vector | None:
+    def days(self, date_format: str, zone: str | None = None, first_year: int = FIRST_YEAR) -> Vector | None:
         """NaN for a cell that the calendar lacks; None if the shape is not of this format."""
         if date_format == SERIAL:
             if not self.numeral or self.numeral.unit:
                 return None
-            serials = np.asarray(self.numbers(".", None))
+            serials = np.asarray(self.numbers(self.numeral, ".", None))
             return np.where((serials > 0) & (serials < 1e6), serials - SERIAL_OF_1970, np.nan)
         if not (found := match_date(self.sample, date_format)):
             return None
-        days, valid = days_of(found, lambda start, end: 10 ** np.arange(end - start)[::-1] @ self._digits[start:end])
+        days, valid = days_of(found, self._integers, zone, first_year)
         return np.where(valid, days, np.full(len(self.members), np.nan))
+
+    def hours(self, clock: str, zone: str | None = None) -> Vector | None:
+        """Times of day and durations; None if the shape is neither."""
+        if (days := self.days(clock, zone)) is not None:
+            return days * 24
+        found = match_duration(self.sample, clock)
+        return np.asarray(hours_of(found, self._integers)) if found else None
 
 
 @dataclass(frozen=True)
@@ -96,17 +122,18 @@ class Spellings:
     codes: Codes
     values: pa.Array
     missing_values: tuple[str, ...] = ()
+    zone: str | None = None  # of a Parquet or SQL column of times
 
     @classmethod
     def of(cls, cells: pa.Array, missing_values: tuple[str, ...] = ()) -> Self:
-        written = (cells if pa.types.is_string(cells.type) else trimmed(cells)).dictionary_encode()
+        written = _written(cells).dictionary_encode()
         values = trimmed(written.dictionary)
         codes = (written.indices.fill_null(-1) if written.null_count else written.indices).to_numpy()
         lengths = np.diff(unpack(values)[0])
         if not lengths.all() or lengths.sum() < len(unpack(written.dictionary)[1]):  # trimming may have joined some
             merged = pc.if_else(lengths > 0, values, pa.scalar(None, pa.string())).dictionary_encode()
             codes, values = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))[codes], merged.dictionary
-        return cls(codes, values, missing_values)
+        return cls(codes, values, missing_values, zone_of(cells))
 
     @cached_property
     def counts(self) -> Indices:
@@ -135,25 +162,36 @@ class Spellings:
         for kind in np.argsort(-cells, kind="stable"):
             yield Shape(self.values, members[starts[kind] : ends[kind]], int(cells[kind]))
 
-    def numbers(self, column: Column, *, needs_unit: bool = False, needs_sure_mark: bool = False) -> Vector:
-        """Each value as a number; NaN for a gap, and for what cannot be read."""
+    def numbers(
+        self, column: Column, *, needs_unit: bool = False, needs_sure_mark: bool = False, truths: bool = True
+    ) -> Vector:
+        """Each value as a number; NaN for a gap, and for what cannot be read. With `truths`, TRUE is 1."""
         numbers = np.full(len(self.values), np.nan)
+        is_left = ~self.gaps
         for shape in self.shapes():
-            if (numeral := shape.numeral) is None:
-                if column.date_format in CLOCKS and (days := shape.days(column.date_format)) is not None:
-                    numbers[shape.members] = days * 24
-            elif not (needs_sure_mark and numeral.is_ambiguous):
-                read = shape.numbers(column.decimal, column.unit)
+            hours = shape.hours(column.date_format, column.zone) if column.date_format in CLOCKS else None
+            if hours is not None:
+                numbers[shape.members] = hours
+            elif shape.numeral is None:
+                continue
+            elif not (needs_sure_mark and shape.numeral.is_ambiguous):
+                numeral = without_flag(shape.numeral, column)
+                read = shape.numbers(numeral, column.decimal, column.unit)
                 is_bare = needs_unit and not numeral.unit and not numeral.scale
                 numbers[shape.members] = np.where(read == 0, 0, np.nan) if is_bare else read  # zero needs no unit
+            is_left[shape.members] = False
+        if is_left.any():
+            left = self.values.filter(is_left).to_pylist()
+            numbers[is_left] = [_shapeless_number(text, truths) for text in left]
         return numbers
 
     def days(self, column: Column) -> Vector:
         """Each value as days since 1970; NaN for a gap, and for what cannot be read."""
         days = np.full(len(self.values), np.nan)
+        formats = (SERIAL, *date_formats(column)) if column.date_format == SERIAL else date_formats(column)
         for shape in self.shapes():
-            for date_format in (*[SERIAL] * (column.date_format == SERIAL), *date_formats(column)):
-                if (read := shape.days(date_format)) is not None:
+            for date_format in formats:
+                if (read := shape.days(date_format, column.zone, column.first_year)) is not None:
                     known = days[shape.members]
                     days[shape.members] = np.where(np.isnan(known), read, known)
         return days
@@ -162,9 +200,8 @@ class Spellings:
         values: list[str] = self.values.to_pylist()
         if column.type == "category":
             data = unpack(self.values)[1]
-            if (
-                (data == ord(".")) | (data | 32 == ord("e")) | (data > 127)
-            ).any():  # else all are in their one spelling
+            may_be_respelt = (data == ord(".")) | (data == ord("e")) | (data == ord("E")) | (data > 127)
+            if may_be_respelt.any():
                 for index in np.flatnonzero(self._respelt()):
                     values[index] = read_label(values[index]) or ""
         if not column.missing_values:

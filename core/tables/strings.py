@@ -7,8 +7,11 @@ from numpy.typing import NDArray
 
 from core.arrays import Codes, Mask, Vector
 from core.cells import PADDING
+from core.zones import offsets_at
 
 Bytes = NDArray[np.uint8]
+
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second
 
 
 def unpack(cells: pa.Array) -> tuple[Codes, Bytes]:
@@ -36,12 +39,34 @@ def is_text(cells: pa.Array) -> bool:
     return bool(cells.type == pa.string())
 
 
+def zone_of(cells: pa.Array) -> str | None:
+    zone: str | None = cells.type.tz if pa.types.is_timestamp(cells.type) else None
+    return zone
+
+
 def as_text(cells: pa.Array) -> pa.Array:
-    """Typed numbers as strings. Whole ones are written out in full, as they may be codes."""
+    """Typed cells as strings. Whole numbers are written out in full, as they may be codes."""
     if is_text(cells):
         return cells
+    if zone := zone_of(cells):
+        return _on_the_clock_of(zone, cells)
     whole = pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2.0**63))
     return pc.if_else(whole, cells.cast(pa.int64(), safe=False).cast(pa.string()), cells.cast(pa.string()))
+
+
+def _on_the_clock_of(zone: str, moments: pa.Array) -> pa.Array:
+    """Such as 2024-01-31 08:30:00+01:00. The offsets are those that a JSON cell would get, not Arrow's own."""
+    ticks, in_a_second = moments.cast(pa.int64()), TICKS[moments.type.unit]
+    offsets = offsets_at(zone, ticks.fill_null(0).to_numpy() // in_a_second)
+    clocks = pc.add(ticks, offsets * in_a_second).cast(pa.timestamp(moments.type.unit))
+    distinct = pa.array(offsets // 60).dictionary_encode()
+    suffixes = [
+        f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+        for minutes in distinct.dictionary.to_pylist()
+    ]
+    return pc.binary_join_element_wise(
+        clocks.cast(pa.string()), pa.array(suffixes, pa.string()).take(distinct.indices), ""
+    )
 
 
 def trimmed(cells: pa.Array) -> pa.Array:

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
+from core.arrays import Indices, Vector
 from core.dates import CLOCK, MINUTES, SERIAL, SERIAL_OF_1970, YEAR_FIRST, match_date
+from core.durations import match_duration
 from core.numerals import Numeral, narrow
 from core.tables.drafts import Draft
 from core.tables.hints import Hint
@@ -31,9 +33,20 @@ class Fit:
     cells: int = 0
     low: float = np.inf
     high: float = -np.inf
+    short_years: frozenset[int] = frozenset()  # from 0 to 99, if the format has two-digit years
+
+    @classmethod
+    def of(cls, date_format: str, days: Vector, cells: int) -> Self:
+        short_years = np.unique(years_of(days) % 100).tolist() if "%y" in date_format else []
+        return cls(cells, days.min(), days.max(), frozenset(short_years))
 
     def __add__(self, other: "Fit") -> "Fit":
-        return Fit(self.cells + other.cells, min(self.low, other.low), max(self.high, other.high))
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Fit(self.cells + other.cells, low, high, self.short_years | other.short_years)
+
+
+def years_of(days: Vector) -> Indices:
+    return np.floor(days).astype("datetime64[D]").astype("datetime64[Y]").astype(np.intp) + 1970
 
 
 @dataclass
@@ -43,25 +56,36 @@ class Survey:
     cells: int = 0
     units: Counter[tuple[str, str]] = field(default_factory=Counter)  # numerals, by scale and unit
     # Numerals that prove a decimal mark (".", ","), have two readings ("?.", "?,"), or are "grouped" with points,
-    # "zero", "padded" with a leading zero, "long", "worded", or whole with no mark and "small" (under 1000) or "large";
-    # and cells that are a "date" or a "clock" time.
+    # "zero", "padded" with a leading zero, "long", "worded", or whole with no mark and "small" (under 1000) or "large".
+    # Numerals with a "footnote" sign or a possible flag, and those "timed" in a unit such as h.
+    # Cells that are a "date" or a "clock" time; of those, a "lap" has tenths after its minutes and seconds, one that
+    # is "spelt" has words or days, and one "to the second" is not a whole minute. "stars" are gaps such as ***.
     traits: Counter[str] = field(default_factory=Counter)
+    flags: Counter[str] = field(default_factory=Counter)  # numerals whose unit may be a footnote flag
     dates: dict[str, Fit] = field(default_factory=dict)
     clocks: dict[int, float] = field(default_factory=dict)  # the most hours, by how many colons the times have
     values: set[str] = field(default_factory=set)  # some of the distinct cells that are numbers, dates or times
     words: set[str] = field(default_factory=set)  # some of the others
     first: dict[str, Spot] = field(default_factory=dict)  # an example of a trait, for messages
+    zone: str | None = None
+
+    def without_flags(self) -> "Survey":
+        """As it would be if the letters that may be flags were not there."""
+        flagged = Counter({("", flag): cells for flag, cells in self.flags.items()})
+        return replace(self, units=self.units - flagged + Counter({("", ""): flagged.total()}))
 
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
             self.cells + other.cells,
             self.units + other.units,
             self.traits + other.traits,
+            self.flags + other.flags,
             {key: self.dates.get(key, Fit()) + other.dates.get(key, Fit()) for key in self.dates | other.dates},
             {key: max(self.clocks.get(key, 0), other.clocks.get(key, 0)) for key in self.clocks | other.clocks},
             set(sorted(self.values | other.values)[:SAMPLE]),
             set(sorted(self.words | other.words)[:SAMPLE]),
             other.first | self.first,
+            self.zone or other.zone,
         )
 
 
@@ -114,7 +138,7 @@ def _doubts(hints: Sequence[Hint], draft: Draft) -> Iterator[tuple[tuple[int, st
 class _Surveyor:
     def __init__(self, spellings: Spellings, draft: Draft, formats: Sequence[str]) -> None:
         self.spellings, self.lines, self.formats = spellings, draft.lines, formats
-        self.survey = Survey(cells=int(spellings.counts[~spellings.gaps].sum()))
+        self.survey = Survey(cells=int(spellings.counts[~spellings.gaps].sum()), zone=spellings.zone)
         self.is_value = np.zeros(len(spellings.values), bool)
         self.first_values: dict[str, int] = {}
 
@@ -124,9 +148,11 @@ class _Surveyor:
             if shape.numeral:
                 self._count_numeral(shape, shape.numeral)
             self._count_dates(shape)
+            self._count_times(shape)
             misses += not self.is_value[shape.members].any() or bool(shape.numeral and shape.numeral.is_worded)
             if misses > _PATIENCE:
                 break
+        survey.traits["stars"] = sum(mark.startswith("*") for mark in values.filter(self.spellings.gaps).to_pylist())
         others = ~self.is_value & ~self.spellings.gaps
         survey.values = set(values.take(np.flatnonzero(self.is_value)[:SAMPLE]).to_pylist())
         survey.words = {word[:80] for word in values.take(np.flatnonzero(others)[:SAMPLE]).to_pylist()}
@@ -142,6 +168,11 @@ class _Surveyor:
         self.is_value[shape.members] = True
         self.survey.units[numeral.scale, numeral.unit] += shape.cells
         traits["worded"] += shape.cells * numeral.is_worded
+        if numeral.has_footnote or numeral.may_be_flagged:
+            traits["footnote"] += shape.cells
+        if numeral.may_be_flagged:
+            self.survey.flags[numeral.unit] += shape.cells
+            self._note("flag", int(shape.members[0]))
         if body.isdigit() and body != "0":
             traits["small" if len(body) < 4 else "large"] += shape.cells
         if numeral.is_ambiguous:
@@ -164,20 +195,36 @@ class _Surveyor:
                 continue
             valid = ~np.isnan(days) & _is_likely(date_format, days)
             if valid.any():
-                fit = Fit(int(counts[valid].sum()), days[valid].min(), days[valid].max())
+                fit = Fit.of(date_format, days[valid], int(counts[valid].sum()))
                 self.survey.dates[date_format] = self.survey.dates.get(date_format, Fit()) + fit
                 is_date |= valid
                 if date_format not in YEAR_FIRST:
                     self._note("date", int(shape.members[valid.argmax()]))
         self.survey.traits["date"] += int(counts[is_date].sum())
         self.is_value[shape.members] |= is_date
-        if not shape.numeral and (hours := shape.days(CLOCK)) is not None:
-            self.survey.traits["clock"] += int(counts[~np.isnan(hours)].sum())
-            self.is_value[shape.members] |= ~np.isnan(hours)
-            if match_date(shape.sample, MINUTES):
-                clocks, colons = self.survey.clocks, narrow(shape.sample).count(":")
-                clocks[colons] = max(clocks.get(colons, 0), 24 * np.nan_to_num(hours).max())
-                self._note(":" * colons, int(shape.members[0]))
+
+    def _count_times(self, shape: Shape) -> None:
+        traits, sample = self.survey.traits, narrow(shape.sample)
+        if shape.numeral:
+            traits["timed"] += shape.cells if shape.numeral.unit and match_duration(sample, CLOCK) else 0
+            return
+        colons, as_minutes = sample.count(":"), match_date(sample, MINUTES)
+        is_lap = bool(as_minutes and as_minutes["fraction"] and colons == 1)
+        hours = shape.hours(MINUTES if is_lap else CLOCK)
+        if hours is None:
+            return
+        counts, is_time = self.spellings.counts[shape.members], ~np.isnan(hours)
+        self.is_value[shape.members] |= is_time
+        traits["clock"] += int(counts[is_time].sum())
+        traits["to the second"] += int(counts[np.round(hours * 3600) % 60 > 0].sum())
+        if is_lap:
+            traits["lap"] += shape.cells
+        elif not match_date(sample, CLOCK):
+            traits["spelt"] += shape.cells
+        else:
+            kind = colons if as_minutes else 0  # 8:30 PM cannot be minutes and seconds
+            self.survey.clocks[kind] = max(self.survey.clocks.get(kind, 0), np.nan_to_num(hours).max())
+            self._note(":" * colons, int(shape.members[0]))
 
 
 def _is_likely(date_format: str, days: np.ndarray) -> np.ndarray | bool:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from core.arrays import Matrix, Vector
 from core.cells import numeric_codes
@@ -16,7 +14,6 @@ from core.numerals import parse_numeral, split_unit
 from core.rows import Labels, Rows
 from core.tables.drafts import Draft, Key
 from core.tables.settling import Plan
-from core.tables.strings import as_vector
 from core.tables.survey import Spot
 
 
@@ -76,10 +73,9 @@ def _read(draft: Draft, plan: Plan, strays: dict[str, Strays]) -> Vector:
     if plan.column.type == "date":
         values = spellings.days(plan.column)
     else:
-        values = spellings.numbers(plan.column, needs_unit=plan.needs_unit, needs_sure_mark=plan.needs_sure_mark)
-        if plan.hint.type and np.isnan(values).any():  # booleans where numbers are wanted are 0 and 1, as in JSON
-            truths = pc.index_in(pc.utf8_lower(spellings.values), pa.array(["false", "true"]))
-            values = np.where(np.isnan(values) & ~spellings.gaps, as_vector(truths.cast(pa.float64())), values)
+        values = spellings.numbers(
+            plan.column, needs_unit=plan.needs_unit, needs_sure_mark=plan.needs_sure_mark, truths=bool(plan.hint.type)
+        )
     if len(unread := np.flatnonzero(np.isnan(values) & ~spellings.gaps)):
         first = Spot(draft.lines[int(np.argmax(spellings.codes == unread[0]))], spellings.values[unread[0]].as_py())
         strays[plan.column.name] = Strays(int(spellings.counts[unread].sum()), first)

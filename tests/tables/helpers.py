@@ -34,7 +34,8 @@ def values(table):
 
 
 def codes(table):
-    return [notice.code for notice in table.notices]
+    of_columns = [notice for profile in table.profiles for notice in profile.notices]
+    return [notice.code for notice in table.notices + of_columns]
 
 
 def column_of(cells, name="x", delimiter=",", **options):

@@ -114,10 +114,10 @@ def test_labels_are_kept_as_written(cells, block_bytes):
         ("Jan-24|Feb-24", "2024-01-01|2024-02-01"),
         ("2024Q1|2024-Q4", "2024-01-01|2024-10-01"),
         ("20240131|20240201|20240229", "2024-01-31|2024-02-01|2024-02-29"),
-        ("2024-01-31T23:30:00.25-01:00|2024-02-01T00:00Z", "2024-02-01T00:30:00.250|2024-02-01"),
+        ("2024-01-31T23:30:00.25-01:00|2024-02-01T00:00Z", "2024-01-31T23:30:00.250|2024-02-01"),
         ("20141013T000000|20141014T083000", "2014-10-13|2014-10-14T08:30:00"),
         ("19-4月-22|1-12月-21", "2022-04-19|2021-12-01"),
-        ("Mon May 04 17:43:11 +0200 2020|Tue May 05 01:00:00 CST 2020", "2020-05-04T15:43:11|2020-05-05T01:00:00"),
+        ("Mon May 04 17:43:11 +0200 2020|Tue May 05 01:00:00 CST 2020", "2020-05-04T17:43:11|2020-05-05T01:00:00"),
         ("1990年一季度|1990年第四季度|1991年2季度", "1990-01-01|1990-10-01|1991-04-01"),
         ("2024-02-01|31/01/2024", "2024-02-01|2024-01-31"),
     ],
@@ -198,36 +198,9 @@ def test_a_models_column_is_not_guessed_to_hold_thousands():
     assert [column_of(cells, delimiter=";", known=known, **fix)[1][0] for fix in error.fixes] == [1465, 1.465]
 
 
-@pytest.mark.parametrize("block_bytes", [12, None])
-def test_na_among_booleans_is_a_gap(block_bytes):
-    assert column_of(["TRUE", "NA", "FALSE"] * 9, block_bytes=block_bytes)[1] == ["TRUE", None, "FALSE"] * 9
-
-
 def test_varied_times_of_day_are_hours():
     minutes = range(0, 1440, 15)
     assert column_of([f"{m // 60}:{m % 60:02}" for m in minutes])[1] == pytest.approx([m / 60 for m in minutes])
-
-
-@pytest.mark.parametrize(
-    ("code", "others", "options", "found"),
-    [
-        (-999, range(30), {}, True),
-        (-200, range(-10, 20), {}, True),
-        (-20, range(-10, 20), {}, False),
-        (-999, range(10), {}, False),
-        (-1, range(30), {}, False),
-        (-999, range(30), {"missing_values": ["none"]}, False),
-        (-999, range(30), {"known": [Column(name="x", type="number")]}, False),
-    ],
-)
-def test_missing_codes(code, others, options, found):
-    profile, cells, _ = column_of([*others, *[code] * 5], block_bytes=50, **options)
-    assert (profile.missing_code, profile.missing, cells[-1]) == ((code, 5, None) if found else (None, 0, code))
-
-
-def test_given_codes_are_gaps_in_every_type():
-    table = read("x,g,d\n-9.0,-9,-9\n1,a,2024-01-31\nrefused,refused,\n", missing_values=["-9,refused"])
-    assert values(table) == {"x": [None, 1, None], "g": [None, "a", None], "d": [None, "2024-01-31", None]}
 
 
 @pytest.mark.parametrize(
@@ -246,6 +219,14 @@ def test_given_codes_are_gaps_in_every_type():
         ("name", pairs("James Mary Lee Anna Love Paul Marie", " "), "category", True),
         ("paid", range(50), "number", False),
         ("shop_id", [1, 2] * 25, "number", False),
+        ("customer_id", [7, *range(7, 56)], "number", True),
+        ("Nr.", [7, *range(7, 56)], "number", True),
+        ("index", [100, *range(100, 247, 3)], "number", False),
+        ("NO", range(50), "number", False),
+        ("subject_id", [n // 3 for n in range(180)], "category", True),
+        ("手机号", [13_800_138_000 + n % 9 for n in range(50)], "number", True),
+        ("phone_calls", range(50), "number", False),
+        ("PLZ", range(10_115, 10_165), "category", True),
         ("card", [110101199003070000 + n for n in range(50)], "category", True),
         ("code", [f"{1000 + n}-{'ABCDEFGHIJK'[n % 11]}X" for n in range(50)], "category", True),
         ("name", [f"Smith, Mr. John Paul {'I' * n}" for n in range(1, 50)], "category", True),
@@ -262,9 +243,9 @@ def test_identifiers_and_text(name, cells, kind, identifier, block_bytes):
     assert (profile.column.type, profile.identifier) == (kind, identifier)
 
 
-@pytest.mark.parametrize(("period", "identifier"), [(100_000, True), (90_000, False)])
+@pytest.mark.parametrize(("period", "identifier"), [(100_000, True), (80_000, False)])
 def test_a_long_counter_is_judged_from_a_sketch(period, identifier):
-    text = "id,y\n" + "".join(f"{n % period},1\n" for n in range(100_000))
+    text = "index,y\n" + "".join(f"{n % period},1\n" for n in range(100_000))
     assert read(text, block_bytes=200_000).profiles[0].identifier == identifier
 
 

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import os
 import random
 from contextlib import suppress
@@ -21,11 +22,12 @@ from core.tables.spellings import Spellings
 from tests.tables.helpers import read, values, workbook
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))
-LABELS = ["Köln", "北京", "a,b", "x;y", 'say "hi"', "two\r\nlines", "NA", "plain"]
+LABELS = ["Köln", "北京", "a,b", "x;y", 'say "hi"', "two\r\nlines", "None", "plain"]
 PIECES = [
     *"0123456789" * 3,
     *',,,..;;\t|""\n\n\n\r--//:: +()%$€万年月日eE#\'\0\ufeff１，٣',
     *("Total", "合计", "NA", "2024-01-31", "13/02/24", "Jan", "1,234", "007", "1e999", "kg", "x", "Source:", "\n\n"),
+    *("TRUE", " p", " b", "*", "(e)", "h", "m", " days ", ":30", "T08:30", "+02:00", "Z", "9" * 70, "e-00001"),
 ]
 
 
@@ -83,19 +85,49 @@ def test_numeric_chunks_read_as_the_whole_file_does(seed):
     assert values(chunked) == values(whole)
 
 
-@pytest.mark.parametrize("seed", range(10 * ROUNDS))
-def test_a_column_reads_as_its_cells_do(seed):
-    rng = random.Random(seed)
-    cells = sorted({"".join(rng.choices(PIECES, k=rng.randint(1, 5))) for _ in range(400)})
+def random_cells(rng):
+    starts = ["", "", "", "2024-03-31T01:30", "13/02/45", "12", "1:03"]
+    return sorted({rng.choice(starts) + "".join(rng.choices(PIECES, k=rng.randrange(4))) for _ in range(600)})
+
+
+def outcome(read_cell, cell, column):
+    try:
+        value = read_cell(cell, column)
+    except ValueError:
+        return "refused"
+    return "gap" if math.isnan(value) else value
+
+
+MODEL_COLUMNS = [
+    *({"type": "number", "decimal": mark, "grouped": mark == ","} for mark in ".,"),
+    *({"type": "number", "unit": unit} for unit in ("%", "万", "$", "p")),
+    {"type": "number", "flagged": True},
+    *({"type": "number", "unit": "hours", "date_format": clock} for clock in ("%H:%M", "%M:%S")),
+    *({"type": "date", "date_format": date_format} for date_format in ("%b %y", "%Y", "serial")),
+    {"type": "date", "date_format": "%d/%m/%y", "first_year": 1930},
+    *({"type": "date", "zone": zone} for zone in (None, "UTC", "Europe/Berlin")),
+]
+
+
+@pytest.mark.parametrize("fields", MODEL_COLUMNS, ids=str)
+@pytest.mark.parametrize("seed", range(2 * ROUNDS))
+def test_a_file_and_json_read_and_refuse_the_same_cells(seed, fields):
+    cells, column = random_cells(random.Random(f"{seed}{fields}")), Column(name="x", **fields)
     spellings = Spellings.of(pa.array(cells))
-    number = Column(name="x", type="number", decimal=rng.choice(".,"), grouped=True, unit=rng.choice([None, "%", "万"]))
-    day = Column(name="x", type="date", date_format=rng.choice(["%d/%m/%y", "%b %y", "%Y"]))
-    labels = spellings.labels(Column(name="x", type="category"))
+    read_cell, read_all = (read_number, spellings.numbers) if column.type == "number" else (read_date, spellings.days)
+    distinct = [
+        "gap" if is_gap else "refused" if math.isnan(value) else value
+        for value, is_gap in zip(read_all(column), spellings.gaps, strict=True)
+    ]
+    in_file = {cell: distinct[code] if code >= 0 else "gap" for cell, code in zip(cells, spellings.codes, strict=True)}
+    assert in_file == {cell: outcome(read_cell, cell, column) for cell in cells}
+
+
+@pytest.mark.parametrize("seed", range(10 * ROUNDS))
+def test_a_file_and_json_spell_a_label_alike(seed):
+    cells = random_cells(random.Random(seed))
+    labels = Spellings.of(pa.array(cells)).labels(Column(name="x", type="category"))
     assert [labels.values[code] if code >= 0 else None for code in labels.codes] == list(map(read_label, cells))
-    for read_cell, column, found in (read_number, number, spellings.numbers), (read_date, day, spellings.days):
-        for cell, value in zip(cells, spellings.per_row(found(column)), strict=True):
-            with suppress(ValueError):
-                np.testing.assert_array_equal(value, read_cell(cell, column), err_msg=cell)
 
 
 @pytest.mark.parametrize("seed", range(10 * ROUNDS))

@@ -1,0 +1,73 @@
+"""What a column's name says of its cells. A name never decides alone: the values must agree with it."""
+
+import re
+from functools import lru_cache
+
+_LONGEST = 100  # characters of a name that are looked at
+
+
+class Vocabulary:
+    """The names that say one thing. They are searched as words: PassengerId and passenger_id are `passenger id`."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = re.compile(pattern)
+
+    def __contains__(self, name: str) -> bool:
+        return self._pattern.search(_words(name[:_LONGEST])) is not None
+
+
+@lru_cache(maxsize=64)
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-_.:/#\s]+", " ", name.replace("...", "…")).lower().strip()
+
+
+DATE_NAMES = Vocabulary(r"(?<![a-z])date(?![a-z])|datum$|日期$|^fecha|年月$|月份$")
+# Less plainly a date: `day` may also run from 1 to 31.
+DAY_NAMES = Vocabulary(
+    r"^(?:day|dteday|month|week|period|tag|monat|jour|mois|born|日|时间)$|\b(?:dte?|dob|datetime|timestamp|birthday)\b"
+    r"|(?<!up)(?<!candi)(?<!man)date$|^date|ed (?:at|on)$|日付$|生日$"
+)
+MAYBE_DAY_NAMES = Vocabulary(r"(?<!per )\b(?:day|time|when|start|end|since|until|due)\b|[日期]$|时间$")
+BIRTH_NAMES = Vocabulary(
+    r"birth|\b(?:born|dob|bday|geb)\b|geburt|geboren|geboorte|naissance|nacimiento|nasci|出生|生日"
+)
+DEADLINE_NAMES = Vocabulary(
+    r"\b(?:due|until|valid|deadline|renewal)\b|expir|matur|fällig|ablauf|échéance|venc|到期|有效期"
+)
+DURATION_NAMES = Vocabulary(
+    r"duration|elapsed|length|spent|worked|overtime|runtime|\b(?:hours|hrs|sleep|pace|lap|wait)\b"
+    r"|dauer|stunden|arbeitszeit|laufzeit|durée|duraci|durata|时长|用时|耗时|工时"
+)
+MONEY_NAMES = Vocabulary(
+    r"price|cost|amount|\b(?:fees?|fare|rent|msrp|sales|spend|paid|profit|balance)\b|revenue"
+    r"|preis|kosten|betrag|miete|umsatz|prix|montant|precio|prezzo|价|金额|费|租金|销售额"
+)
+REGION_NAMES = Vocabulary(r"region|continent|country|market|territory|\bgeo\b|地区|区域|国家")
+
+# Numbers that name something, however often they repeat.
+ID_NAMES = Vocabulary(
+    r"\b(?:id|uid|identifier|identifiant)$|\bid "
+    r"|^(?:user|customer|client|order|item|product|employee|student|patient|record|case|object|passenger|store|shop"
+    r"|account|invoice)(?:id| number| no| nr)$|(?:kunden|personal|artikel|filial) ?(?:nr|nummer)$"
+    r"|(?:编号|学号|工号|单号|編號)$|[\u3400-\u9fff]id$"
+)
+# These may also be quantities. The empty name is one of signs only, such as #.
+COUNTER_NAMES = Vocabulary(
+    r"\b(?:key|pk|nr|no)$|(?:nummer|序号|行号|序號)$"
+    r"|^(?:index|idx|row(?: ?(?:names?|num(?:ber)?|id))?|unnamed(?: \d+)+(?: level \d)?|level 0|obs"
+    r"|serial(?: number)?|s n|n°|nº|№|numéro|lfdnr|c0|…\d+|)$"
+)
+POSTCODE_NAMES = Vocabulary(
+    r"\b(?:zip ?5?|plz|cep|zipcode|postcode|pincode|postal)\b|postleitzahl|邮编|邮政编码|郵便番号"
+)
+CODE_NAMES = Vocabulary(
+    r"(?<! of )\b(?:code|fips|sku|naics|isco|ean)$|^(?:code|código|codice) |(?:代码|编码|代碼|schlüssel)$"
+)
+PHONE_NAMES = Vocabulary(r"phone|\b(?:tel|mobile|fax|handy)\b|tel[eé]fon|电话|手机|電話")
+# Things that have no order.
+KIND_NAMES = Vocabulary(
+    r"\b(?:type|category|kind|group|region|state|province|district|county|country|city|site|origin|race|ethnicity"
+    r"|ethnic|religion|marital|marital status|occupation|industry|sector|department|dept|brand|colou?r|species"
+    r"|treatment|channel|store|branch|season|weekday|typ|kategorie|gruppe|bundesland|branche|familienstand|filiale)$"
+    r"|(?:类型|类别|种类|地区|区域|省份|行业|职业|民族|部门|品牌|渠道|婚姻状况)$"
+)
