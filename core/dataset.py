@@ -69,6 +69,12 @@ def _moments(batch: Batch, loss: Loss, centre: float, fold: int | None, full: bo
     )
 
 
+def _count_between(batch: Batch, terms: Indices, extent: Matrix) -> Indices:
+    """For each of these dense terms, how many rows hold neither its lowest nor its highest value."""
+    values, (low, high) = batch.dense[:, terms - 1], extent[:, terms]
+    return np.asarray(((values > low) & (values < high)).sum(axis=0))
+
+
 def _within(batch: Batch, function: Callable[[Batch], T], counted: Vector) -> T:
     """Rows of other folds get weight zero, which costs less than a copy without them."""
     assert batch.folds is not None
@@ -129,6 +135,13 @@ class Dataset:
         """The same terms over other rows."""
         return replace(self, blocks=blocks, without=frozenset(), _whole=None, _sums={})
 
+    def where(self, keep: Callable[[Batch], Mask]) -> "Dataset":
+        """A data set of its own, in which only the rows to keep have weight."""
+        blocks = self.blocks.map(
+            self.masked(lambda batch: replace(batch, weights=batch.weigh(keep(batch).astype(float))))
+        )
+        return replace(self.over(blocks), from_folds=False)
+
     def draw(self, size: int) -> Batch:
         """Up to `size` rows from all through the table, brought to this process."""
         drawn = draw(self.rows, size)
@@ -151,9 +164,24 @@ class Dataset:
 
     @cached_property
     def moments(self) -> Moments:
-        if len(self.without) == FOLDS - 1:
-            return self._summed(*set(range(FOLDS)) - self.without)
+        if len(self.without) == FOLDS - 1 or self._is_outweighed:
+            return reduce(operator.add, (self._summed(fold) for fold in range(FOLDS) if fold not in self.without))
+        return self._whole_less_folds
+
+    @cached_property
+    def _whole_less_folds(self) -> Moments:
         return reduce(operator.sub, map(self._summed, sorted(self.without)), self._summed(None))
+
+    @cached_property
+    def _is_outweighed(self) -> bool:
+        """Whether a huge weight or a far value in the folds left out leaves these rows' sums lost in rounding."""
+        if not 0 < len(self.without) < FOLDS - 1:
+            return False
+        rest, whole = self._whole_less_folds, self._summed(None)
+        is_number = np.array([term.kind == "number" for term in self.terms[: self.dense_end]])
+        is_number[0] = True  # whose squares are the total weight
+        is_lost = rest.squares[: self.dense_end] < 1e-6 * whole.squares[: self.dense_end]
+        return bool((is_lost & is_number).any() or rest.outcome_squares < 1e-6 * whole.outcome_squares)
 
     def _summed(self, fold: int | None) -> Moments:
         if fold is None and self.from_folds and fold not in self._sums:
@@ -165,7 +193,7 @@ class Dataset:
 
     @cached_property
     def scales(self) -> Scales:
-        if self._whole:
+        if self._whole and not self._is_outweighed:
             return self._whole.scales
         mean, squares = self.moments.sums / self.moments.weight, self.moments.squares / self.moments.weight
         variance = squares - mean**2
@@ -192,7 +220,12 @@ class Dataset:
         (low, high), sums = self.extent, self.moments
         between = (low + high) * sums.sums - low * high * sums.weight - sums.squares  # the sum of (x - low)(high - x)
         at_ends = np.minimum(sums.sums - low * sums.weight, high * sums.weight - sums.sums) * (high - low)
-        return np.asarray((abs(between) <= 1e-9 * at_ends) & (high > low))
+        two_valued: Mask = (abs(between) <= 1e-9 * at_ends) & (high > low)
+        # Beside a far value, all others pass for the lowest. So the rows decide, but for plain 0 and 1.
+        doubtful = np.flatnonzero((two_valued & (high - low != 1))[: self.dense_end])
+        if len(doubtful):
+            two_valued[doubtful] = self.reduce(partial(_count_between, terms=doubtful, extent=self.extent)) == 0
+        return two_valued
 
     def mean_eta(self) -> Vector:
         """The linear predictor that gives the mean (for counts, the mean rate) or the class shares."""

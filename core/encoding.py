@@ -11,6 +11,7 @@ from core.dataset import Dataset
 from core.design import Batch
 from core.evaluation.folds import Folds, plan_folds
 from core.families import learn_target
+from core.far_values import far_value_notices
 from core.features.blueprint import Blueprint, exact_centre
 from core.features.target import Target
 from core.learning import check_magnitude, learn_blueprint
@@ -43,6 +44,7 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     target = learn_target(used, roles, options, notices)
     sampled_rows = used.sample(_sample_size(len(table.profiles)))  # while texts are still whole
     blueprint = learn_blueprint(used, roles, options, notices)
+    notices += far_value_notices(used, blueprint, sampled_rows)
     folds = plan_folds(used, roles, blueprint, target, options, sampled_rows, notices)
     sampled = _sampled_inputs(used, blueprint)
 

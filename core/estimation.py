@@ -32,13 +32,12 @@ class Estimator:
     def __post_init__(self) -> None:
         l1: Strength = self.options.l1 or 0.0
         l2: Strength = self.options.l2 or 0.0
-        if not l1 and self.options.l2 is None and (reason := _crowding(self.data)):
+        if not l1 and self.options.l2 is None and (reason := _crowding(self.data, self.options)):
             if isinstance(self.data.loss, Huber):
                 raise InvalidOption(
                     f"{reason}, which needs a penalty, and family=huber takes none. Use fewer features."
                 )
-            message = f"{reason}, so a ridge penalty was chosen by cross-validation, and there are no p-values."
-            self.notices.append(Notice(code="penalty_added", message=message))
+            self.notices.append(_ridge_notice(reason, can_do_without=_terms(self.data) < self.data.rows))
             l2 = "auto"
         if l2 and not l1 and not isinstance(self.data.loss, Squared):  # past this, L-BFGS beats forming Hessians
             self.data.most_dense = 1000
@@ -66,6 +65,8 @@ class Estimator:
     def fit_without(self, fold: int, whole: Fit, progress: Callable[[float], None]) -> Matrix:
         """A fit that reached the optimum is repeated by the quickest route there; any other, as it was run."""
         rest, options = self.data.excluding([fold]), self.options
+        if not rest.intercept and not rest.moments.squares[1:].any():  # every term is zero on those rows
+            return np.zeros_like(whole.coefficients)
         penalty, start = self._penalty(fold, progress)
         if options.learning_rate or options.tol or (options.max_iter and not whole.run.converged):
             return fit_as_asked(rest, penalty, options, start, progress).coefficients
@@ -75,11 +76,27 @@ class Estimator:
         return refit(whole, rest, _WATCHFUL_TOL if watchful else _FOLD_TOL).coefficients
 
 
-def _crowding(data: Dataset) -> str | None:
+def _terms(data: Dataset) -> int:
+    return int(np.count_nonzero(unpenalised_terms(data)[1:]))
+
+
+def _crowding(data: Dataset, options: TrainOptions) -> str | None:
     """Why a fit with no penalty would be worthless or impossible, if it would."""
-    rows, terms = data.rows, int(np.count_nonzero(unpenalised_terms(data)[1:]))
     if words := next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None):
         return f"'{words}' is free text"
-    if terms > rows or (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE:
+    rows, terms = data.rows, _terms(data)
+    is_crowded = (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE
+    wants_errors = options.standard_errors != "classic" and terms + 1 < rows  # a penalty would take them away
+    if terms > rows or (is_crowded and not wants_errors):
         return f"There are {terms:,} terms for {rows:,} rows"
     return None
+
+
+def _ridge_notice(reason: str, can_do_without: bool) -> Notice:
+    message = (
+        f"{reason}, so a ridge penalty was chosen by cross-validation. That helps predictions, but the estimates are "
+        "shrunk towards zero and have no standard errors."
+    )
+    if not can_do_without:
+        return Notice(code="penalty_added", message=message)
+    return Notice(code="penalty_added", message=f"{message} Set l2=0 for unshrunk ones.", fixes=[{"l2": 0}])

@@ -9,7 +9,7 @@ from core import names
 from core.encoding import reasons_to_drop
 from core.errors import MissingColumn
 from core.evaluation.metrics import Judge, Tally
-from core.families import refuse_without_log
+from core.families import refuse_impossible_values
 from core.features.parts import Flag
 from core.model import Model
 from core.notices import Notice, listing
@@ -41,14 +41,13 @@ def evaluate(model: Model, table: Table) -> Evaluation:
 
     used = Usable(table.blocks, table.rows, table.line_of)
     reasons = reasons_to_drop(used, name, weights, exposure)
-    if target.log:
-        refuse_without_log(used, name)
+    refuse_impossible_values(used, target)
     if target.classes:
         reasons[f"whose '{name}' is none of {listing(target.classes)}"] = lambda rows: np.isnan(target.encode(rows))
     used = used.without(reasons, notices)
 
     centre = sum(used.survey.of(name)[:2]) / 2 if predictor.blueprint.centred and not target.classes else None
-    judge = Judge(target, target.loss, centre, used.rows)
+    judge = Judge(target, target.loss, centre, used.rows, predictor.mean_factor)
     score = partial(_score, predictor=predictor, judge=judge, weights=weights.name if weights else None)
     tally, found = used.blocks.reduce(score, _merge)
     notices += [

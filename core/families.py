@@ -5,53 +5,71 @@ import numpy as np
 from core.arrays import Vector
 from core.cells import read_label
 from core.errors import InvalidData, InvalidOption
-from core.features.levels import Lookup, as_number
+from core.features.levels import as_number
 from core.features.target import Label, Target
 from core.learning import check_magnitude, merged_labels
 from core.notices import Notice, listing
 from core.options import Family, TrainOptions
+from core.positive import choose_positive
 from core.roles import Roles
 from core.rows import Rows
 from core.usable import Usable
 
 MOST_CLASSES = 100
-_YES = ("true", "yes", "y", "是", "ja", "oui", "sí", "si", "wahr", "vrai")
 
 
 def learn_target(used: Usable, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Target:
     column, name = roles.target, roles.target.name
     if column.type == "date":
         raise InvalidOption(f"'{name}' holds dates, and a target must be numbers or labels. Choose another.", name)
-    family, classes = options.known_family, _values(used, roles, notices)
-    if column.type == "number":
-        is_flag = not roles.log and classes in ([0, 1], [-1, 1])
-        if family is None and not is_flag and not roles.log:
-            notices += _maybe_classes(name, classes, used.rows)
-        family = family or ("logistic" if is_flag else "linear")
-    elif roles.log or (family := family or "logistic") != "logistic":
-        asked = "a log" if roles.log else f"solver={options.solver}" if options.family == "auto" else f"family={family}"
-        raise InvalidOption(
-            f"{asked} needs a target of numbers, but '{name}' holds labels such as {listing(classes, 3)}. "
-            "Leave solver and family unset to predict them as classes.",
-            name,
-        )
-    assert family
+    values = _values(used, roles, notices)
+    family = _choose_family(roles, options, values)
+    if family == "linear" and options.known_family is None and not roles.log:
+        notices += _maybe_classes(name, values, used.rows)
     if roles.log and family not in ("linear", "huber"):
         raise InvalidOption(f"family={family} takes no log target. Set target to '{name}'.", name)
-    if family == "logistic":
-        _check_classes(name, classes, used.rows)
-    else:
-        _check_numbers(used, name, family, roles.log)
-        classes = []
+
+    has_classes = family == "logistic" and not _holds_shares(used, roles, values)
+    classes = tuple(values) if has_classes else ()
+    if has_classes:
+        _check_classes(name, values, used.rows)
     if len(classes) == 2:
         threshold = 0.5 if options.threshold is None else options.threshold
-        positive = _positive(name, classes, options.positive)
-        return Target(column=column, family=family, classes=tuple(classes), positive=positive, threshold=threshold)
+        positive = choose_positive(used, column, classes, options.positive, notices)
+        return Target(column=column, family=family, classes=classes, positive=positive, threshold=threshold)
     for option in ("positive", "threshold"):
         if getattr(options, option) is not None:
-            has = f"has {len(classes)}" if classes else f"is fitted by family={family}"
+            has = f"has {len(classes)}" if classes else f"is fitted as a number by family={family}"
             raise InvalidOption(f"{option} applies to two classes, but '{name}' {has}. Leave it unset.", name)
-    return Target(column=column, family=family, log=roles.log, classes=tuple(classes))
+    target = Target(column=column, family=family, log=roles.log, classes=classes)
+    if not has_classes:
+        _check_numbers(used, target)
+    return target
+
+
+def _choose_family(roles: Roles, options: TrainOptions, values: list[Label]) -> Family:
+    if roles.target.type == "number":
+        is_flag = not roles.log and values in ([0, 1], [-1, 1])
+        return options.known_family or ("logistic" if is_flag else "linear")
+    if not roles.log and options.known_family in (None, "logistic"):
+        return "logistic"
+    asked = f"solver={options.solver}" if options.family == "auto" else f"family={options.family}"
+    raise InvalidOption(
+        f"{'a log' if roles.log else asked} needs a target of numbers, but '{roles.target.name}' holds labels such as "
+        f"{listing(values, 3)}. Leave solver and family unset to predict them as classes.",
+        roles.target.name,
+    )
+
+
+def _holds_shares(used: Usable, roles: Roles, values: list[Label]) -> bool:
+    """Whether a logistic target is shares of trials. Two values with no trials beside them are two classes."""
+    name = roles.target.name
+    if roles.target.type != "number" or (len(values) <= 2 and not roles.weights):
+        return False
+    if roles.target.unit == "%" and len(values) > 2:
+        raise InvalidData(f"'{name}' is in percent. For family=logistic, write each share from 0 to 1.", name)
+    low, high, _ = used.survey.of(name)
+    return low >= 0 and high <= 1 and any(isinstance(value, float) for value in values)
 
 
 def _values(used: Usable, roles: Roles, notices: list[Notice]) -> list[Label]:
@@ -78,7 +96,7 @@ def _plain(value: float) -> int | float:
 
 
 def _maybe_classes(name: str, values: list[Label], rows: int) -> list[Notice]:
-    if not 3 <= len(values) <= min(20, rows / 2) or not all(isinstance(value, int) for value in values):
+    if not 2 <= len(values) <= min(20, rows / 2) or not all(isinstance(value, int) for value in values):
         return []
     message = f"'{name}' holds only {len(values)} whole numbers. If they name classes, set family=logistic."
     return [Notice(code="maybe_classes", column=name, message=message, fixes=[{"family": "logistic"}])]
@@ -97,26 +115,21 @@ def _check_classes(name: str, classes: list[Label], rows: int) -> None:
         )
 
 
-def _check_numbers(used: Usable, name: str, family: Family, log: bool) -> None:
+def _check_numbers(used: Usable, target: Target) -> None:
+    name = target.column.name
     low, high, _ = used.survey.of(name)
     check_magnitude(name, name, low, high)
-    if log and low <= 0:
-        refuse_without_log(used, name)
-    if family == "poisson" and low < 0:
-        used.refuse(name, lambda rows: rows.number(name) < 0, "family=poisson needs counts, which start at 0.")
-    if family == "poisson" and high == 0:
+    refuse_impossible_values(used, target)
+    if target.family == "poisson" and high == 0:
         raise InvalidData(f"Every count in '{name}' is 0, so there is no rate to fit.", name)
 
 
-def refuse_without_log(used: Usable, name: str) -> None:
-    used.refuse(name, lambda rows: rows.number(name) <= 0, "only numbers above 0 have a log.")
-
-
-def _positive(name: str, classes: list[Label], asked: str | None) -> int:
-    labels = [read_label(label) or "" for label in classes]
-    if asked is None:
-        return 0 if labels[0].casefold() in _YES and labels[1].casefold() not in _YES else 1
-    if (place := Lookup(labels, unknown=-1)[read_label(asked) or ""]) < 0:
-        fixes: list[dict[str, object]] = [{"positive": label} for label in labels]
-        raise InvalidOption(f"positive is {listing([asked])}, but '{name}' holds {listing(labels)}.", name, fixes=fixes)
-    return place
+def refuse_impossible_values(used: Usable, target: Target) -> None:
+    """Numbers that the family cannot give, whether they are to be fitted or scored."""
+    name = target.column.name
+    if target.log:
+        used.refuse(name, lambda rows: rows.number(name) <= 0, "only numbers above 0 have a log.")
+    if target.family == "poisson":
+        used.refuse(name, lambda rows: rows.number(name) < 0, "family=poisson needs counts, which start at 0.")
+    if target.is_share:
+        used.refuse(name, lambda rows: abs(rows.number(name) - 0.5) > 0.5, "a share must be from 0 to 1.")

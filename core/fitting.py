@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,16 @@ import numpy as np
 from core import separation
 from core.arrays import Mask, Matrix, Vector
 from core.dataset import MOST_DENSE, Dataset
+from core.far_values import without_far_rows
 from core.linalg import Cholesky, condition
 from core.options import DESCENT, TrainOptions
 from core.problem import GramProblem, Grams, Penalty, Problem, Units, pose
 from core.quantiles import SAMPLE_ROWS
 from core.rank import condition_terms, independent, is_small
-from core.solvers.driver import Run, run
+from core.solvers.driver import Run, is_near_optimum, run
 from core.solvers.least_squares import refine
-from core.solving import EXACT, MOST_EXACT_STEPS, descend, exact_steps, first_guess
+from core.solvers.steps import has_hessian
+from core.solving import EXACT, descend, exact_steps, first_guess, most_exact_steps
 
 _SETTLING_TOL = 1e-13  # far enough to notice separation
 
@@ -78,7 +81,9 @@ def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
     near = problem.theta_of(start.coefficients) if start else first_guess(problem)
     steps = exact_steps(problem, problem.null if near is None else near)
     may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
-    found = run(separation.watch(problem, steps) if may_separate else steps, tol, MOST_EXACT_STEPS, problem.least_value)
+    found = run(
+        separation.watch(problem, steps) if may_separate else steps, tol, most_exact_steps(problem), problem.least_value
+    )
     if start and not found.converged:  # a start from a degenerate fold can be worse than none
         return solve(problem, tol)
     if may_separate and (near is None or found.iterations > 15):
@@ -126,6 +131,8 @@ def _fit_unpenalised(
             return Fit(problem, found, basis, held.astype(float) if held.any() else None)
         except separation.Separated as separated:
             direction = _as_encoded(problem.coefficients(separated.direction), basis)
+        if finite := _solve_beside_far_rows(problem, tol):
+            return Fit(problem, finite, basis, held.astype(float) if held.any() else None)
         shares = abs(direction).max(axis=0) * np.ptp(data.extent, axis=0)
         involved = shares > 1e-3 * shares.max()
         if not data.two_valued[involved].all() or held[involved].all():
@@ -134,6 +141,30 @@ def _fit_unpenalised(
             return fit
         held = held | involved
         held[0] = terms[0]
+
+
+def _solve_beside_far_rows(problem: Problem, tol: float) -> Run | None:
+    """The optimum, if what looked like separation is only rows with a far value.
+
+    A solver spends its first steps on such a row, and those steps look like a drift to infinity. But if the other
+    rows alone have a finite optimum, then so have all.
+    """
+    if (split := without_far_rows(problem.data)) is None:
+        return None
+    near, far_terms = split
+    if not near.moments.weight or (independent(near, problem.terms) != problem.terms).any():
+        return None
+    near_problem = pose(near, problem.terms, problem.penalty)
+    try:
+        theta = problem.theta_of(near_problem.coefficients(solve(near_problem, tol).last.theta))
+    except separation.Separated:
+        return None
+    for term in far_terms:  # a far row on the wrong side holds its term's slope near zero
+        flattened = np.where(problem.free_terms == term, 0, theta)
+        theta = min(theta, flattened, key=lambda each: problem.at(each).value)
+    if has_hessian(problem):
+        problem.hessian(theta)  # the curvature at the null fit is all the far rows'
+    return run(exact_steps(problem, theta), tol, most_exact_steps(problem), problem.least_value)
 
 
 def _polish(data: Dataset, fit: Fit) -> None:
@@ -152,23 +183,37 @@ def fit_as_asked(
     """The fit by the user's solver and limits. Terms and penalty are settled the same way for every solver."""
     if options.solver not in DESCENT and not (options.max_iter or options.tol):
         return fit_exactly(data, penalty, EXACT, start)
+    settled = None
     if penalty.on_all_terms:
-        problem, basis, separating = pose(data, penalised_terms(data), penalty), None, None
+        problem = pose(data, penalised_terms(data), penalty)
     elif _sample_is_regular(data):
-        problem, basis, separating = pose(data, unpenalised_terms(data), penalty), None, None
+        problem = pose(data, unpenalised_terms(data), penalty)
     else:
         settled = fit_exactly(data, penalty, _SETTLING_TOL)
         if isinstance(settled.problem, GramProblem) and options.solver not in DESCENT:
             return settled
-        problem, basis, separating = settled.problem, settled.basis, settled.separating
+        problem = settled.problem
+    basis, separating = (settled.basis, settled.separating) if settled else (None, None)
+    terms, penalty = problem.terms, problem.penalty
+
+    @cache
+    def optimum() -> float:
+        return (settled.run if settled else solve(pose(data, terms, penalty), _SETTLING_TOL)).last.value
+
     if options.learning_rate:  # the textbook knows no whitening
-        problem, basis = pose(data, problem.terms, problem.penalty, "standard" if options.standardize else "raw"), None
+        problem, basis = pose(data, terms, penalty, "standard" if options.standardize else "raw"), None
     else:
-        problem = pose(problem.data, problem.terms, problem.penalty)
+        problem = pose(problem.data, terms, penalty)
     if options.solver in DESCENT:
-        return Fit(problem, descend(problem, options, progress), basis, separating)
-    steps, passes = exact_steps(problem, problem.null), options.max_iter or MOST_EXACT_STEPS
-    return Fit(problem, run(steps, options.tol or EXACT, passes, problem.least_value, progress), basis, separating)
+        found = descend(problem, options, optimum, progress)
+    else:
+        steps, passes = exact_steps(problem, problem.null), options.max_iter or most_exact_steps(problem)
+        found = run(steps, options.tol or EXACT, passes, problem.least_value, progress)
+    # The textbook stops when the loss hardly changes, which a rate that crawls also brings about.
+    worth_checking = found.converged and (options.learning_rate or settled)
+    if worth_checking and not is_near_optimum(found.last.value, optimum(), problem.least_value, options.tol or 0):
+        found = replace(found, converged=False, stalled_above=optimum())
+    return Fit(problem, found, basis, separating)
 
 
 def _sample_is_regular(data: Dataset) -> bool:

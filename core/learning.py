@@ -17,12 +17,12 @@ from core.features.formulas import Computed, Formula
 from core.features.levels import Category, Levels, Lookup, Ordered, Slopes, in_sort_order, merge_cases
 from core.features.numbers import Gaps, Numbers, Plain, Span
 from core.features.text import Bag, Text
-from core.notices import Notice, listing
+from core.notices import Notice, counted, listing
 from core.options import TrainOptions
 from core.quantiles import medians
 from core.roles import Roles, dropped
 from core.rows import Rows
-from core.usable import Usable
+from core.usable import Usable, any_gap
 
 _STOPS = ".,;。，；"
 LARGEST = 1e100  # squares of squares must stay finite, and of the smallest, above zero
@@ -50,6 +50,7 @@ def learn_blueprint(used: Usable, roles: Roles, options: TrainOptions, notices: 
     ]
     extra = [formula for formula in roles.formulas if formula not in powers]
     gaps = [name for name in spans if name in needed and used.survey.of(name)[2]]
+    notices += _filled_gaps(used, gaps)
 
     dense: list[Dense] = [Plain(columns=tuple(plain))] if plain else []
     dense += _computed(used, spans, powers, "own")
@@ -74,6 +75,21 @@ def learn_blueprint(used: Usable, roles: Roles, options: TrainOptions, notices: 
         exposure=roles.exposure.name if roles.exposure else None,
         centred=options.intercept,
     )
+
+
+def _filled_gaps(used: Usable, columns: list[str]) -> list[Notice]:
+    if not columns:
+        return []
+    count = used.blocks.reduce(lambda rows: int(np.count_nonzero(any_gap(columns, rows))))
+    notice = Notice(
+        code="missing_filled",
+        columns=columns[:100],
+        count=count,
+        message=f"Gaps in {listing(columns)} were filled with the median and flagged, in {counted(count, 'row')}. "
+        "R would leave those rows out, and so print other estimates; set missing=drop to do the same.",
+        fixes=[{"missing": "drop"}] if count < used.rows else None,
+    )
+    return [notice]
 
 
 def merged_labels(

@@ -15,6 +15,7 @@ from core.arrays import Indices, Mask, Matrix, Vector
 from core.dataset import Dataset
 from core.design import Batch
 from core.linalg import condition, factorise, triangle
+from core.wide_rank import independent_of_many
 
 SMALL_CELLS = 200_000
 _MOST_EXPANDED = 500
@@ -26,7 +27,7 @@ def is_small(data: Dataset) -> bool:
 
 
 def independent(data: Dataset, candidates: Mask) -> Mask:
-    """The candidates that earlier ones do not determine."""
+    """The candidates that earlier ones do not determine. Of very many, only the absent go, which suits a fold."""
     order = data.order[candidates[data.order]]
     if not data.has_gram:
         return candidates & (data.moments.squares > 0)
@@ -51,7 +52,9 @@ def condition_terms(data: Dataset, candidates: Mask) -> tuple[Dataset, Mask, Mat
         data, smooth = _expanded(data), candidates.copy()
     smooth[0] = False
     terms = data.order[smooth[data.order]]
-    if not data.has_gram or condition(data.correlations[terms[:, None], terms]) < (1e3 if is_small(data) else 1e7):
+    if not data.has_gram:
+        return plain, independent_of_many(plain, candidates), None
+    if condition(data.correlations[terms[:, None], terms]) < (1e3 if is_small(data) else 1e7):
         return plain, independent(plain, candidates), None
     centre, scale = data.scales.centre[terms], data.scales.scale[terms]
     upper = data.reduce(partial(_triangle, terms=terms, centre=centre, scale=scale), _stack)

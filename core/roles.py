@@ -10,6 +10,7 @@ from core.features.formulas import Formula, parse
 from core.notices import Notice, counted, listing
 from core.options import TrainOptions
 from core.table import Column, Profile, Table
+from core.usable import Usable
 
 _LOG = re.compile(r"\s*(?:log|ln)\s*\((.+)\)\s*", re.IGNORECASE | re.DOTALL)
 
@@ -110,11 +111,13 @@ def _named_target(text: str, columns: list[Column]) -> tuple[Column, bool]:
 
 def _guess_target(table: Table, taken: set[str], notices: list[Notice]) -> Column:
     filled = [p for p in table.profiles if p.column.name not in taken and 2 * p.missing <= table.rows]
+    skipped = None
+    while len(filled) > 2 and _is_constant(table, filled[-1]):  # such as a remark that every row was checked
+        skipped = filled.pop().column.name
     candidates = [p.column.name for p in filled if p.column.type in ("number", "category") and not p.identifier]
     if filled and (name := filled[-1].column.name) in candidates:
-        message = (
-            f"No target was given, so the last filled column, '{name}', is predicted. Set target to choose another."
-        )
+        which = "the last filled column that varies" if skipped else "the last filled column"
+        message = f"No target was given, so {which}, '{name}', is predicted. Set target to choose another."
         notices.append(Notice(code="target_guessed", column=name, message=message))
         return filled[-1].column
     if filled:
@@ -127,6 +130,16 @@ def _guess_target(table: Table, taken: set[str], notices: list[Notice]) -> Colum
     raise TargetNeeded(
         f"{reason}, so there is no target to guess. Set target to the column to predict{hint}.", fixes=fixes
     )
+
+
+def _is_constant(table: Table, profile: Profile) -> bool:
+    if profile.missing:
+        return False
+    name, rows = profile.column.name, Usable(table.blocks, table.rows, table.line_of)
+    if profile.column.type in ("number", "date"):
+        low, high, _ = rows.survey.of(name)
+        return low == high
+    return len(rows.tally([name], None)[name]) == 1
 
 
 def _useless(profile: Profile, rows: int, wanted: bool) -> str | None:

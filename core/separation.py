@@ -1,16 +1,20 @@
 """Separation: some terms predict some rows perfectly, so the loss keeps falling as their coefficients grow."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice, product
+from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Mask, Matrix, Vector
 from core.dataset import Dataset
+from core.design import Batch
 from core.linalg import Cholesky, condition
-from core.problem import Problem
+from core.losses import Binomial
+from core.problem import Problem, own_curvatures
 from core.solvers.driver import Step
 from core.solvers.steps import has_hessian
+from core.wide_rank import unseen_part
 
 
 class Separated(Exception):
@@ -20,11 +24,15 @@ class Separated(Exception):
         self.direction = direction
 
 
-def separating_levels(data: Dataset, terms: Mask) -> Mask:
-    """Levels, flags and two-valued numbers on one side of which an outcome never occurs. Counts show these at once.
+class _Sides(NamedTuple):
+    """For each two-valued term: the share of the weight at its high value, and which side lacks an outcome."""
 
-    A reference level brings in its column's other terms. The intercept is included if it stands for such a side.
-    """
+    high_share: Vector
+    high_lacks: Mask
+    low_lacks: Mask
+
+
+def _sides(data: Dataset) -> _Sides:
     sums, (low, high) = data.moments, data.extent
     totals = np.vstack([sums.sums, sums.cross])  # all rows, then each outcome
     at_high = (totals - low * totals[:, :1]) / np.where(high > low, high - low, 1)
@@ -34,7 +42,23 @@ def separating_levels(data: Dataset, terms: Mask) -> Mask:
         return np.asarray(data.two_valued & present[0] & (~present[1:] & (totals[1:, :1] > 0)).any(axis=0))
 
     is_dense = np.arange(data.width) < data.dense_end
-    on_high, on_low = lacks_an_outcome(at_high), lacks_an_outcome(totals[:, :1] - at_high) & is_dense
+    return _Sides(
+        at_high[0] / sums.weight, lacks_an_outcome(at_high), lacks_an_outcome(totals[:, :1] - at_high) & is_dense
+    )
+
+
+def separating_shares(data: Dataset) -> Vector:
+    """The share of the rows in each level, or on each side of a flag, that lacks an outcome."""
+    share, high_lacks, low_lacks = _sides(data)
+    return np.concatenate([share[high_lacks], 1 - share[low_lacks]])
+
+
+def separating_levels(data: Dataset, terms: Mask) -> Mask:
+    """Levels, flags and two-valued numbers on one side of which an outcome never occurs. Counts show these at once.
+
+    A reference level brings in its column's other terms. The intercept is included if it stands for such a side.
+    """
+    _, on_high, on_low = _sides(data)
     found = (on_high | on_low) & terms
     found[0] = (on_low & terms).any()
     for _, group in (
@@ -57,8 +81,9 @@ def watch(problem: Problem, steps: Iterator[Step]) -> Iterator[Step]:
     At a true optimum the steps shrink with the gap. Towards infinity each one sheds the same share of what is left.
     """
     theta, gap, sums = problem.null, np.inf, problem.data.moments
-    nothing = 1e-11 * min(sums.cross[:, 0].sum() / sums.weight, 1)  # tiny rates have tiny losses
-    plain_classes = len(sums.cross) > 1 and sums.weight == sums.rows and problem.penalty.terms is None
+    nothing = 1e-11 * _rate(problem.data)
+    has_classes = len(sums.cross) > 1 and not isinstance(problem.loss, Binomial)
+    plain_classes = has_classes and sums.weight == sums.rows and problem.penalty.terms is None
     for step in steps:
         if plain_classes and step.value * sums.rows < 0.01:  # every row is certain
             raise Separated(step.theta)
@@ -72,6 +97,7 @@ def confirm(problem: Problem, theta: Vector) -> None:
     """Check an answer with a fresh Hessian. A reused one can pass off a slow drift as convergence, and one bold step
     can land so far out that no curvature is left to show the drift."""
     if not has_hessian(problem):
+        _confirm_without_a_hessian(problem, theta)
         return
     hessian = problem.hessian(theta)
     if (flat := hessian.diagonal() < 1e-40).any():
@@ -81,6 +107,50 @@ def confirm(problem: Problem, theta: Vector) -> None:
         raise Separated(np.linalg.eigh(hessian / scale / scale[:, None])[1][:, 0] / scale)
     if _is_large(problem, move := -Cholesky(hessian)(problem.at(theta).gradient), theta):
         raise Separated(move)
+
+
+def _confirm_without_a_hessian(problem: Problem, theta: Vector) -> None:
+    """Take the part of the fit that only all but certain rows feel. If far more of it costs nothing, it separates."""
+    if problem.data.without:  # too dear to repeat for each fold
+        return
+    coefficients, value = problem.coefficients(theta), problem.at(theta).value
+    unpenalised = problem.terms.copy()
+    if problem.penalty.terms is not None:
+        unpenalised[1:] &= ~problem.penalty.terms[1:]
+    for output, certainty in product(range(problem.loss.outputs), (1e-2, 1e-5)):
+        if (in_doubt := _rows_in_doubt(problem, coefficients, output, certainty)) is None:
+            continue
+        direction = np.zeros_like(coefficients)
+        if in_doubt.moments.weight:
+            others = np.delete(coefficients, output, axis=0)
+            own = coefficients[output] - others.mean(axis=0) if len(others) else coefficients[output]
+            direction[output] = unseen_part(in_doubt, unpenalised, own)
+        else:
+            direction = coefficients * unpenalised
+        move = problem.theta_of(direction - direction[0] if len(direction) > 1 else direction)
+        if _reach(problem, move).max() > 1 and problem.at(theta + 1000 * move).value <= value * (1 + 1e-12):
+            raise Separated(move)
+
+
+def _rows_in_doubt(problem: Problem, coefficients: Matrix, output: int, certainty: float) -> Dataset | None:
+    """The rows whose curvature in this output is over `certainty` times that of the null fit. None if all are."""
+    loss, null = problem.loss, problem.data.null_coefficients()[:, :1]
+
+    def curvature(y: Vector, eta: Matrix) -> Vector:
+        return next(islice(own_curvatures(loss, y, eta), output, None))[2]
+
+    def in_doubt(batch: Batch) -> Mask:
+        return curvature(batch.y, batch.eta(coefficients)) > least
+
+    least = certainty * float(curvature(null[0], null)[0])
+    return (
+        None if all(problem.data.blocks.gather(lambda batch: in_doubt(batch).all())) else problem.data.where(in_doubt)
+    )
+
+
+def _rate(data: Dataset) -> float:
+    """1, or the mean count if that is less: tiny rates have tiny losses."""
+    return float(min(data.moments.cross[:, 0].sum() / data.moments.weight, 1))
 
 
 def _reach(problem: Problem, theta: Vector) -> Vector:

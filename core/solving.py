@@ -19,7 +19,11 @@ from core.solvers.steps import has_hessian
 from core.solvers.textbook import Textbook
 
 EXACT = 1e-19  # a relative gap; a coefficient's error goes as its square root, so this is about nine digits
-MOST_EXACT_STEPS = 3000
+
+
+def most_exact_steps(problem: Problem) -> int:
+    """A method that has the Hessian converges in dozens of steps or not at all. Those without it may need thousands."""
+    return 200 if has_hessian(problem) else 3000
 
 
 def first_guess(problem: Problem) -> Vector | None:
@@ -43,8 +47,13 @@ def exact_steps(problem: Problem, theta: Vector) -> Iterator[Step]:
     return (newton if has_hessian(problem) else lbfgs)(problem, theta)
 
 
-def descend(problem: Problem, options: TrainOptions, progress: Callable[[float], None] | None) -> Run:
-    """Gradient descent, stochastic or mini-batch: the textbook's if there is a learning rate."""
+def descend(
+    problem: Problem, options: TrainOptions, optimum: Callable[[], float], progress: Callable[[float], None] | None
+) -> Run:
+    """Gradient descent, stochastic or mini-batch: the textbook's if there is a learning rate.
+
+    `optimum()` gives the least loss there is, by which the textbook's rate is judged.
+    """
     rows, rate, seed = problem.data.moments.rows, options.learning_rate, options.seed if options.shuffle else None
     is_batch = options.solver == "gradient_descent"
     batch_size = 1 if options.solver == "sgd" else min(options.batch_size or 32, rows)
@@ -56,7 +65,7 @@ def descend(problem: Problem, options: TrainOptions, progress: Callable[[float],
         tol = (1e-14 if rows <= 100_000 else 1e-11) if options.tol is None else options.tol
         return run(steps, tol, options.max_iter or 2000, problem.least_value, progress)
 
-    textbook = Textbook(problem, rate, math.inf if is_batch else batch_size)
+    textbook = Textbook(problem, rate, math.inf if is_batch else batch_size, optimum)
     if is_batch:
         points, method = gradient_descent.at_fixed_rate(problem, rate), "textbook gradient descent"
         tol, passes = 1e-9, 10_000 if isinstance(problem, GramProblem) else int(np.clip(5e8 // rows, 500, 10_000))

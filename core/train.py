@@ -89,6 +89,7 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
     )
 
     notices += diagnostics.convergence(fit, options)
+    notices += diagnostics.absent_errors(fit, options)
     notices += diagnostics.separation(data, fit)
     notices += diagnostics.collinearity(data, fit)
     notices += leaks(data, blueprint, prepared.sample, fit.coefficients, target.log)

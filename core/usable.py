@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Survey:
         return float(self.low[place]), float(self.high[place]), int(self.gaps[place])
 
 
+class Cell(NamedTuple):
+    line: int
+    text: str
+
+
 @dataclass
 class Usable:
     blocks: Blocks[Rows]
@@ -56,12 +62,18 @@ class Usable:
             return self.blocks[0]
         return Rows.join(self.blocks.gather(partial(_drawn_rows, drawn=draw(self.rows, size))))
 
-    def refuse(self, column: str, is_bad: Callable[[Rows], Mask], complaint: str) -> None:
-        """Raise for the first row that is bad, if any is, naming its line and its cell."""
+    def first(self, column: str, is_bad: Callable[[Rows], Mask]) -> Cell | None:
+        """The column's cell in the first row that is bad, if any is."""
         for found in self.blocks.gather(partial(_first, column=column, is_bad=is_bad)):
             if found:
-                line = self.line_of(found[0])
-                raise InvalidData(f"'{column}' holds {found[1]} on line {line}, but {complaint}", column, line)
+                place, text = found
+                return Cell(self.line_of(place), text)
+        return None
+
+    def refuse(self, column: str, is_bad: Callable[[Rows], Mask], complaint: str) -> None:
+        """Raise for the first row that is bad, if any is, naming its line and its cell."""
+        if cell := self.first(column, is_bad):
+            raise InvalidData(f"'{column}' holds {cell.text} on line {cell.line}, but {complaint}", column, cell.line)
 
     def without(self, reasons: dict[str, Callable[[Rows], Mask]], notices: list[Notice]) -> "Usable":
         """These rows less those that any reason marks, with a notice for each reason. The old blocks are given up."""
@@ -128,7 +140,7 @@ def _first(rows: Rows, column: str, is_bad: Callable[[Rows], Mask]) -> tuple[int
         return rows.place(row), "nothing"
     if cells := rows.labels.get(column):
         return rows.place(row), f"'{cells.values[cells.codes[row]][:60]}'"
-    return rows.place(row), f"{rows.number(column)[row]:.10g}"
+    return rows.place(row), f"{rows.number(column)[row]:.15g}"
 
 
 def _count(rows: Rows, tests: list[Callable[[Rows], Mask]]) -> tuple[int, int, list[int]]:

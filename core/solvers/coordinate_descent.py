@@ -1,6 +1,7 @@
 """The lasso and elastic net: Newton steps whose quadratic is minimised one coordinate at a time, as in glmnet."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from core.solvers.driver import Step
 
 def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
     point, hessian, gap = problem.at(theta), problem.recent_hessian(), np.inf
-    while True:
+    fruitless = 0  # steps in a row that did not lower the loss
+    while fruitless < 8:
         scale = max(point.value, problem.least_value)
         target = _minimise(np.ascontiguousarray(hessian), point.gradient, point.theta, problem.lasso, 1e-20 * scale)
         move = target - point.theta
@@ -24,6 +26,7 @@ def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
                 break
         else:
             trial = point
+        fruitless = 0 if trial.value < point.value else fruitless + 1
         stuck, point = trial is point, trial
         yield Step(point.theta, point.value, gap, "coordinate descent")
         if stuck or 0.9 * before <= gap < 1e-9 * scale:
@@ -40,9 +43,17 @@ def _minimise(hessian: Matrix, gradient: Vector, theta: Vector, lasso: Vector, e
             break
         active = np.flatnonzero((theta != 0) | (lasso == 0))
         own = theta[active]
-        move = -Cholesky(hessian[active[:, None], active])(gradient[active] + lasso[active] * np.sign(own))
+        curvature = hessian[active[:, None], active]
+        move = -Cholesky(curvature)(gradient[active] + lasso[active] * np.sign(own))
         crosses = (own * (own + move) < 0) & (lasso[active] > 0)
-        move *= (-own[crosses] / move[crosses]).min(initial=1)  # the solve holds only until a sign changes
+        # The solve holds only until a sign changes. Under a slight penalty, going all the way still gains more.
+        shortened = move * (-own[crosses] / move[crosses]).min(initial=1)
+        move = min(shortened, move, key=partial(_change, curvature, gradient[active], lasso[active], own))
         theta[active] += move
         gradient += move @ hessian[active]
     return theta
+
+
+def _change(hessian: Matrix, gradient: Vector, lasso: Vector, theta: Vector, move: Vector) -> float:
+    """What a move adds to the quadratic and its penalty."""
+    return dot(move, gradient + hessian @ move / 2) + dot(lasso, abs(theta + move) - abs(theta))

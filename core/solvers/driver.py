@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from core.arrays import Vector
@@ -25,10 +27,42 @@ class Run:
     last: Step
     converged: bool
     history: list[tuple[int, float]]
+    stalled_above: float | None = None  # if it met its stopping rule short of the optimum: the loss there
 
     @property
     def iterations(self) -> int:
         return self.history[-1][0]
+
+
+def is_near_optimum(value: float, optimum: float, least_value: float, tol: float = 0.0) -> bool:
+    """Whether a descent that ended at this loss has, for any practical purpose, arrived."""
+    return value - optimum <= max(tol, 1e-4) * abs(optimum) + least_value
+
+
+class _History:
+    """The lowest and highest loss in each stretch of passes. Keeping every n-th would hide a loss that alternates."""
+
+    def __init__(self) -> None:
+        self.points: list[tuple[int, float]] = []
+        self.stretch = 2
+
+    def add(self, iteration: int, value: float) -> None:
+        self.points.append((iteration, value))
+        if len(self.points) >= 4 * MOST_HISTORY:
+            self.thin()
+
+    def thin(self) -> None:
+        """Down to `MOST_HISTORY` points, the first and the last among them."""
+        if len(self.points) <= MOST_HISTORY:
+            return
+        first, last = self.points[0], self.points[-1]
+        while 2 * (last[0] // self.stretch + 2) > MOST_HISTORY:
+            self.stretch *= 2
+        kept = {first, last}
+        for _, group in groupby(self.points, lambda point: point[0] // self.stretch):
+            by_loss = sorted(group, key=itemgetter(1))
+            kept |= {by_loss[0], by_loss[-1]}
+        self.points = sorted(kept)
 
 
 def run(
@@ -42,19 +76,14 @@ def run(
 
     `progress` hears the share of `max_iter` used, and may raise to cancel.
     """
-    history: list[tuple[int, float]] = []
-    stride, converged = 1, False
+    history, converged = _History(), False
     for iteration, step in enumerate(steps, start=1):
+        history.add(iteration, step.value)
         scale = max(abs(step.value), least_value)
         converged = step.gap <= max(tol, CLOSE_ENOUGH) * scale
         if iteration == max_iter or (tol > 0 and step.gap <= tol * scale):
             break
-        if (iteration - 1) % stride == 0:
-            history.append((iteration, step.value))
-            if len(history) == MOST_HISTORY:
-                history, stride = history[::2], 2 * stride
         if progress:
             progress(iteration / max_iter)
-    if not history or history[-1][0] < iteration:
-        history.append((iteration, step.value))
-    return Run(step, bool(converged), history)
+    history.thin()
+    return Run(step, bool(converged), history.points)

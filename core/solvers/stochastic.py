@@ -6,11 +6,11 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from scipy.linalg import eigh
 
 from core.arrays import Indices, Matrix, Vector
 from core.blocks import in_order
 from core.design import Batch
+from core.linalg import Cholesky
 from core.problem import Point, Problem, own_curvatures
 from core.solvers import kernels
 from core.solvers.driver import Step
@@ -104,7 +104,9 @@ class _Pass:
         terms, ridge = problem.free_terms[problem.edges[last] :], np.diag(problem.ridge[problem.edges[last] :])
         grams = problem.grams(theta, partial(own_curvatures, problem.loss))
         curvature = problem.block(np.mean(list(grams.values()), axis=0), last, last) + ridge
-        penalties, axes = eigh(ridge, curvature + np.diag(1e-12 * curvature.diagonal() + 1e-300))
+        whitening = Cholesky(curvature + np.diag(1e-12 * curvature.diagonal() + 1e-300)).inverse_factor()
+        penalties, rotation = np.linalg.eigh(whitening.T @ ridge @ whitening)
+        axes = whitening @ rotation
         self.axes = np.zeros((len(terms), problem.data.width))
         self.axes[:, terms] = axes.T
         self.rate = np.pad(np.full((outputs, len(terms)), self.step), ((0, 0), (1, 0)))

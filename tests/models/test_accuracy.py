@@ -69,8 +69,9 @@ def test_of_dependent_terms_the_first_is_kept_and_the_cause_is_named(kind):
     }
     model = fit(table.assign(**extra, rate=table.region.map({"east": 1.5, "north": 0.2, "west": 7})), target="y")
     assert_allclose(terms(model).dropna(), terms(fit(table)), rtol=1e-7)
-    causes = {notice.column: notice.columns for notice in notices(model, "collinear")}
-    assert causes == {"blend": ["blend", "cost", "year"], "zone": ["zone", "region"], "rate": ["rate", "region"]}
+    [notice] = notices(model, "collinear")
+    assert notice.columns == ["blend", "zone", "rate", "cost", "year", "region"]
+    assert "'blend' (determined by 'cost' and 'year'); 'zone=o' and 'rate' (determined by 'region')" in notice.message
 
 
 def test_a_duration_is_dependent_on_its_two_timestamps():
