@@ -1,14 +1,18 @@
-"""The stored models, a page at a time."""
+"""The stored models, a page at a time. Of each file, only as much is read as its summary needs."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import islice
 
-from pydantic import AliasPath, BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field
+from pydantic_core import from_json
 
 from app.ids import MODEL_ID
 from app.store.backend import Backend
+
+FIRST_READ_BYTES = 2**14  # enough for a model of some dozens of terms
+_GROWTH = 4
+_readers = ThreadPoolExecutor(16, thread_name_prefix="listing")  # on a bucket, the time goes on round trips
 
 
 class Summary(BaseModel, frozen=True):
@@ -25,20 +29,45 @@ class Summary(BaseModel, frozen=True):
 class Listing:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._summary = lru_cache(maxsize=1024)(self._read_summary)
+        self._summary = lru_cache(maxsize=4096)(self._read_summary)  # a model never changes
 
     def page(self, limit: int, before: str | None = None) -> tuple[list[Summary], str | None]:
-        """The newest models older than `before`, and where the next page starts. Damaged files are passed over."""
-        stems = (name[:-5] for name in self._backend.names_in("") if name.endswith(".json"))
-        ids = sorted((stem for stem in stems if before is None or stem < before), reverse=True)
-        found = list(islice(self._summaries(ids), limit + 1))
-        return found[:limit], found[limit - 1].id if len(found) > limit else None
+        """The newest models older than `before`, and where the next page starts."""
+        stems = [name.removesuffix(".json") for name in self._backend.names_in("") if name.endswith(".json")]
+        ids = [stem for stem in stems if MODEL_ID.fullmatch(stem) and (before is None or stem < before)]
+        unread = iter(sorted(ids, reverse=True))
+        found: list[Summary] = []
+        # One more than the limit shows whether there is a next page.
+        while batch := list(islice(unread, limit + 1 - len(found))):
+            found += filter(None, _readers.map(self._summary_if_sound, batch))
+        following = found[limit - 1].id if len(found) > limit else None
+        return found[:limit], following
 
-    def _summaries(self, ids: list[str]) -> Iterator[Summary]:
-        for model_id in filter(MODEL_ID.fullmatch, ids):
-            with suppress(ValidationError):
-                if (summary := self._summary(model_id)).id == model_id:
-                    yield summary
+    def _summary_if_sound(self, model_id: str) -> Summary | None:
+        try:
+            summary = self._summary(model_id)
+        except ValueError:  # damaged, or deleted since it was listed
+            return None
+        return summary if summary.id == model_id else None
 
     def _read_summary(self, model_id: str) -> Summary:
-        return Summary.model_validate_json(self._backend.read(f"{model_id}.json") or b"")
+        size = FIRST_READ_BYTES
+        while True:
+            start = self._backend.read_start(f"{model_id}.json", size) or b""
+            is_whole = len(start) < size
+            if is_whole:
+                return Summary.model_validate_json(start)
+            fields = from_json(start, allow_partial=True)
+            if _holds_summary(fields):
+                return Summary.model_validate(fields)
+            size *= _GROWTH
+
+
+def _holds_summary(fields: object) -> bool:
+    """Whether the start of a file has all that is needed. Its last field may be cut short, and so does not count."""
+    if not isinstance(fields, dict):
+        return False
+    complete = set(list(fields)[:-1])
+    fit = fields.get("fit")
+    has_solver = isinstance(fit, dict) and "solver" in fit  # the rest of `fit` is a long history
+    return has_solver and {"id", "family", "target", "created_at", "source"} <= complete

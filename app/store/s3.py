@@ -1,103 +1,205 @@
-"""The store as a prefix of an S3 bucket. Credentials, region and endpoint are boto3's usual AWS_* settings."""
+"""The store as a prefix of an S3 bucket."""
 
+import io
 import random
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import boto3
-from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+import boto3  # noqa: F401  (so that importing this module is what fails without the extra)
 
 from app.errors import StoreUnavailable
 from app.store.backend import LOCK_WAIT_SECONDS
+from core import s3
 
-# A lock's holder makes a few calls, each cut off within about ten seconds, so an older lock has lost its holder.
-LEASE_SECONDS = 60
-_CONFIG = Config(
-    connect_timeout=2, read_timeout=4, retries={"mode": "standard", "total_max_attempts": 2}, max_pool_connections=64
-)
-_ABSENT = ("NoSuchKey", "404")
+LEASE_SECONDS = 60  # an older lock has lost its holder
+RENEW_SECONDS = 10  # which leaves the rest of the lease for one write with its retries
+_READ_TIMEOUT = 4
 _OUTRUN = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
+_WRONGLY_SET_UP = (
+    "NoSuchBucket",
+    "InvalidBucketName",
+    "ParamValidationError",
+    "AccessDenied",
+    "AllAccessDisabled",
+    "InvalidAccessKeyId",
+    "SignatureDoesNotMatch",
+)
 
 
 @contextmanager
 def _reaching(*harmless: str) -> Iterator[None]:
-    """Leave the block quietly on a `harmless` error code. Others are named by kind only: a message may hold a URL."""
+    """Leave the block quietly on a `harmless` kind of error."""
     try:
         yield
-    except (BotoCoreError, ClientError) as error:
-        kind = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else type(error).__name__
+    except s3.ERRORS as error:
+        kind = s3.kind_of(error)
+        if kind in _WRONGLY_SET_UP:
+            advice = "Check its name, and the credentials."
+            raise StoreUnavailable(f"The store's bucket cannot be used ({kind}). {advice}") from error
         if kind not in harmless:
             raise StoreUnavailable(f"The store's bucket cannot be reached ({kind}). Try again shortly.") from error
 
 
+def _refuse_wrong_set_up(url: str) -> None:
+    """One quick look. An outage is no reason not to start, since it may pass."""
+    try:
+        s3.Prefix(url, _READ_TIMEOUT, attempts=1).has_keys("")
+    except s3.ERRORS as error:
+        if s3.kind_of(error) in _WRONGLY_SET_UP:
+            with _reaching():
+                raise
+
+
 class Bucket:
     def __init__(self, url: str) -> None:
-        self._bucket, _, prefix = url.removeprefix("s3://").partition("/")
-        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
-        self._client = boto3.Session().client("s3", config=_CONFIG)
-
-    def _at(self, key: str) -> dict[str, Any]:
-        return {"Bucket": self._bucket, "Key": self._prefix + key}
+        _refuse_wrong_set_up(url)
+        self._prefix = s3.Prefix(url, _READ_TIMEOUT)
+        self._locks = _Locks(self._prefix)
 
     def read(self, key: str) -> bytes | None:
-        with _reaching(*_ABSENT):
-            return self._client.get_object(**self._at(key))["Body"].read()
-        return None
+        return self._download(key)
 
     def read_start(self, key: str, size: int) -> bytes | None:
-        with _reaching(*_ABSENT):
-            return self._client.get_object(**self._at(key), Range=f"bytes=0-{size - 1}")["Body"].read()
-        return None
+        return self._download(key, Range=f"bytes=0-{size - 1}")
 
     def exists(self, key: str) -> bool:
-        with _reaching(*_ABSENT):
-            self._client.head_object(**self._at(key))
-            return True
-        return False
+        """The reply to a HEAD has no body, and so cannot tell an absent key from an absent bucket."""
+        return self.read_start(key, 1) is not None
 
     @_reaching()
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
-        self._client.put_object(**self._at(key), Body=content)
+        self._locks.renew()
+        self._prefix.client.put_object(**self._prefix.at(key), Body=content)
 
     @_reaching()
     def delete(self, key: str) -> None:
-        self._client.delete_object(**self._at(key))
+        self._locks.renew()
+        self._prefix.client.delete_object(**self._prefix.at(key))
 
     @_reaching()
     def names_in(self, folder: str) -> list[str]:
-        prefix = self._prefix + folder
-        pages = self._client.get_paginator("list_objects_v2").paginate(
-            Bucket=self._bucket, Prefix=prefix, Delimiter="/"
-        )
-        return [item["Key"].removeprefix(prefix) for page in pages for item in page.get("Contents", [])]
+        keys = [item["Key"] for page in self._prefix.pages(folder) for item in page.get("Contents", [])]
+        return [key.removeprefix(self._prefix.root + folder) for key in keys]
+
+    def lock(self, key: str) -> AbstractContextManager[None]:
+        return self._locks.holding(key)
+
+    @_reaching()
+    def _download(self, key: str, **part: str) -> bytes | None:
+        content = io.BytesIO()
+        try:
+            self._prefix.download(key, content, **part)
+        except s3.ERRORS as error:
+            kind = s3.kind_of(error)
+            if kind == "NoSuchKey":
+                return None
+            if kind != "InvalidRange":  # which an empty object gives
+                raise
+        return content.getvalue()
+
+
+@dataclass
+class _Lease:
+    key: str
+    token: bytes  # what the lock's object holds. It is new with each renewal, so that the ETag is too
+    tag: str = ""
+    written: float = 0
+
+
+class _Found(NamedTuple):
+    token: bytes
+    tag: str
+    age: float  # in seconds
+
+
+class _Locks:
+    """A lock is an object that exists while it is held. A conditional write decides who gets it."""
+
+    def __init__(self, prefix: s3.Prefix) -> None:
+        self._prefix = prefix
+        self._owner = secrets.token_bytes(16)  # starts each token of this process
+        self._in_use: set[bytes] = set()
+        self._held: ContextVar[tuple[_Lease, ...]] = ContextVar("leases", default=())
 
     @contextmanager
-    def lock(self, key: str) -> Iterator[None]:
-        """A lease: the object exists while it is held, and a conditional write decides who gets it."""
+    def holding(self, key: str) -> Iterator[None]:
+        lease = _Lease(key, self._new_token())
+        outer = self._held.get()
+        try:
+            self._wait_for(lease)
+            self._held.set((*outer, lease))
+            yield
+        finally:
+            self._held.set(outer)
+            self._release(lease)
+
+    def renew(self) -> None:
+        """Before this thread changes the store: a slow bucket must not let it work on under a lock that has lapsed."""
+        for lease in self._held.get():
+            if time.monotonic() - lease.written > RENEW_SECONDS:
+                self._renew(lease)
+
+    def _renew(self, lease: _Lease) -> None:
+        old_token, lease.token = lease.token, self._new_token()
+        try:
+            if not self._claim(lease, IfMatch=lease.tag):
+                raise StoreUnavailable("The store was so slow that another replica took its lock. Try again.")
+        finally:
+            self._in_use.discard(old_token)
+
+    def _new_token(self) -> bytes:
+        token = self._owner + secrets.token_bytes(16)
+        self._in_use.add(token)
+        return token
+
+    def _wait_for(self, lease: _Lease) -> None:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        while not (tag := self._take_free(key) or self._take_abandoned(key)):
+        while not (self._claim(lease, IfNoneMatch="*") or self._take_abandoned(lease)):
             if time.monotonic() > deadline:
                 raise StoreUnavailable("The store is locked by another replica. Try again shortly.")
             time.sleep(random.uniform(0.01, 0.1))
+
+    @_reaching()
+    def _claim(self, lease: _Lease, **condition: Any) -> bool:
+        """Write the lease's token if `condition` holds, and say whether the lock then has it."""
+        started = time.monotonic()
         try:
-            yield
-        finally:
-            with suppress(StoreUnavailable), _reaching():  # the work is done, and the lease will lapse
-                self._client.delete_object(**self._at(key), IfMatch=tag)
+            reply = self._prefix.client.put_object(**self._prefix.at(lease.key), Body=lease.token, **condition)
+            tag = reply["ETag"]
+        except s3.ERRORS as error:
+            if s3.kind_of(error) not in _OUTRUN:
+                raise
+            # If a reply is lost, boto3 writes again, and is refused because of its own first write.
+            found = self._look(lease.key)
+            if found is None or found.token != lease.token:
+                return False
+            tag = found.tag
+        lease.tag, lease.written = tag, started
+        return True
 
-    def _take_free(self, key: str) -> str | None:
-        with _reaching(*_OUTRUN):
-            return self._client.put_object(**self._at(key), Body=secrets.token_bytes(), IfNoneMatch="*")["ETag"]
+    def _take_abandoned(self, lease: _Lease) -> bool:
+        """Take a lock whose holder has died, or one that an outage kept this process from deleting."""
+        found = self._look(lease.key)
+        if found is None:
+            return False
+        is_left_over = found.token.startswith(self._owner) and found.token not in self._in_use
+        is_abandoned = is_left_over or found.age > LEASE_SECONDS
+        return is_abandoned and self._claim(lease, IfMatch=found.tag)
+
+    def _look(self, key: str) -> _Found | None:
+        token = io.BytesIO()
+        with _reaching("NoSuchKey"):
+            reply = self._prefix.download(key, token)
+            return _Found(token.getvalue(), reply["ETag"], time.time() - reply["LastModified"].timestamp())
         return None
 
-    def _take_abandoned(self, key: str) -> str | None:
-        with _reaching(*_ABSENT, *_OUTRUN):
-            held = self._client.head_object(**self._at(key))
-            if time.time() - held["LastModified"].timestamp() > LEASE_SECONDS:
-                taken = self._client.put_object(**self._at(key), Body=secrets.token_bytes(), IfMatch=held["ETag"])
-                return taken["ETag"]
-        return None
+    def _release(self, lease: _Lease) -> None:
+        if lease.tag:
+            with suppress(*s3.ERRORS):  # the work is done, and the lease will lapse
+                self._prefix.client.delete_object(**self._prefix.at(lease.key), IfMatch=lease.tag)
+        self._in_use.discard(lease.token)

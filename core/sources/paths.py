@@ -61,4 +61,5 @@ def find(place: Place, path: str) -> list[Entry]:
                 files.add(entry)
     if not files:
         raise InvalidOption(f"The source has no file with data at {listing([path])}. Check path.")
-    return sorted(files)
+    named_exactly = [file for file in files if file.path == path]  # d//e.csv, where a bucket also has d/e.csv
+    return named_exactly or sorted(files)

@@ -10,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("tests.scaling.support")
 
 from tests.scaling.support import sales, write_parts  # noqa: E402
-from tests.service.conftest import compiled_kernels, s3_env, s3_port  # noqa: E402, F401
+from tests.service.conftest import bucket, compiled_kernels, s3_env, s3_port  # noqa: E402, F401
 from tests.service.support import free_port  # noqa: E402
 
 

@@ -27,7 +27,9 @@ from tests.service.support import ROOT, ok
 )
 def test_a_missing_extra_is_named(extra, library, adapter, location, parts, tmp_path, monkeypatch, s3_env):
     monkeypatch.setitem(sys.modules, library, None)
-    monkeypatch.delitem(sys.modules, adapter, raising=False)
+    for module in adapter, "core.s3":
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    monkeypatch.delattr("core.s3", raising=False)
     origin = InSource(Room.of(tmp_path, Settings()), "lake", SecretStr(location or str(parts)), "*", "tcp://127.0.0.1")
     with pytest.raises(FitlineError, match=f"needs the extra `{extra}`"):
         Train(origin, TrainOptions())(ignore_progress)
