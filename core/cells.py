@@ -141,7 +141,7 @@ def read_date(cell: object, column: Column) -> float:
 def date_formats(column: Column) -> tuple[str, ...]:
     """The formats that a date column accepts, its own first."""
     own = () if column.date_format in (None, SERIAL) else (str(column.date_format),)
-    return tuple(dict.fromkeys((*own, *YEAR_FIRST, "%Y-%m", "%Y%m%d")))
+    return tuple(dict.fromkeys((*own, *YEAR_FIRST, "%Y-%m", "%Y%m%d", "%d %b %Y", "%b %d %Y")))
 
 
 def write_date(days: float) -> str:

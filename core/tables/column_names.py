@@ -25,7 +25,7 @@ DATE_NAMES = Vocabulary(r"(?<![a-z])date(?![a-z])|datum$|日期$|^fecha|年月$|
 # Less plainly a date: `day` may also run from 1 to 31.
 DAY_NAMES = Vocabulary(
     r"^(?:day|dteday|month|week|period|tag|monat|jour|mois|born|日|时间)$|\b(?:dte?|dob|datetime|timestamp|birthday)\b"
-    r"|(?<!up)(?<!candi)(?<!man)date$|^date|ed (?:at|on)$|日付$|生日$"
+    r"|(?<!up)(?<!candi)(?<!man)date$|^date|ed (?:at|on)$|datum$|日期$|日付$|生日$"
 )
 MAYBE_DAY_NAMES = Vocabulary(r"(?<!per )\b(?:day|time|when|start|end|since|until|due)\b|[日期]$|时间$")
 BIRTH_NAMES = Vocabulary(
@@ -37,6 +37,10 @@ DEADLINE_NAMES = Vocabulary(
 DURATION_NAMES = Vocabulary(
     r"duration|elapsed|length|spent|worked|overtime|runtime|\b(?:hours|hrs|sleep|pace|lap|wait)\b"
     r"|dauer|stunden|arbeitszeit|laufzeit|durée|duraci|durata|时长|用时|耗时|工时"
+)
+TIME_OF_DAY_NAMES = Vocabulary(
+    r"time$|\b(?:at|hour|slot|shift|start|end|from|to|opens?|closes?|departure|arrival|beginn|ende|heure|hora|ora)\b"
+    r"|^time |zeit$|时间|时刻|时段"
 )
 MONEY_NAMES = Vocabulary(
     r"price|cost|amount|\b(?:fees?|fare|rent|msrp|sales|spend|paid|profit|balance)\b|revenue"
@@ -58,12 +62,16 @@ COUNTER_NAMES = Vocabulary(
     r"|serial(?: number)?|s n|n°|nº|№|numéro|lfdnr|c0|…\d+|)$"
 )
 POSTCODE_NAMES = Vocabulary(
-    r"\b(?:zip ?5?|plz|cep|zipcode|postcode|pincode|postal)\b|postleitzahl|邮编|邮政编码|郵便番号"
+    r"(?<!per )(?<!by )\b(?:zip|plz|cep|postal|zipcode|postcode|postalcode|pincode)(?: ?\d| code)?$"
+    r"|(?:postleitzahl|邮编|邮政编码|郵便番号)$"
 )
-CODE_NAMES = Vocabulary(
-    r"(?<! of )\b(?:code|fips|sku|naics|isco|ean)$|^(?:code|código|codice) |(?:代码|编码|代碼|schlüssel)$"
+CODE_NAMES = Vocabulary(r"\b(?:code|fips|sku|naics|isco|ean)$|^(?:código|codice) |(?:代码|编码|代碼|schlüssel)$")
+PHONE_NAMES = Vocabulary(
+    r"(?:\b(?:(?:tele|cell)?phone|tel|mobile|fax|handy|telefon|teléfono|téléphone)|电话|手机|電話)"
+    r" ?(?:\d|no|nr|num|number|nummer|号|号码)?$"
 )
-PHONE_NAMES = Vocabulary(r"phone|\b(?:tel|mobile|fax|handy)\b|tel[eé]fon|电话|手机|電話")
+# What a summary makes of any of these, such as `Count of ID` or `lines of code`.
+AMOUNT_NAMES = Vocabulary(r"^(?:n|num|count|total|sum|avg|mean|median|anzahl) |\b(?:lines|number|no) of |^计数项")
 # Things that have no order.
 KIND_NAMES = Vocabulary(
     r"\b(?:type|category|kind|group|region|state|province|district|county|country|city|site|origin|race|ethnicity"

@@ -10,13 +10,13 @@ from core.dates import SERIAL
 from core.notices import Notice
 from core.rows import Rows
 from core.tables.column_names import (
+    AMOUNT_NAMES,
     BIRTH_NAMES,
     CODE_NAMES,
     DAY_NAMES,
     ID_NAMES,
     KIND_NAMES,
     MAYBE_DAY_NAMES,
-    MONEY_NAMES,
     PHONE_NAMES,
     POSTCODE_NAMES,
 )
@@ -38,7 +38,8 @@ def may_be_disguised(plan: Plan, low: float, high: float) -> bool:
     if not (low.is_integer() and high.is_integer()):
         return False
     vocabularies = (POSTCODE_NAMES, CODE_NAMES, PHONE_NAMES, KIND_NAMES, MAYBE_DAY_NAMES)
-    return may_be_identifier(hint) or any(hint.name in names for names in vocabularies)
+    is_named = may_be_identifier(hint) or any(hint.name in names for names in vocabularies)
+    return is_named and hint.name not in AMOUNT_NAMES
 
 
 def unmasked(plan: Plan, blocks: Blocks[Rows], tally: Tally, *, has_header: bool) -> Plan:
@@ -55,7 +56,7 @@ def unmasked(plan: Plan, blocks: Blocks[Rows], tally: Tally, *, has_header: bool
         return replace(plan, identifier=True)
     if len(tally.values) < 3:  # as labels or as numbers, two values give the same fit
         return plan
-    is_postcode = name in POSTCODE_NAMES and _mostly(tally, at_least=100) and name not in MONEY_NAMES
+    is_postcode = name in POSTCODE_NAMES and _mostly(tally, at_least=100)
     if is_postcode or name in CODE_NAMES or name in ID_NAMES:
         column = plan.column.model_copy(update={"type": "category"})
         distinct = count_distinct(blocks, name).count

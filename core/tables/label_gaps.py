@@ -45,18 +45,21 @@ def gaps_among_labels(drafts: Blocks[Draft], hint: Hint) -> tuple[str, ...]:
     if found.labels is None:
         return ()
     marks = {label for label in found.labels if is_gap(label) and label not in _NAMES}
-    labels = {label.casefold() for label in found.labels - marks}
     if not marks:
         return ()
-    if "NA" in marks and _are_regions(hint.name, found.labels - marks):
-        marks.remove("NA")
-        labels.add("na")
-    are_words = all(any(map(str.isalpha, label)) for label in labels)  # beside + and 0, a dash is a minus
-    if (len(labels) == 2 and are_words) or labels in ({"true"}, {"false"}):
+    if _are_regions(hint.name, found.labels - marks):
+        marks.discard("NA")
+    words = {label.casefold() for label in found.labels - marks}
+    if words in ({"true"}, {"false"}) or (len(words) == 2 and all(map(_has_letters, words))):
         return tuple(sorted(marks))
-    if len(labels) < 2 or found.has_blanks:
-        return ()
-    return tuple(sorted(mark for mark in marks if any(map(str.isalpha, mark))))
+    lettered = set(filter(_has_letters, marks))  # beside +, a dash is a minus
+    others = len({label.casefold() for label in found.labels - lettered})
+    are_gaps = others == 2 or (others > 2 and not found.has_blanks)
+    return tuple(sorted(lettered)) if are_gaps else ()
+
+
+def _has_letters(label: str) -> bool:
+    return any(map(str.isalpha, label))
 
 
 def _are_regions(name: str, labels: frozenset[str]) -> bool:

@@ -19,8 +19,10 @@ from core.table import Column
 from core.tables.column_names import MONEY_NAMES
 from core.tables.tally import Tally
 
-_NINES = re.compile(r"9+[4-9]?|9{2,}\.9+|6{2,}|7{2,}|8{2,}")  # 99, 997, 999.9, 888; ALLBUS goes down to 94
+_CODE = re.compile(r"9+[4-9]?|9{2,}\.9+|6{2,}|7{2,}|8{2,}")  # 99, 997, 999.9, 888; code books count down to 94
+_ALL_NINES = re.compile(r"9{2,}(?:\.9+)?")
 _MOST_CODES = 9  # at one end
+_PEELINGS = 4
 _VARIED = 20  # distinct values
 _NEIGHBOURS = 5
 _SHARING = 3  # columns whose doubtful code is the same, which settles the doubt
@@ -28,8 +30,9 @@ _SHARING = 3  # columns whose doubtful code is the same, which settles the doubt
 
 class Belief(IntEnum):
     REAL = 0
-    DOUBTFUL = 1
-    CODES = 2
+    FAINT = 1  # worth no notice, unless other columns have the same code
+    DOUBTFUL = 2
+    SURE = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,13 @@ class Codes:
 
     gaps: dict[float, int]  # the cells that hold each code
     doubtful: list[float]
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    value: float
+    cells: int
+    belief: Belief
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,10 @@ class _Split:
         return self.gap / float(np.median(np.abs(np.diff(self.rest[: _NEIGHBOURS + 1]))))
 
     @property
+    def is_common(self) -> bool:
+        return bool(self.hits.sum() >= max(5, 0.005 * self.cells))
+
+    @property
     def is_heap(self) -> bool:
         """A true tail thins out towards its end."""
         return bool(self.hits.max() >= max(5, 3 * self.counts[:_NEIGHBOURS].mean()))
@@ -81,16 +95,16 @@ def may_hold_codes(low: float, high: float) -> bool:
     return _looks_low(low) or (_looks_high(high) and high >= 9)
 
 
-def _are_nines(value: float) -> bool:
-    return _NINES.fullmatch(written(abs(value))) is not None
-
-
 def _looks_low(value: float) -> bool:
-    return value < 0 and (value.is_integer() or _are_nines(value))
+    return value < 0 and (value.is_integer() or _is_like(_CODE, value))
 
 
 def _looks_high(value: float) -> bool:
-    return value > 0 and (value in (7, 8) or _are_nines(value))
+    return value > 0 and (value in (7, 8) or _is_like(_CODE, value))
+
+
+def _is_like(pattern: re.Pattern[str], value: float) -> bool:
+    return pattern.fullmatch(written(abs(value))) is not None
 
 
 def written(code: float) -> str:
@@ -98,91 +112,128 @@ def written(code: float) -> str:
 
 
 def find_codes(tallies: Mapping[str, Tally]) -> dict[str, Codes]:
-    """The codes of each column that has some, sure or doubtful."""
-    found = {name: _codes_of(name, tally) for name, tally in tallies.items()}
-    columns_with = Counter(code for codes in found.values() for code in (*codes.gaps, *codes.doubtful))
-    for name, codes in found.items():
-        is_shared = all(columns_with[code] >= _SHARING for code in codes.doubtful)
-        if codes.doubtful and is_shared and name not in MONEY_NAMES:
-            counts = dict(zip(tallies[name].values.tolist(), tallies[name].counts.tolist(), strict=True))
-            found[name] = Codes(codes.gaps | {code: counts[code] for code in codes.doubtful}, [])
-    return {name: codes for name, codes in found.items() if codes.gaps or codes.doubtful}
-
-
-def _codes_of(name: str, tally: Tally) -> Codes:
-    """Each end is judged with the other's codes set aside, so the high end gets a second look."""
-    found = Codes({}, [])
-    values, counts = tally.values, tally.counts
-    for is_high in (True, False, True):
-        inwards = slice(None, None, -1 if is_high else 1)
-        belief, taken = _judge_end(values[inwards], counts[inwards], tally.cells, is_high)
-        codes, hits = values[inwards][:taken].tolist(), counts[inwards][:taken].tolist()
-        if belief == Belief.CODES and not (is_high and name in MONEY_NAMES):  # 999 is a price like any other
-            found.gaps.update(zip(codes, hits, strict=True))
-        else:
-            found.doubtful.extend(codes)
-        is_kept = ~np.isin(values, codes)
-        values, counts = values[is_kept], counts[is_kept]
+    """The codes of each column, sure or doubtful."""
+    suspects = {name: _suspects(tally) for name, tally in tallies.items()}
+    everywhere = (suspect for column in suspects.values() for suspect in column)
+    columns_with = Counter(suspect.value for suspect in everywhere if suspect.belief >= Belief.DOUBTFUL)
+    found = {}
+    for name, column in suspects.items():
+        codes = found[name] = Codes({}, [])
+        for suspect in column:
+            is_sure = suspect.belief == Belief.SURE or columns_with[suspect.value] >= _SHARING
+            may_be_a_price = suspect.value > 0 and name in MONEY_NAMES
+            if is_sure and not may_be_a_price:
+                codes.gaps[suspect.value] = suspect.cells
+            elif suspect.belief >= Belief.DOUBTFUL:
+                codes.doubtful.append(suspect.value)
     return found
 
 
-def _judge_end(values: Vector, counts: Indices, cells: int, is_high: bool) -> tuple[Belief, int]:
-    """The strongest case that some of the first values are codes, and how many they are."""
-    looks_like_code, judge = (_looks_high, _judge_high) if is_high else (_looks_low, _judge_low)
-    best = Belief.REAL, 0
-    for taken in range(1, min(_MOST_CODES, len(values) - 2) + 1):
-        if not looks_like_code(float(values[taken - 1])):
+def _suspects(tally: Tally) -> list[_Suspect]:
+    """Codes are peeled off both ends, since 999 may hide -1, and -99 may hide -9."""
+    suspects: list[_Suspect] = []
+    values, counts = tally.values, tally.counts
+    for _ in range(_PEELINGS):
+        found = _judge_end(values[::-1], counts[::-1], tally.cells, is_high=True)
+        found = found or _judge_end(values, counts, tally.cells, is_high=False)
+        if not found:
             break
+        suspects += found
+        is_kept = ~np.isin(values, [suspect.value for suspect in found])
+        values, counts = values[is_kept], counts[is_kept]
+    return suspects
+
+
+def _judge_end(values: Vector, counts: Indices, cells: int, *, is_high: bool) -> list[_Suspect]:
+    """The first few values that make the strongest case for being codes."""
+    looks_like_code, judge = (_looks_high, _judge_high) if is_high else (_looks_low, _judge_low)
+    outermost = values[: _MOST_CODES + 1].tolist()
+    best, most = Belief.REAL, 0
+    for taken in range(1, min(_MOST_CODES, len(values) - 2) + 1):
+        if not looks_like_code(outermost[taken - 1]):
+            break
+        if is_high and outermost[taken - 1] - outermost[taken] < 2:  # 99 next to 98 is no more than a ceiling
+            continue
         belief = judge(_Split(values[:taken], counts[:taken], values[taken:], counts[taken:], cells))
-        if belief > Belief.REAL:
-            best = max(best, (belief, taken))
-    return best
+        if belief >= max(best, Belief.FAINT):
+            best, most = belief, taken
+    return [_Suspect(outermost[place], int(counts[place]), best) for place in range(most)]
 
 
 def _judge_high(split: _Split) -> Belief:
-    hits, least = split.hits.sum(), split.codes[-1]
-    if split.is_scale and least < 10:
-        ends_abruptly = split.counts[0] >= max(10, 0.2 * split.counts.max())  # unlike a count of children
-        if split.codes[0] < 9 or split.gap < 2 or hits < 3 or not ends_abruptly:
-            return Belief.REAL
-        return Belief.CODES if len(split.codes) > 1 else Belief.DOUBTFUL
-    if split.codes[0] < 77 or least < 10:
+    hits, highest, least = split.hits.sum(), float(split.codes[0]), float(split.codes[-1])
+    if least < 10:
+        return _judge_nine(split) if highest >= 9 and split.is_scale else Belief.REAL
+    is_all_nines = _is_like(_ALL_NINES, highest)
+    if not is_all_nines and (hits < 3 or highest in (66, 94, 95, 96, 97)):  # these only ever come with others
         return Belief.REAL
     if split.gap > 2 * split.spread and least > 3 * split.rest[0]:
         is_clear = hits >= 3 and (split.is_scale or len(split.rest) >= _VARIED / 2)
-        return Belief.CODES if is_clear else Belief.DOUBTFUL
-    is_apart = split.steps >= 4 and split.gap > 0.1 * split.spread and len(split.rest) >= _NEIGHBOURS
-    return Belief.DOUBTFUL if is_apart and split.is_heap else Belief.REAL
+        return Belief.SURE if is_clear else Belief.DOUBTFUL
+    if len(split.rest) < _NEIGHBOURS:
+        return Belief.REAL
+    is_apart = least > 900 or (split.steps >= 4 and split.gap > 0.1 * split.spread)
+    is_far = split.gap > split.spread and split.steps >= 4 and (hits > 1 or least > 900)
+    return Belief.DOUBTFUL if (is_apart and split.is_heap) or is_far else Belief.REAL
+
+
+def _judge_nine(split: _Split) -> Belief:
+    """9, or 8 and 9, above a scale. A count of children may reach 9 too, but it has thinned out by then."""
+    hits, top_of_scale = split.hits.sum(), split.counts[0]
+    ends_abruptly = top_of_scale >= max(3, 0.15 * split.counts.max()) or hits > max(2, top_of_scale)
+    if not ends_abruptly:
+        return Belief.FAINT
+    return Belief.SURE if len(split.codes) > 1 and hits >= 3 else Belief.DOUBTFUL
 
 
 def _judge_low(split: _Split) -> Belief:
-    hits, lowest = split.hits.sum(), float(split.codes[0])
-    is_far = split.gap > split.spread
-    are_only_negatives = split.rest[0] >= 0
-    is_varied = len(split.rest) >= _VARIED
-    if not (is_far or are_only_negatives):
+    codes = split.codes.tolist()
+    if _is_like(_ALL_NINES, codes[0]):
+        are_alike = all(code <= -66 and _is_like(_CODE, code) for code in codes)
+        return _judge_minus_nines(split) if are_alike else Belief.REAL
+    if codes[0] >= -9:
+        return _judge_small_negatives(split)
+    # A logger's code may be any number, such as -200. Several come from a code book.
+    are_conventional = len(codes) == 1 or all(_is_like(_CODE, code) for code in codes)
+    is_apart = split.rest[0] >= 0 or split.gap > split.spread
+    if not (are_conventional and is_apart and split.is_common):
         return Belief.REAL
-    if is_far and split.codes[-1] <= -77 and _are_nines(lowest):
-        return Belief.CODES if hits >= 3 or is_varied or split.is_scale else Belief.DOUBTFUL
-    # One code may be any number, such as -200. Several come from a code book.
-    are_conventional = len(split.codes) == 1 or all(code >= -9 or _are_nines(code) for code in split.codes.tolist())
-    is_bipolar = len(split.codes) > 1 and -lowest <= split.rest[-1] <= 10  # -2, -1, 1, 2
-    if hits < 3 or is_bipolar or not are_conventional:
+    is_clear = len(split.rest) >= _VARIED or (split.is_scale and _is_like(_CODE, codes[0]))
+    if is_clear:
+        return Belief.SURE
+    return Belief.DOUBTFUL if split.is_scale else Belief.REAL
+
+
+def _judge_minus_nines(split: _Split) -> Belief:
+    """-99, -999 and their kin."""
+    if split.rest[0] >= 0 or split.gap > split.spread:
+        is_clear = split.hits.sum() >= 3 or len(split.rest) >= _VARIED or split.is_scale
+        return Belief.SURE if is_clear else Belief.DOUBTFUL
+    if split.is_heap:
+        return Belief.SURE
+    return Belief.DOUBTFUL if split.gap > split.spread / 2 else Belief.REAL
+
+
+def _judge_small_negatives(split: _Split) -> Belief:
+    """-1 to -9, in a column that has no other negative number."""
+    hits, lowest, is_single = split.hits.sum(), split.codes[0], len(split.codes) == 1
+    is_bipolar = not is_single and -lowest <= split.rest[-1] <= 10  # -2, -1, 1, 2
+    is_usual = is_single and lowest in (-1, -9)
+    if split.rest[0] < 0 or is_bipolar or (hits < 3 and not is_usual):
         return Belief.REAL
-    if split.is_scale:
-        if split.gap < 2:
-            return Belief.REAL
-        return Belief.CODES if lowest <= -7 and _are_nines(lowest) else Belief.DOUBTFUL
+    if split.is_scale and split.gap >= 2:
+        return Belief.SURE if lowest == -9 else Belief.DOUBTFUL
     if len(split.rest) < _NEIGHBOURS:
         return Belief.REAL
-    is_common = hits >= max(5, 0.005 * split.cells)
-    stands_out = is_far or split.is_heap or (split.steps >= 5 and len(split.codes) == 1)
-    if lowest <= -9 and is_common and is_varied and (stands_out or len(split.codes) == 1):
-        return Belief.CODES
-    if not (stands_out and are_only_negatives):
-        return Belief.REAL
+    is_varied = len(split.rest) >= _VARIED
+    if lowest == -9 and split.is_common and is_varied and (is_single or split.is_heap):
+        return Belief.SURE
     # An age of -1 beside 18 to 80 is no age, but a floor or a change may be -1.
-    return Belief.CODES if is_varied and split.steps >= 10 and split.rest[0] >= 10 else Belief.DOUBTFUL
+    if hits >= 3 and is_varied and split.steps >= 10 and split.rest[0] >= 10:
+        return Belief.SURE
+    if split.is_heap or split.steps >= 5:
+        return Belief.DOUBTFUL
+    return Belief.FAINT if is_usual else Belief.REAL
 
 
 def _listed(codes: Sequence[str]) -> str:

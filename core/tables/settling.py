@@ -10,7 +10,7 @@ from core.errors import FitlineError, UnreadableValue
 from core.notices import Notice
 from core.numerals import PLAIN_FLAGS, Mark, is_currency, join_unit
 from core.table import Column, ColumnType, Source
-from core.tables.column_names import CODE_NAMES, ID_NAMES, POSTCODE_NAMES
+from core.tables.column_names import AMOUNT_NAMES, CODE_NAMES, ID_NAMES, POSTCODE_NAMES
 from core.tables.date_formats import choose_century, choose_format, lacks_years
 from core.tables.hints import Hint
 from core.tables.marks import Customs, Seen, guessed_mark, unsure_mark
@@ -137,13 +137,17 @@ def _infer(seen: Seen) -> ColumnType:
     if traits["footnote"] and not (_is_varied(survey, numerals) or _is_measured(survey)):  # grades 2, 2 b and 3*
         return "category"
     in_one_unit = _unit_of(survey)[2]
-    if in_one_unit < cells and any(seen.hint.name in names for names in (POSTCODE_NAMES, CODE_NAMES, ID_NAMES)):
+    if in_one_unit < cells and _names_codes(seen.hint.name):
         return "category"  # 10001-2345 is no slip among postcodes
     if 2 * traits["worded"] > numerals:  # amounts only if many differ and the words do not
         return "number" if len(survey.values) > FEW and in_one_unit >= 0.9 * cells else "category"
     if len(survey.units) > 8:  # codes such as 12A, and not amounts in a few units
         numerals = in_one_unit
     return "number" if in_one_unit == cells or _has_few_strays(survey, numerals) else "category"
+
+
+def _names_codes(name: str) -> bool:
+    return (name in POSTCODE_NAMES or name in CODE_NAMES or name in ID_NAMES) and name not in AMOUNT_NAMES
 
 
 def _are_dates(survey: Survey) -> bool:

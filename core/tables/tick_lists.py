@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
-TICK_LIST = r"^[1-9][0-9]?(?:,[1-9][0-9]?)*$"
+TICK_LIST = r"^(?:0|[1-9][0-9]?(?:,[1-9][0-9]?)*)$"  # 0 is for none
 _LONGEST = 80  # characters
 
 
 def may_be_ticks(cells: Collection[str]) -> bool:
-    """Whether some of these distinct cells name several boxes, and none names a box twice or a box 0."""
+    """Whether some of these distinct cells name several boxes, and none names a box twice."""
     if not any("," in cell for cell in cells):
         return False
     if not all(re.match(TICK_LIST, cell[:_LONGEST].rstrip(",")) for cell in cells):

@@ -3,7 +3,7 @@
 from core.dates import CLOCK, MINUTES
 from core.errors import UnreadableValue
 from core.notices import Notice
-from core.tables.column_names import DURATION_NAMES
+from core.tables.column_names import DURATION_NAMES, TIME_OF_DAY_NAMES
 from core.tables.hints import Hint
 from core.tables.survey import Survey
 
@@ -26,8 +26,10 @@ def is_timetable(name: str, survey: Survey) -> bool:
     if traits["spelt"] or traits["timed"] or traits["lap"] or traits["to the second"] or name in DURATION_NAMES:
         return False
     latest = max(survey.clocks.values(), default=0)
-    recur = slots <= max(2, survey.cells / 2)
-    return recur and slots <= _MOST_SLOTS and 6 <= latest <= 24  # shorter ones are durations
+    recur = slots <= min(_MOST_SLOTS, max(2, survey.cells / 2))
+    has_am_or_pm = 0 in survey.clocks
+    fills_a_day = slots >= 12 and latest >= 17
+    return recur and 6 <= latest <= 24 and (name in TIME_OF_DAY_NAMES or has_am_or_pm or fills_a_day)
 
 
 def choose_clock(hint: Hint, survey: Survey) -> tuple[str, UnreadableValue | Notice | None]:

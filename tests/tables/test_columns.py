@@ -89,7 +89,16 @@ def test_numbers_on_two_scales_are_not_mixed(cells):
 
 @pytest.mark.parametrize(
     "cells",
-    ["0|1|3+", "007|12|450", "NA|EU|None", "true|false", "1st|2nd|3rd", "18-24|25-34", "08:00|09:30", "1|2|1,2|1,2,3"],
+    [
+        "0|1|3+",
+        "007|12|450",
+        "NA|EU|None",
+        "true|false",
+        "1st|2nd|3rd",
+        "18-24|25-34",
+        "8:00 AM|9:30 AM",
+        "1|2|1,2|1,2,3",
+    ],
 )
 @pytest.mark.parametrize("block_bytes", [12, None])
 def test_labels_are_kept_as_written(cells, block_bytes):

@@ -34,7 +34,7 @@ def test_other_letters_are_not_dropped(stray):
     assert column_of([*FIGURES, stray])[0].ambiguity.line == 42
 
 
-@pytest.mark.parametrize("cells", ["1|2|2 b|3", "3*|4*|4", "1|2|3|1,2|1,3|2,3", "1|2|1,2", "3,1,2|1|2,1|4,2,1|10,2"])
+@pytest.mark.parametrize("cells", ["1|2|2 b|3", "3*|4*|4", "1|2|3|1,2|1,3|2,3", "0|1|2|1,2", "3,1,2|1|2,1|4,2,1|10,2"])
 @BLOCKS
 def test_grades_and_ticked_boxes_are_labels(cells, block_bytes):
     cells = sorted(cells.split("|") * 12)
@@ -65,6 +65,12 @@ def test_codes_are_labels_where_the_name_says_so(name, block_bytes):
     assert column_of(cells, name=name, **profile.notices[0].fixes[0])[0].column.type == "number"
 
 
+@pytest.mark.parametrize("name", ["mobile_subscriptions", "zip_population", "iphone"])
+def test_large_counts_are_no_phones_or_postcodes(name):
+    profile = column_of(range(5_000_000, 5_000_040), name=name)[0]
+    assert (profile.column.type, profile.identifier) == ("number", False)
+
+
 def test_a_longer_postcode_is_no_stray():
     profile = column_of([*range(10_001, 10_031)] * 4 + ["10001-2345"], name="zip")[0]
     assert (profile.column.type, profile.ambiguity) == ("category", None)
@@ -77,7 +83,9 @@ def test_likely_codes_get_a_notice_with_a_fix(name):
     assert column_of([1, 2, 3] * 10, name=name, **profile.notices[0].fixes[0])[1][0] == "1"
 
 
-@pytest.mark.parametrize("name", ["children", "cylinders", "rank", "lines_of_code", "group_size", "zip", "day"])
+@pytest.mark.parametrize(
+    "name", ["children", "cylinders", "rank", "lines_of_code", "group_size", "code_size", "Count of ID", "zip", "day"]
+)
 def test_counts_and_scales_keep_their_numbers_in_silence(name):
     _, found, table = column_of([1, 2, 3] * 10, name=name)
     assert (found[0], codes(table)) == (1, [])

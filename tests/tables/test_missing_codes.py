@@ -32,6 +32,9 @@ BLOCKS = pytest.mark.parametrize("block_bytes", [50, None])
         (SCALE, [8, 9, 9]),
         (SCALE, [-9, -8, -1]),
         ([0, 1] * 30, [-99]),
+        (range(-30, 45), [-99] * 6),
+        ([-5, -3, -2, *range(40)], [-99] * 6),
+        (range(0, 90_000, 900), [-99]),
     ],
 )
 @BLOCKS
@@ -49,6 +52,8 @@ def test_clear_codes_become_gaps_in_files_and_json(real, coded, block_bytes):
         ("age", AGES, [99] * 6),
         ("price", AGES, [999] * 6),
         ("q1", SCALE, [9] * 6),
+        ("q1", SCALE, [9]),
+        ("income", range(0, 99_000, 900), [99_999] * 6),
         ("floor", SCALE, [-1] * 6),
         ("days", range(30), [-1] * 9),
     ],
@@ -68,7 +73,8 @@ def test_a_doubtful_code_is_kept_and_its_fix_spares_other_columns(name, real, do
     [
         [*range(60, 100), *[99] * 20],  # capped
         [*range(49, 1000, 50)] * 5,
-        [*CHILDREN, 9, 9, 9],
+        [*CHILDREN, 9],
+        [*range(20), 95],
         [3, 4, 5, 6, 8] * 12,
         [-2, -1, 1, 2] * 15,
         [-1, 0, 1] * 20,
@@ -82,8 +88,9 @@ def test_real_values_are_left_in_peace(cells):
 
 
 def test_a_doubtful_code_that_three_questions_share_is_a_code():
-    table = read("a,b,c\n" + "".join(f"{n},{n},{n}\n" for n in [*SCALE, 9, 9, 9]))
-    assert [profile.missing for profile in table.profiles] == [3, 3, 3]
+    seldom_five = [*[1, 2] * 27, 3, 3, 3, 4, 4, 5, 1, 1, 9]
+    rows = (f"{n},{n},{n},{skewed}\n" for n, skewed in zip([*SCALE, 9, 9, 9], seldom_five, strict=True))
+    assert [profile.missing for profile in read("a,b,c,d\n" + "".join(rows)).profiles] == [3, 3, 3, 1]
 
 
 @pytest.mark.parametrize(
@@ -135,6 +142,7 @@ def test_marks_keep_a_scale_numeric(mark, block_bytes):
         ("NA|Europe|Asia", "#N/A"),
         ("Na|K|Ca", ""),
         ("+|-|0", ""),
+        ("+|-", "NA"),
         ("*|**|***", ""),
     ],
 )

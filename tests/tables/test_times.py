@@ -118,10 +118,11 @@ def test_durations_are_hours_however_few_differ(cells, minutes, block_bytes):
     assert [read_number(cell, profile.column) for cell in cells] == found
 
 
-def test_a_few_times_of_day_are_labels_unless_named_as_a_duration():
+def test_a_few_times_of_day_are_labels_only_where_something_says_so():
     cells = ["7:30", "8:00", "8:15"] * 8
     assert column_of(cells, name="start")[1][0] == "7:30"
-    assert column_of(cells, name="Arbeitszeit")[1][0] == 7.5
+    assert column_of(cells, name="Arbeitszeit")[1][0] == column_of(cells, name="Monday")[1][0] == 7.5
+    assert column_of([f"{hour}:00" for hour in range(24)] * 2)[1][0] == "0:00"
 
 
 @pytest.mark.parametrize(("cells", "kind", "unit"), [("45 min|30 min", "number", "min"), ("30d|6m", "category", None)])
