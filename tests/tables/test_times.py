@@ -11,8 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from core.cells import read_date, read_number, write_date
+from core.options import TrainOptions
 from core.table import Column
 from core.tables.centuries import full_years
+from core.train import train
+from tests.models.support import terms
 from tests.tables.helpers import codes, column_of, read, values
 
 NOONS = pd.date_range("2024-03-29 12:00", periods=4, tz="Europe/Berlin")  # summer time starts on the third day
@@ -28,6 +31,14 @@ def test_summer_time_does_not_move_noon():
     profile, found, _ = column_of(NOONS)
     assert found == values(read(parquet(NOONS)))["x"] == AS_WRITTEN
     assert [write_date(read_date(noon.isoformat(), profile.column)) for noon in NOONS] == AS_WRITTEN
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet"])
+def test_a_daily_peak_stays_in_its_hour(save):
+    hours = pd.date_range("2024-03-17", periods=28 * 24, freq="h", tz="Europe/Berlin")
+    frame = pd.DataFrame({"t": hours, "y": 10.5 + 50 * (hours.hour == 8)})
+    model = train(read(getattr(frame, save)(index=False)), TrainOptions()).model
+    assert terms(model)[["t (hour)=07", "t (hour)=08", "t (hour)=09"]].tolist() == pytest.approx([0, 50, 0], abs=1e-6)
 
 
 def test_a_parquet_zone_applies_to_later_rows_that_say_their_offset():
