@@ -9,15 +9,22 @@ from pathlib import Path
 from core.errors import UnreadableFile
 from core.options import ReadOptions
 from core.table import Source
+from core.tables.aligned import Ruler
+from core.tables.beside import beside_notices
+from core.tables.body import Purpose
 from core.tables.decoding import NOT_A_TABLE, TextFile
-from core.tables.delimiters import NONE, detect_delimiter, given_delimiter
-from core.tables.grid import Grid, Limits, Task
-from core.tables.header import HEAD_ROWS, find_header
+from core.tables.delimiters import NONE, SPACES, detect_delimiter, given_delimiter
+from core.tables.grid import Grid, Header, Limits, Task
+from core.tables.head import HEAD_ROWS
+from core.tables.header import find_header
 from core.tables.parsing import Parser, numbered_records
 from core.tables.records import split_records
 
 _PREFIX = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?sep=([^\r\n])"?[,;\t]*(?:\r\n|\r|\n))?', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
+_COMMENT = re.compile(rb'"?[#%!][\s#]')
+_MOST_COMMENTS = 10_000
+_FEWEST_HEAD_ROWS, _HEAD_BYTES = 20, 2**18
 _OTHER_FORMATS = {
     r"\s*<(?:!doctype|html|table|\?xml|meta|head)": "a web page or XML, whatever its name says",
     r'\s*(?:\[\s*)?\{\s*"': "JSON",
@@ -25,7 +32,7 @@ _OTHER_FORMATS = {
 }
 
 
-def open_delimited(path: Path, options: ReadOptions, limits: Limits, scoring: bool) -> Grid:
+def open_delimited(path: Path, options: ReadOptions, limits: Limits, purpose: Purpose) -> Grid:
     file = TextFile(path, options.encoding, limits)
     blocks = file.blocks()
     start = next(blocks)
@@ -37,15 +44,18 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, scoring: bo
     named = options.delimiter or declared
     delimiter = given_delimiter(named) if named else detect_delimiter(sample)
 
-    records = dict(numbered_records(map(bytes.decode, head), delimiter, first_line))
+    texts = [line.decode() for line in head]
+    records = dict(numbered_records(texts, delimiter, first_line))
     lines, rows = list(records), list(records.values())
+    ruler = Ruler.of(texts[unwanted:]) if delimiter == SPACES else None
+    if ruler and ruler.is_needed:
+        rows = [ruler.cut_any(texts[line - first_line]) for line in lines]
     if _omits_row_names(rows, head, delimiter):
         rows[0].insert(0, "")
-    header = find_header(rows, lines, options.header_row, limits)
+    header = find_header(rows, lines, options.header_row, limits, purpose.known)
     above = lines[header.size] - first_line if header.size < len(rows) else len(head)
     offset += sum(map(len, head[:above]))
-    fields = max(map(len, rows[header.size : header.size + 5]), default=0) or len(header.titles)
-    parser = Parser(header, delimiter, min(fields, len(header.titles) + 100), scoring)
+    parser = Parser(header, delimiter, _usual_fields(rows, header, delimiter), purpose, ruler)
     size = limits.bytes_per_block(sum(map(len, head)) / len(head))
     unread = [chain([start], blocks)]  # the first pass goes on from the head; a later one opens the file again
 
@@ -58,7 +68,16 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, scoring: bo
         shown = None if delimiter == NONE else delimiter
         return Source(format="csv", encoding=file.encoding or "utf-8", delimiter=shown, header_row=header.line)
 
-    return Grid(header, [chunks], source)
+    return Grid(header, [chunks], source, beside_notices(header))
+
+
+def _usual_fields(rows: list[list[str]], header: Header, delimiter: str) -> int:
+    """How many cells a regular row has. Rows may end in a delimiter where the header does not, or the reverse."""
+    width = len(header.titles)
+    if delimiter == SPACES:
+        return width
+    longest = max(map(len, rows[header.size : header.size + 5]), default=0)
+    return min(longest or width, width + 100)
 
 
 def _prefix(start: bytes) -> tuple[int, str | None]:
@@ -69,12 +88,14 @@ def _prefix(start: bytes) -> tuple[int, str | None]:
 
 def _head_lines(start: bytes, offset: int, unwanted: int) -> list[bytes]:
     """The lines in which to look for the header, which is not among the first `unwanted`: fewer when they are long."""
-    unwanted += sum(
-        1 for _ in takewhile(lambda line: line[0].startswith(b"# "), islice(_LINE.finditer(start, offset), 10_000))
-    )
-    found = islice(_LINE.finditer(start, offset), unwanted + HEAD_ROWS)
-    kept = takewhile(lambda line: line[0] < unwanted + 20 or line[1].end() < 2**18, enumerate(found))
-    return [line[0] for _, line in kept]
+    comments = takewhile(lambda line: _COMMENT.match(line[0]), _LINE.finditer(start, offset))
+    unwanted += sum(1 for _ in islice(comments, _MOST_COMMENTS))
+    lines: list[bytes] = []
+    for line in islice(_LINE.finditer(start, offset), unwanted + HEAD_ROWS):
+        if len(lines) >= unwanted + _FEWEST_HEAD_ROWS and line.end() >= _HEAD_BYTES:
+            break
+        lines.append(line[0])
+    return lines
 
 
 def _omits_row_names(rows: list[list[str]], head: list[bytes], delimiter: str) -> bool:

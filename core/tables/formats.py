@@ -2,22 +2,22 @@
 
 from core.errors import InvalidOption
 from core.options import ReadOptions
+from core.tables.body import TRAINING, Purpose
 from core.tables.delimited import open_delimited
 from core.tables.grid import File, Grid, Limits
 
 
-def open_grid(file: File, options: ReadOptions, limits: Limits, *, scoring: bool = False) -> Grid:
-    """With `scoring`, every row that could be data is kept."""
+def open_grid(file: File, options: ReadOptions, limits: Limits, purpose: Purpose = TRAINING) -> Grid:
     with file.path.open("rb") as stream:
         start = stream.read(8)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from core.tables.workbook import open_workbook
 
-        return open_workbook(file.path, options, limits, scoring)
+        return open_workbook(file.path, options, limits, purpose)
     if options.sheet:
         raise InvalidOption("sheet is set, but the file is not a workbook. Leave it unset.")
     if start.startswith(b"PAR1") and not start.decode("latin-1").replace("\t", "").replace("\n", "").isprintable():
         from core.tables.parquet import open_parquet
 
         return open_parquet(file.path, limits)
-    return open_delimited(file.path, options, limits, scoring)
+    return open_delimited(file.path, options, limits, purpose)

@@ -1,7 +1,7 @@
 """The seam between formats and types: every format becomes a header and chunks of untyped cells."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -74,16 +74,24 @@ class Lines:
 
     count: int = 0
     first: tuple[int, ...] = ()
+    other_table: int | None = None  # of skipped lines: the one on which a second table starts
 
     @classmethod
     def of(cls, lines: Indices | list[int]) -> "Lines":
         return cls(len(lines), tuple(map(int, lines[:8])))
 
     def __add__(self, other: "Lines") -> "Lines":
-        return Lines(self.count + other.count, (self.first + other.first)[:8])
+        """These and then the others."""
+        return Lines(self.count + other.count, (self.first + other.first)[:8], self.other_table or other.other_table)
+
+    def merged(self, other: "Lines") -> "Lines":
+        """These and others of the same file, in order."""
+        return replace(self + other, first=tuple(sorted(self.first + other.first)[:8]))
 
     def in_file(self, file: str) -> "Lines":
-        return Lines(self.count, tuple(FileLine.of(line, file) for line in self.first))
+        first = tuple(FileLine.of(line, file) for line in self.first)
+        other_table = None if self.other_table is None else FileLine.of(self.other_table, file)
+        return Lines(self.count, first, other_table)
 
     def __str__(self) -> str:
         more = " and more" if self.count > len(self.first) else ""
@@ -100,6 +108,9 @@ class Header:
     rows: list[list[str]] = field(default_factory=list)  # its rows of names and units, which may recur further down
     size: int = 0  # how many rows come before the data
     skipped: Lines = Lines()
+    value_columns: tuple[int, ...] = ()  # some whose first rows hold numbers or dates
+    is_given: bool = False  # by the header_row option
+    columns: slice | None = None  # which of the file's columns are the table's, if another stands beside it
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from core.cells import PADDING, PLAIN_NUMBER, is_gap
 from core.dates import CLOCK, FORMATS, match_date
@@ -11,6 +12,8 @@ _UNIT = re.compile(
     r"[(\[（].*[)\]）]|[-=:+]{3,}|-|%|‰|units?|einheit|unité|单位.*|in .{1,12}|°.?|℃|㎡|\S{1,5}/\S{1,5}"
     r"|[kcmµμ]?(?:m[23²³]?|g|l|s)|[kmg]wh?|[hk]pa|hz|ppm|ppb|mph|mpg|rpm|bar|lbs?|ft|sq ?ft|min|hrs?|pcs|stück|t|h"
     r"|(?:year|month|week|day|hour|minute|second|euro|dollar|point)s?|jahre|monate|tage|ans|mois|jours|percent|count"
+    r"|<\w{2,6}>|numeric|number|integer|int|float|double|string|continuous|discrete|\d\d?[snd]"  # types and formats
+    r"|avg|smp|tot|deg ?[cfk]|volts?|[mk]?[vaw]"
     r"|[百千万亿]*(?:元|美元|人|户|个|件|吨|米|平方米|公里|公斤|千克|岁|年|天|小时|次)",
     re.IGNORECASE,
 )
@@ -19,7 +22,16 @@ _NO_VALUE = re.compile(
     r"|[无空缺]|未知|未填|不详",
     re.IGNORECASE,
 )
+_COMMENT = re.compile(r"[#%!](?:\s|$)|##|//|```")
 _COLUMN_NUMBER = re.compile(r"[(\[](\d+)[)\]](?: ?=.*)?")
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_short_text(cell: str) -> str:
+    """Remembered, since the rules for a header ask about the same cells many times."""
+    if (numeral := parse_numeral(cell)) and not numeral.is_worded:
+        return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
+    return "date" if any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK)) else "word"
 
 
 def cell_kind(cell: str) -> str:
@@ -30,9 +42,16 @@ def cell_kind(cell: str) -> str:
         return "gap"
     if len(cell) > LONGEST or not re.search(r"[-\d]", cell):
         return "word"
-    if (numeral := parse_numeral(cell)) and not numeral.is_worded:
-        return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
-    return "date" if any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK)) else "word"
+    return _kind_of_short_text(cell)
+
+
+def starts_with_digit(cell: str) -> bool:
+    """A quick and rough sign of a number or a date. Signs and a currency may come first."""
+    return re.match(r"\W{0,3}\d", cell) is not None
+
+
+def is_comment_line(text: str) -> bool:
+    return _COMMENT.match(text) is not None
 
 
 def are_values(cells: Iterable[str | None]) -> bool:

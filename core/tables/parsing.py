@@ -12,11 +12,14 @@ import pyarrow.csv
 
 from core.arrays import Indices
 from core.errors import UnreadableFile
-from core.tables.body import data_rows
+from core.tables.aligned import Ruler
+from core.tables.body import Purpose
 from core.tables.delimiters import SPACES
 from core.tables.grid import Chunk, Header, Lines
+from core.tables.kinds import cell_kind, is_comment_line
 from core.tables.numeric_text import read_numeric
 from core.tables.records import LONGEST_RECORD, Piece
+from core.tables.stretch import Stretch
 from core.tables.strings import trimmed, unpack
 
 csv.field_size_limit(2 * LONGEST_RECORD)
@@ -28,8 +31,11 @@ def numbered_records(lines: Iterable[str], delimiter: str, first_line: int) -> I
     """Each record with the line on which it starts."""
     if delimiter == SPACES:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first_line
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = first_line
     for row in reader:
+        if delimiter == SPACES and len(row) > 1 and is_comment_line(row[0]):
+            row[:2] = [f"{row[0]} {row[1]}"]  # the mark of a comment is no cell
         yield line, row
         line = first_line + reader.line_num
 
@@ -39,7 +45,8 @@ class Parser:
     header: Header
     delimiter: str
     fields: int  # in a regular row: not the header's number, if only one of them ends in a delimiter
-    scoring: bool
+    purpose: Purpose
+    ruler: Ruler | None = None  # if the columns are lined up with spaces
 
     @property
     def width(self) -> int:
@@ -49,9 +56,14 @@ class Parser:
         if piece.count * self.width > max(_MOST_PADDING, 4 * len(piece.data)):
             detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
             raise UnreadableFile(detail, line=piece.line)
-        if chunk := (None if as_written else self._numeric(piece)) or self._regular(piece):
-            return data_rows(chunk, self.header, piece.last, self.scoring)
-        return self._irregular(piece)
+        if self.header.columns is not None:
+            return self._irregular(piece)
+        chunk = None if as_written else self._numeric(piece)
+        chunk = chunk or self._regular(piece)
+        return self._data_rows(chunk, piece) if chunk else self._irregular(piece)
+
+    def _data_rows(self, chunk: Chunk, piece: Piece) -> Chunk:
+        return self.purpose.data_rows(Stretch(chunk, self.header, piece.last))
 
     def _numeric(self, piece: Piece) -> Chunk | None:
         """Not for a file of one piece, which is too small to gain from it."""
@@ -93,15 +105,28 @@ class Parser:
     def _irregular(self, piece: Piece) -> Chunk:
         """Short rows are padded. A long one is refused, unless it turns out to be a note."""
         records, lines = self._quoted_records(piece) if b'"' in piece.data else self._bare_records(piece)
-        cells, starts, lengths = records.values, records.offsets.to_numpy()[:-1], records.value_lengths().to_numpy()
+        unplaced: list[int] = []
+        if self.delimiter == SPACES:
+            records, unplaced = self._placed(records, lines, piece)
+        if self.header.columns is not None:
+            records = pc.list_slice(records, self.header.columns.start, self.header.columns.stop)
+        cells = records.values
+        starts = records.offsets.to_numpy()[:-1]
+        lengths = records.value_lengths().to_numpy()
         empty = np.append(np.diff(unpack(cells)[0]) == 0, True)
         columns = []
         for place in range(self.width):
             picks = np.where(place < lengths, starts + place, len(cells))
             columns.append(cells.take(pa.array(picks, mask=empty[picks])))
-        chunk = data_rows(Chunk(columns, lines), self.header, piece.last, self.scoring)
+        chunk = self._data_rows(Chunk(columns, lines), piece)
 
         is_data = np.isin(lines, chunk.lines)
+        if len(shifted := np.intersect1d(unplaced, chunk.lines)):
+            raise UnreadableFile(
+                f"Line {shifted[0]:,} has too few values, and its spaces do not show which are absent. "
+                "Write NA for each absent value, or save the table as CSV.",
+                line=int(shifted[0]),
+            )
         long = np.flatnonzero(is_data & (lengths > self.width))
         surplus = pc.binary_join(pc.list_slice(records.take(long), self.width), "")
         if len(overfull := lines[long[np.diff(unpack(trimmed(surplus))[0]) > 0]]):
@@ -112,6 +137,43 @@ class Parser:
             )
         chunk.short = Lines.of(lines[is_data & (lengths < min(self.width, self.fields))])
         return chunk
+
+    def _placed(self, records: pa.ListArray, lines: Indices, piece: Piece) -> tuple[pa.ListArray, list[int]]:
+        """Records that were split at runs of spaces, with blank cells put in; and the lines where that fails."""
+        lengths = records.value_lengths().to_numpy()
+        is_suspect = (lengths != self.fields) | bool(self.ruler and self.ruler.is_needed)
+        if not is_suspect.any():
+            return records, []
+        texts = piece.data.splitlines()
+        suspects = np.flatnonzero(is_suspect)
+        mended, unplaced = [], []
+        for row, words in zip(suspects, records.take(suspects).to_pylist(), strict=True):
+            cells = self._placed_cells(texts[lines[row] - piece.line].decode(), words)
+            if cells is None:
+                unplaced.append(int(lines[row]))
+            mended.append(words if cells is None else cells)
+        order = np.arange(len(records))
+        order[suspects] = len(records) + np.arange(len(suspects))
+        return pa.concat_arrays([records, pa.array(mended, records.type)]).take(order), unplaced
+
+    def _placed_cells(self, text: str, words: list[str]) -> list[str] | None:
+        """None if the line is short of cells, and a blank that cannot be placed may have shifted the others."""
+        if not words or is_comment_line(text) or not text.strip(" \t-=_+|"):
+            return [text.strip()]
+        if self.ruler and (cells := self.ruler.cut(text)):
+            return cells
+        is_remark = 0 in self.header.value_columns and cell_kind(words[0]) == "word"
+        if is_remark and len(words) != self.fields:
+            return [text.strip()]
+        if len(words) >= self.fields:
+            return words
+        if self.ruler:
+            return None
+        between_spaces = text.replace("\t", " ").split(" ")
+        if len(between_spaces) == self.fields and '"' not in text:
+            return between_spaces
+        has_blank = "" in text.rstrip().replace("\t", " ").split(" ")
+        return None if has_blank else words
 
     def _bare_records(self, piece: Piece) -> tuple[pa.ListArray, Indices]:
         """With no quotes, a record is a line split at the delimiter."""

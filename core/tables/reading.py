@@ -11,12 +11,14 @@ from core.errors import UnreadableFile
 from core.notices import Notice, counted
 from core.options import ReadOptions
 from core.rows import Rows
-from core.table import Column, Table
+from core.table import Column, Profile, Table
+from core.tables.body import Purpose
 from core.tables.drafts import Draft, Key, LineMap
 from core.tables.formats import open_grid
 from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Part, Task
 from core.tables.hints import Hint, gather_hints
 from core.tables.judging import judge_columns, judge_plans
+from core.tables.last_row import last_row_sums_the_rest
 from core.tables.settling import Plan, settle_fully
 from core.tables.survey import Surveys
 from core.tables.typed import Converter, Flaws, Typed
@@ -36,7 +38,8 @@ def read_table(
     progress: Progress = lambda stage, share: None,
 ) -> Table:
     """Read a file of any supported format. Columns that match one of `known`, a model's, are read as that one was."""
-    table = read_grid(open_grid(file, options, limits), options, executor, known, progress)
+    grid = open_grid(file, options, limits, Purpose(known))
+    table = read_grid(grid, options, executor, known, progress)
     table.source = table.source.model_copy(update={"filename": file.filename, "sha256": file.sha256})
     return table
 
@@ -64,8 +67,11 @@ def read_grid(
         plans, blocks, converter.positions, flaws, rows=starts[-1], has_header=has_header, options=options
     )
     notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()), sum(doubtful, Lines()))
+    if last_row_sums_the_rest(judged.blocks):
+        notices = _with_unlabelled_total(notices, _line_of(starts, maps, starts[-1] - 1))
     notices += judged.notices
-    return Table(judged.profiles, judged.blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
+    profiles = [_with_cause_of_emptiness(profile, starts[-1], grid.notices) for profile in judged.profiles]
+    return Table(profiles, judged.blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
 
 
 def _draft_and_settle(
@@ -119,6 +125,9 @@ def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -
     if skipped.count:
         message = f"Skipped {counted(skipped.count, 'row')} of titles, units, totals, notes or nothing: {skipped}."
         notices.append(Notice(code="rows_skipped", message=message, count=skipped.count, line=skipped.first[0]))
+    if line := skipped.other_table:
+        message = f"Another table starts on line {line:,}, and was left out. Set header_row to read that one instead."
+        notices.append(Notice(code="other_table", message=message, line=line, fixes=[{"header_row": int(line)}]))
     if short.count:
         message = f"Cells are absent at the end of {counted(short.count, 'row')}, and count as empty: {short}."
         notices.append(Notice(code="short_rows", message=message, count=short.count, line=short.first[0]))
@@ -126,3 +135,19 @@ def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -
         message = f"Kept as data, though labelled like a total: {doubtful}. Remove any row that sums up the others."
         notices.append(Notice(code="possible_total", message=message, count=doubtful.count, line=doubtful.first[0]))
     return notices
+
+
+def _with_unlabelled_total(notices: list[Notice], line: int) -> list[Notice]:
+    if any(notice.code == "possible_total" for notice in notices):
+        return notices
+    message = f"Kept as data, though it equals the sum of the rows above: line {line:,}. Remove it if it is a total."
+    return [*notices, Notice(code="possible_total", message=message, count=1, line=line)]
+
+
+def _with_cause_of_emptiness(profile: Profile, rows: int, notices: list[Notice]) -> Profile:
+    """If a column of formulas with no saved value is needed, the refusal should say more than that it is empty."""
+    name = profile.column.name
+    for notice in notices:
+        if notice.code == "unsaved_formulas" and name in (notice.columns or ()) and profile.missing == rows:
+            return replace(profile, ambiguity=UnreadableFile(notice.message, name, notice.line))
+    return profile

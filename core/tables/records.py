@@ -48,6 +48,7 @@ def split_records(blocks: Iterable[bytes], delimiter: str, size: int, line: int)
         yield held
     elif held:
         rest, line = held.data + rest, held.line
+    rest = rest.rstrip(b"\r\n")  # empty lines at the end are not rows
     if rest:
         yield Piece(rest, line, _count_lines(rest), last=True, is_whole_file=line == first_line)
 

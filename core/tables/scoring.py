@@ -18,6 +18,7 @@ from core.options import ReadOptions
 from core.prediction import PLAIN, Asked, Prediction, predict
 from core.scored import ScoredFile
 from core.table import Column
+from core.tables.body import Purpose, rows_to_score
 from core.tables.drafts import Draft
 from core.tables.formats import open_grid
 from core.tables.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Task
@@ -40,9 +41,10 @@ def score_file(
     limits: Limits = DEFAULT_LIMITS,
 ) -> ScoredFile:
     """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
-    grid = open_grid(file, options, limits, scoring=True)
+    grid = open_grid(file, options, limits, Purpose(model.inputs, rows_to_score))
     columns = file_columns(grid.header)
-    hints = _input_hints(model, grid, options, columns)
+    hints = _input_hints(model.inputs, _interval_inputs(model, asked), grid, options)
+    _refuse_unsaved_formulas(grid, [columns[hint.place].name for hint in hints])
     kept = _kept_places(keep, columns)
     plans = settle_fully(hints, partial(_survey, grid), options.decimal, grid.source())
     for plan in plans:
@@ -62,13 +64,33 @@ def score_file(
     return ScoredFile(out, grid.source().sheet, rows_scored, rows_skipped)
 
 
-def _input_hints(model: Model, grid: Grid, options: ReadOptions, columns: list[Column]) -> list[Hint]:
+def _interval_inputs(model: Model, asked: Asked) -> list[Column]:
+    """A row's weight sets the width of its interval, so that column is read too if the file has it."""
+    if not asked.interval or model.weights is None:
+        return []
+    is_read_anyway = any(column.name == model.weights.name for column in model.inputs)
+    return [] if is_read_anyway else [model.weights]
+
+
+def _input_hints(needed: Sequence[Column], optional: Sequence[Column], grid: Grid, options: ReadOptions) -> list[Hint]:
     """In the model's order, which spares it rearranging every block."""
-    hints = {hint.name: hint for hint in gather_hints(grid.header, options, model.inputs) if hint.known}
-    if absent := [column.name for column in model.inputs if column.name not in hints]:
-        found = listing([column.name for column in columns], 20)
-        raise MissingColumn(f"The model needs {listing(absent)}, but the file has only {found}.", absent[0])
-    return [hints[column.name] for column in model.inputs]
+    wanted = [*needed, *optional]
+    hints = {hint.name: hint for hint in gather_hints(grid.header, options, wanted) if hint.known}
+    absent = [column.name for column in needed if column.name not in hints]
+    if absent:
+        found = listing([column.name for column in file_columns(grid.header)], 20)
+        sheet = grid.source().sheet
+        place = "the file" if sheet is None else f"the sheet {listing([sheet])}"
+        raise MissingColumn(f"The model needs {listing(absent)}, but {place} has only {found}.", absent[0])
+    return [hints[column.name] for column in wanted if column.name in hints]
+
+
+def _refuse_unsaved_formulas(grid: Grid, inputs: list[str]) -> None:
+    """A scored file carries no notice of the workbook, so such cells would pass for gaps or zeros."""
+    for notice in grid.notices:
+        affected = [name for name in notice.columns or () if name in inputs]
+        if notice.code == "unsaved_formulas" and affected:
+            raise UnreadableFile(notice.message, affected[0], notice.line)
 
 
 def _kept_places(keep: Sequence[str] | None, columns: list[Column]) -> list[int]:

@@ -65,13 +65,13 @@ def _stretches(values: Matrix | Mask, named: Mask) -> Matrix:
     return np.stack([between[:-1], between[1:], np.broadcast_to(running[-1], between[1:].shape)])
 
 
-def outweighs_neighbours(chunk: Chunk, row: int) -> bool:
-    """A quick test that spares ordinary tables the full one: in two columns, the end row exceeds four rows together."""
-    start, large = min(row, len(chunk) - 5), 0
+def first_row_outweighs_next(chunk: Chunk) -> bool:
+    """A quick test that spares ordinary tables the full one: in two columns, it exceeds the next four rows together."""
+    large = 0
     for cells in chunk.columns[:MOST_COLUMNS]:
-        near = cells.slice(start, 5).to_pylist()
-        if own := _size(near.pop(row - start)):
-            large += own >= 0.999 * sum(map(_size, near))
+        first, *following = map(_size, cells[:5].to_pylist())
+        if first:
+            large += first >= 0.999 * sum(following)
         if large > 1:
             return True
     return False

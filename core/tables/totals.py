@@ -1,7 +1,7 @@
 """Rows of totals, subtotals and averages. The word alone is not proof, as Total is also an oil company."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from core.arrays import Indices, Mask, Matrix, Vector
 from core.tables.grid import Chunk
 from core.tables.kinds import are_values, cell_kind
 from core.tables.strings import as_mask, is_text, matching, trimmed, unpack
-from core.tables.sums import MOST_COLUMNS, Sums, outweighs_neighbours, rough_numbers
+from core.tables.sums import MOST_COLUMNS, Sums, first_row_outweighs_next, rough_numbers
 
 _PLAIN_TOTALS = "sub-?total|sous-total|grand total|total général|zwischensumme|gesamtergebnis|[合总總小][计計]"
 _STATISTICS: dict[str, Callable[..., Vector]] = {
@@ -24,7 +24,7 @@ _STATISTICS: dict[str, Callable[..., Vector]] = {
     "std|stdev|std dev|sd|standard deviation|标准差": np.nanstd,
 }
 _SUMMARIES = "|".join(_STATISTICS)
-_OTHERS = "suma|somme|razem|итого|insgesamt|ergebnis|ensemble|overall|全国|总和|共计|汇总"
+_OTHERS = "suma|somme|razem|итого|insgesamt|ergebnis|ensemble|overall|全[国省市区县]|总和|共计|汇总"
 _TOTALS = f"{_PLAIN_TOTALS}|total[set]?|totaal|totaux|sum|summe|gesamt(?:summe)?|{_OTHERS}"
 _TAIL = r" ?(?:[(（].*[)）])? ?[:：]?"
 
@@ -44,19 +44,39 @@ _LONGEST_LABEL = 48  # bytes
 _FEW_TERMS, _SOME_TERMS, _MANY_TERMS = 3, 6, 10
 
 
-def total_rows(chunk: Chunk, last: bool, scoring: bool) -> tuple[Indices, Indices]:
-    """The rows that are totals, and those that read as totals without proof. Scoring takes nothing on the word."""
+def likely_totals(chunk: Chunk, last: bool) -> tuple[Indices, Indices]:
+    """The rows that are very likely totals, and those that read as totals without proof."""
     found, doubtful = np.zeros((2, len(chunk)), bool)
-    if len(chunk.columns) > 1 and len(chunk) > 1:
-        for cells in chunk.columns[:3]:
-            if (words := _total_words(cells)) and not (named := _Named(chunk, cells, words, last)).mask.all():
-                found |= named.proven(_MANY_TERMS) if scoring else named.proven(_SOME_TERMS) | named.likely()
-                doubtful |= named.suspect()
-        if last and len(chunk) > 4 and not found.any():
-            found[-1] = _is_unlabelled_total(chunk, _MANY_TERMS if scoring else _FEW_TERMS)
-            for row in () if scoring else (0, len(chunk) - 1):
-                found[row] |= _is_sum_of_the_rest(chunk, row)
+    for named in _named_rows(chunk, last):
+        found |= named.proven(_SOME_TERMS) | named.likely()
+        doubtful |= named.suspect()
+    if last and len(chunk) > 4 and not found.any():
+        found[0] = _first_row_sums_the_rest(chunk)
     return np.flatnonzero(found), np.flatnonzero(doubtful & ~found)
+
+
+def proven_totals(chunk: Chunk, last: bool) -> Indices:
+    """The rows that cannot be data. Nothing is taken on the word."""
+    found = np.zeros(len(chunk), bool)
+    for named in _named_rows(chunk, last):
+        found |= named.proven(_MANY_TERMS)
+    return np.flatnonzero(found)
+
+
+def _named_rows(chunk: Chunk, last: bool) -> Iterator["_Named"]:
+    """For each of the first columns that has such words, in some rows but not all."""
+    if len(chunk.columns) < 2 or len(chunk) < 2:
+        return
+    for cells in chunk.columns[:3]:
+        if words := _total_words(cells):
+            named = _Named(chunk, cells, words, last)
+            if not named.mask.all():
+                yield named
+
+
+def is_total_label(label: str) -> bool:
+    """Whether a label is just a word such as Total or Mean."""
+    return bool(_WHOLE.fullmatch(label[:_LONGEST_LABEL].lower()))
 
 
 def _keys(cells: pa.Array) -> pa.Array:
@@ -166,22 +186,12 @@ class _Named:
         return bool((np.abs(own) > 3 * np.nanmax(np.abs(others), axis=0)).any())
 
 
-def _sums_of_row(chunk: Chunk, row: int, tolerance: float) -> Sums:
-    named = np.arange(len(chunk)) == row
-    return Sums.of(rough_numbers(chunk, named), named, tolerance)
-
-
-def _is_unlabelled_total(chunk: Chunk, terms: int) -> bool:
-    if chunk.columns[0].null_count != 1 or chunk.columns[0][-1].is_valid:
-        return False
-    sums = _sums_of_row(chunk, len(chunk) - 1, 2e-3)
-    return bool(sums.hold[0] and sums.terms[0] >= terms)
-
-
-def _is_sum_of_the_rest(chunk: Chunk, row: int) -> bool:
+def _first_row_sums_the_rest(chunk: Chunk) -> bool:
     """Deutschland above its states. With no word to go by, several columns must agree, to within rounding."""
-    labels = (cells[row].as_py() for cells in chunk.columns[:2] if is_text(cells))
-    if not any(label and cell_kind(label) == "word" for label in labels) or not outweighs_neighbours(chunk, row):
+    labels = (cells[0].as_py() for cells in chunk.columns[:2] if is_text(cells))
+    has_label = any(label and cell_kind(label) == "word" for label in labels)
+    if not has_label or not first_row_outweighs_next(chunk):
         return False
-    sums = _sums_of_row(chunk, row, 2e-4)
+    is_first = np.arange(len(chunk)) == 0
+    sums = Sums.of(rough_numbers(chunk, is_first), is_first, tolerance=2e-4)
     return bool(sums.hold[0] and sums.columns[0] > 1 and sums.terms[0] >= _MANY_TERMS)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,8 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from core.errors import InvalidOption, TooLarge, TooManyColumns, UnreadableFile
+from core.options import TrainOptions
 from core.table import Column
 from core.tables import File, Limits, inspect
+from core.train import train
 from tests.tables.helpers import codes, read, values, workbook
 
 ROWS = [["x", "y"], *([n, n * n] for n in range(8))]
@@ -63,6 +66,61 @@ def test_the_first_sheet_with_a_table_is_read_unless_told():
     assert [read(content, sheet=sheet).source.sheet for sheet in ("more", "2", "3")] == ["More", "2", "Data"]
     with pytest.raises(InvalidOption, match="It has 'Empty', 'Cover'"):
         read(content, sheet="Final")
+
+
+def test_hidden_rows_and_columns_are_read_and_mentioned():
+    def hide(book):
+        book["Data"].column_dimensions["B"].hidden = True
+        for row in (1, 5, 6, 50):  # a title, two rows of data, and one past the end
+            book["Data"].row_dimensions[row].hidden = True
+
+    table = read(workbook({"Data": [["Squares"], *ROWS]}, hide))
+    rows, columns, _ = table.notices
+    assert table.rows == 8
+    assert (rows.code, rows.count, rows.line) == ("hidden_rows", 2, 5)
+    assert (columns.code, columns.columns) == ("hidden_columns", ["y"])
+
+
+def with_saved_results(content, attribute, result):
+    """The workbook with this result for every formula. openpyxl itself saves none."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer, "w") as new:
+        for name in old.namelist():
+            saved = rb"%b>\1<v>%b</v>" % (attribute, result)
+            new.writestr(name, re.sub(rb">(<f>[^<]*</f>)(?:<v ?/>|<v></v>)", saved, old.read(name)))
+    return buffer.getvalue()
+
+
+FORMULAS = workbook({"Data": [["x", "y"], *([n, f"=A{n + 2}*2"] for n in range(8))]})
+
+
+@pytest.mark.parametrize("content", [FORMULAS, with_saved_results(FORMULAS, b"", b"0")], ids=["empty", "zeros"])
+def test_formulas_with_no_saved_value_are_named(content):
+    table = read(content)
+    (notice,) = table.notices
+    assert (notice.code, notice.columns, notice.line) == ("unsaved_formulas", ["y"], 2)
+
+
+@pytest.mark.parametrize("target", ["y", "log(y)"])
+def test_a_target_of_unsaved_formulas_is_refused_for_that_reason(target):
+    with pytest.raises(UnreadableFile, match="no saved value"):
+        train(read(FORMULAS), TrainOptions(target=target))
+
+
+@pytest.mark.parametrize(("attribute", "result"), [(b"", b"14"), (b' t="str"', b"")], ids=["number", "empty text"])
+def test_formulas_with_a_saved_value_need_no_notice(attribute, result):
+    assert not read(with_saved_results(FORMULAS, attribute, result)).notices
+
+
+def test_an_unsaved_total_needs_no_notice():
+    table = read(workbook({"Data": [*ROWS, ["Total", "=SUM(B2:B9)"]]}))
+    assert (table.rows, codes(table)) == (8, ["rows_skipped"])
+
+
+def test_a_models_columns_pick_the_sheet_and_the_table():
+    content = workbook({"Other": [["a", "b"], *ROWS[1:]], "Empty": [], "Form": [["x", "y"]], "New": ROWS[:3]})
+    table = read(content, known=[Column(name="x", type="number"), Column(name="y", type="number")])
+    assert (table.source.sheet, table.rows) == ("New", 2)
 
 
 @pytest.mark.parametrize("cell", ["XFD1048576", "CV100000"])

@@ -46,7 +46,6 @@ SURROUNDED = {
     "total": f"{CLEAN}Total,467,2630\n",
     "total first": f"{HEADER}全国,467,2630\n{ROWS}",
     "total of one column": f"{CLEAN}Summe,,2630\n",
-    "total with no label": f"{CLEAN},467,2630\n",
     "spaced chinese total": f"{CLEAN}合  计,467,2630\n注：数据来自统计局，仅供参考。\n",
     "total and average": f"{CLEAN}Total,467,2630\nAverage,77.8,438.3\n",
     "subtotals": f"{HEADER}{''.join(LINES[:3])}West Total,183.75,1095\n{''.join(LINES[3:])}East Total,283.25,1535\n"
@@ -248,7 +247,9 @@ def test_short_rows_are_padded_with_a_notice():
         (" \n,,\n", {}, "empty"),
         ("x,y\n", {}, "no rows"),
         ("x,y\n,\n", {}, "no rows"),
-        pytest.param("x," * 999 + "y\n" + "1," * 999 + "2" + "\n" * 10**5, {}, "cells are absent", id="blank bomb"),
+        pytest.param(
+            "x," * 999 + "y\n" + "1," * 999 + "2" + "\n" * 10**5 + "1", {}, "cells are absent", id="blank bomb"
+        ),
         (bytes(range(256)) * 4, {}, "not a table"),
         (CLEAN.encode("utf-16-le").replace(b"\xf6", b"o"), {}, "encoding"),
         ('"x,y"\n"1,2"\n"3,5"\n', {}, "single cell"),

@@ -21,6 +21,12 @@ def linear():
     return train(read("x,city,y\n" + rows), TrainOptions()).model
 
 
+@pytest.fixture(scope="module")
+def line():
+    """y = 10 + 2x, and a gap is filled with the median, 5."""
+    return train(read("x,y\n" + "".join(f"{x},{10 + 2 * x}\n" for x in range(11))), TrainOptions()).model
+
+
 @pytest.fixture
 def score(tmp_path):
     def run(model, content, block_bytes=2**22, **options):
@@ -68,6 +74,83 @@ def test_a_workbook_with_chosen_columns_and_intervals(linear, score):
 )
 def test_a_row_that_could_be_data_is_scored(linear, score, text):
     assert len(score(linear, text)["prediction"]) == len(text.strip().replace("\n\n", "\n").splitlines()) - 1
+
+
+@pytest.mark.parametrize("gap", ["N/A", "n/a", "#N/A", "NA", "-", "---", "?", '""'])
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("form", ["{}", "Ada,{}", "{},Ada"])
+def test_a_gap_in_any_row_gets_its_answer(line, score, form, place, gap):
+    cells, answers = ["1", "2"], [12, 14]
+    cells.insert(place, gap)
+    answers.insert(place, 20)
+    text = "".join(form.format(cell) + "\n" for cell in cells)
+    scored = score(line, form.format("x").replace("Ada", "name") + "\n" + text)
+    assert list(map(float, scored["prediction"])) == pytest.approx(answers)
+
+
+@pytest.mark.parametrize(
+    ("content", "answers"),
+    [
+        ("x\n1\n\n\n3\n", [12, 20, 20, 16]),
+        ("x\n\n2\n3\n", [20, 14, 16]),
+        ("x\n1\n2\n\n\n", [12, 14]),
+        ("x\r\r\n1\r\r\n2\r\r\n", [12, 14]),
+        ("Staff\n\nx\n1\n\n3\n\nSource: HR\n", [12, 20, 16]),
+        (workbook({"New": [["x"], [1], [None], [3]]}), [12, 20, 16]),
+    ],
+    ids=["between", "first", "after the end", "double spacing", "before a note", "workbook"],
+)
+def test_blank_lines_in_one_column_are_gaps(line, score, content, answers):
+    assert list(map(float, score(line, content)["prediction"])) == pytest.approx(answers)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("name,x,a,b\nAl,,high,low\nBo,2,1,1\nCy,3,1,2\n", ["Al", "Bo", "Cy"]),
+        ("name,x,weight\nAl,,kg\nBo,2,1\n", ["Al", "Bo"]),
+        ("name,x,a,b\nAl,1,2,3\nBo,1,2,3\n\nCy,,late,sick\nDi,4,1,1\n", ["Al", "Bo", "Cy", "Di"]),
+        ("name,x\n1,2\nnew,\n2,3\n", ["1", "new", "2"]),
+        ("name,x\nAl,1\nBo,2\nCy,3\n,6\n", ["Al", "Bo", "Cy", ""]),
+        ("name,x\nAl,1\nSecond site,\nname,x\nBo,900\n", ["Al", "Bo"]),
+        ("a,b,c\n1,2,3\n4,5,6\n\nname,x\nAl,1\nBo,2\n", ["Al", "Bo"]),
+        ("x,years of service\n\nname,x\nAl,1\nBo,2\n", ["Al", "Bo"]),
+        ("name,x\nAl,1\nBo,2\n\nteam,count\nA,1\n", ["Al", "Bo"]),
+    ],
+)
+def test_the_models_columns_settle_which_rows_are_scored(line, score, text, names):
+    assert score(line, text)["name"] == names
+
+
+def test_a_models_names_find_the_header_among_labels(score):
+    model = train(read("city,y\n" + "Bern,1.5\nKöln,2.5\n" * 5), TrainOptions()).model
+    assert score(model, "Report,Spring\nname,city\nAl,Bern\nBo,Köln\n")["name"] == ["Al", "Bo"]
+    assert score(model, "city\nBern\nBern\n")["city"] == ["Bern", "Bern"]
+
+
+def test_the_sheet_with_the_models_columns_is_scored_and_reported(line, tmp_path):
+    sheets = {"Summary": [["team", "count"], *[["a", 4]] * 9], "New": [["Staff"], ["name", "x"], ["Al", 1], ["Bo", 2]]}
+    (tmp_path / "in").write_bytes(workbook(sheets))
+    scored = score_file(line, File(tmp_path / "in"), ReadOptions(), tmp_path / "out")
+    assert (scored.sheet, scored.rows_scored, scored.rows_skipped) == ("New", 2, 1)
+
+
+def test_unsaved_formulas_are_not_scored_as_gaps(line, score):
+    with pytest.raises(FitlineError, match="no saved value"):
+        score(line, workbook({"New": [["name", "x"], ["Al", "=1+1"], ["Bo", "=2+2"]]}))
+
+
+def test_a_rows_weight_sets_its_interval(score):
+    rows = "".join(f"{x},{1 + x % 3},{2 * x + x * x % 5}\n" for x in range(30))
+    model = train(read("x,w,y\n" + rows), TrainOptions(weights="w")).model
+
+    def widths(text):
+        scored = score(model, text, asked=Asked(interval=0.9))
+        return [float(upper) - float(lower) for lower, upper in zip(scored["lower"], scored["upper"], strict=True)]
+
+    light, mean, heavy = widths("w,x\n1,9\n2,9\n8,9\n")
+    assert light > mean > heavy
+    assert widths("x\n9\n") == pytest.approx([mean])
 
 
 def test_a_proven_total_and_a_footnote_are_not_scored(linear, score):
