@@ -37,7 +37,8 @@ class Estimator:
                 raise InvalidOption(
                     f"{reason}, which needs a penalty, and family=huber takes none. Use fewer features."
                 )
-            self.notices.append(_ridge_notice(reason, can_do_without=_terms(self.data) < self.data.rows))
+            can_do_without = _terms(self.data) < self.data.rows and not _text_column(self.data)
+            self.notices.append(_ridge_notice(reason, can_do_without))
             l2 = "auto"
         if l2 and not l1 and not isinstance(self.data.loss, Squared):  # past this, L-BFGS beats forming Hessians
             self.data.most_dense = 1000
@@ -80,10 +81,14 @@ def _terms(data: Dataset) -> int:
     return int(np.count_nonzero(unpenalised_terms(data)[1:]))
 
 
+def _text_column(data: Dataset) -> str | None:
+    return next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None)
+
+
 def _crowding(data: Dataset, options: TrainOptions) -> str | None:
     """Why a fit with no penalty would be worthless or impossible, if it would."""
-    if words := next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None):
-        return f"'{words}' is free text"
+    if text := _text_column(data):
+        return f"'{text}' is free text"
     rows, terms = data.rows, _terms(data)
     is_crowded = (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE
     wants_errors = options.standard_errors != "classic" and terms + 1 < rows  # a penalty would take them away

@@ -82,6 +82,7 @@ class Model(Findings, frozen=True):
         applies: dict[Plot, bool] = {
             "fit": sampled and len(types) == 1 and "text" not in types,
             "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
+            "importance": 1 < len(self.effects) < self.coefficient_count - 1,  # else the terms are the columns
             "coefficients": True,
             "predicted": sampled and classes == 0,
             "residuals": sampled and classes == 0,

@@ -53,7 +53,7 @@ _NO = {
 }
 _NEGATION = re.compile(r"(?:did not|not|non|no|never|nicht|keine?|ohne|pas|sans|sin|geen|niet)[ _-]|不|未|非|无|没")
 _PREFIXES = ("non", "not", "no", "un", "in", "im", "dis", "nicht")  # these deny only before the other label itself
-_LARGE_MAJORITY = 0.75
+_LARGE_MAJORITY = 0.7
 
 
 def choose_positive(

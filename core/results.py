@@ -14,7 +14,7 @@ from core.table import ColumnType, Source
 
 Figure = float | None
 Plot: TypeAlias = Literal[
-    "fit", "boundary", "coefficients", "predicted", "residuals", "confusion", "roc", "calibration", "loss"
+    "fit", "boundary", "importance", "coefficients", "predicted", "residuals", "confusion", "roc", "calibration", "loss"
 ]
 
 MOST_LEVELS_SHOWN = 100

@@ -12,6 +12,7 @@ from app.web.charts import catalogue, losses
 from app.web.charts.canvas import Chart
 from app.web.charts.svg import inline
 from app.web.rendering import render
+from app.web.verdict import verdict
 from core.model import Model
 from core.results import Coefficient
 from core.sample import Sample
@@ -20,7 +21,8 @@ MOST_ROWS = 60  # of a table in a report; the model's JSON has them all
 MOST_READINGS = 4
 # What was merely decided for the user. Any other notice, a new kind included, is shown as a warning.
 ROUTINE = {
-    "collinear", "column_dropped", "labels_merged", "other_sheets", "penalty_added", "rows_skipped", "target_guessed",
+    "collinear", "column_dropped", "labels_merged", "missing_filled", "other_sheets", "penalty_added", "rows_skipped",
+    "target_guessed",
 }  # fmt: skip
 
 
@@ -41,7 +43,7 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
     article = render(
         "report.html",
         model=model,
-        verdict=scores.verdict(model),
+        verdict=verdict(model),
         scores=scores.scores_of(model),
         schemes=scores.SCHEMES,
         readings=list(islice(effects.readings(model, ranked), MOST_READINGS)),
@@ -81,7 +83,7 @@ def _document(title: str, article: str) -> str:
     )
 
 
-def _coefficients(model: Model, ranked: list[effects.Effect]) -> list[Coefficient]:
+def _coefficients(model: Model, ranked: list[effects.TermEffect]) -> list[Coefficient]:
     if len(model.coefficients) <= MOST_ROWS:
         return model.coefficients
     return [effect.row for effect in ranked[:MOST_ROWS]]

@@ -51,6 +51,12 @@ def term(row: Coefficient) -> str:
     return f"{row['term']} → {label(row['class'])}" if "class" in row else row["term"]
 
 
+def enumeration(names: list[str], most: int = 6) -> str:
+    """a, b and c."""
+    shown = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
 def summands(equation: str) -> list[str]:
     """The pieces between which a line of an equation may be broken."""
     return re.split(r" (?=[+-] [\d…])", equation)

@@ -14,7 +14,7 @@ from core.notices import Notice
 from core.results import Metrics, Scores
 from core.solvers.reweighted import median_over_rows
 
-# In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in forty.
+# In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in 25.
 _SOME_EVIDENCE, _STRONG_EVIDENCE = 3, 10
 _SLIGHT_GAIN = 0.002
 

@@ -13,6 +13,7 @@ from core.rows import Rows
 from core.table import Column
 
 _LEAST_SHARE = 0.02  # fewer copies cannot move a score
+_DOUBLED_SHARE = 0.45
 _TIMES_CHANCE = 20
 
 
@@ -42,7 +43,9 @@ def share_of_copies(sample: Rows, table_rows: int, features: Sequence[Column], t
     else:  # as if every row had the same number of copies
         copies_of_a_row = pairs / all_pairs * (table_rows - 1)
         share = copies_of_a_row / (1 + copies_of_a_row)
-    return share if share >= _LEAST_SHARE else 0.0
+    # Look-alikes, such as passengers of one age and fare, often differ in their outcome. Copies never do.
+    outcomes_agree = pairs >= 0.9 * _equal_pairs(hash_rows(sample, features))
+    return share if share >= (_LEAST_SHARE if outcomes_agree else _DOUBLED_SHARE) else 0.0
 
 
 def _keys(rows: Rows, column: Column) -> Hashes:

@@ -43,8 +43,8 @@ def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]
     inflation[comparable] = _variance_inflation(effects[comparable], weights)
 
     slopes = fit.problem.loss.evaluate(rows.y, eta)[1]
-    noise = float((slopes**2).sum(axis=0) @ weights) / len(coefficients)
-    beyond_chance = _beyond_chance(fit, group_of_term, information / inflation, noise)
+    dispersion = float((slopes**2).sum(axis=0) @ weights) / max(float(np.sum(curvatures, axis=0) @ weights), 1e-300)
+    beyond_chance = _beyond_chance(fit, group_of_term, information / inflation, dispersion)
     return [
         Effect(
             columns=list(groups[group]),
@@ -97,7 +97,7 @@ def _variance_inflation(effects: Matrix, weights: Vector) -> Vector:
     return inflation
 
 
-def _beyond_chance(fit: Fit, group_of_term: Indices, signal: Vector, noise: float) -> Mask | None:
+def _beyond_chance(fit: Fit, group_of_term: Indices, information: Vector, dispersion: float) -> Mask | None:
     """A rough Wald test of each effect, which needs no standard errors and so serves penalised fits too.
 
     None if there are so many terms that the residuals say nothing of the noise.
@@ -106,9 +106,9 @@ def _beyond_chance(fit: Fit, group_of_term: Indices, signal: Vector, noise: floa
     residual_freedom = rows - np.count_nonzero(estimated)
     if residual_freedom < rows / 2:
         return None
-    terms_in_group = np.bincount(group_of_term[1:][estimated[1:]], minlength=len(signal))
+    terms_in_group = np.bincount(group_of_term[1:][estimated[1:]], minlength=len(information))
     freedom = np.maximum(terms_in_group, 1) * max(len(fit.coefficients) - 1, 1)
-    statistics = residual_freedom * signal / max(noise, 1e-300)
+    statistics = residual_freedom * information / max(dispersion, 1e-300)
     return _discoveries(chdtrc(freedom, statistics))
 
 

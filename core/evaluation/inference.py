@@ -105,7 +105,7 @@ def _huber_curvature(
 
     squares, weight_inside = problem.data.reduce(sums)
     share = weight_inside / moments.weight
-    correction = 1 + problem.size / observations * (1 - share) / share
+    correction = 1 + problem.size / (observations - 1) * (1 - share) / share
     dispersion = squares / (observations - problem.size) * (correction / share) ** 2
     return problem.block(moments.gram / moments.weight, 0, 0), dispersion
 

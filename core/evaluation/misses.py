@@ -51,7 +51,7 @@ def wild_predictions(wild: list[Miss], line_of: Callable[[int], int]) -> Iterato
         return
     lines = [line_of(miss.place) for miss in wild]
     cases = "; ".join(
-        f"line {line:,} got {miss.predicted:,.6g} for an actual {miss.actual:,.6g}"
+        f"line {line:,} got {_amount(miss.predicted)} for an actual {_amount(miss.actual)}"
         for line, miss in zip(lines, wild, strict=True)
     )
     yield Notice(
@@ -62,3 +62,7 @@ def wild_predictions(wild: list[Miss], line_of: Callable[[int], int]) -> Iterato
         message=f"Most of the held-out error comes from {counted(len(wild), 'row')}: {cases}. Look there for a feature "
         "that lies far from the other rows' values, and correct it or use its log.",
     )
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"

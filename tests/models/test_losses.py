@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from core.losses import Huber, Logistic, Loss, Multinomial, Poisson, Squared
+from core.losses import Binomial, Huber, Logistic, Loss, Multinomial, Poisson, Squared
 
-LOSSES = [Squared(), Huber(1.3), Logistic(), Multinomial(3), Poisson()]
+LOSSES = [Squared(), Huber(1.3), Logistic(), Binomial(), Multinomial(3), Poisson()]
 Y = np.array([0.0, 1.0, 1.0, 0.0, 1.0])
 STEP = 1e-6  # central differences are then good to about 1e-9
 
@@ -21,7 +21,7 @@ def some_eta(loss):
 
 
 def test_the_list_holds_every_loss():
-    assert {type(loss) for loss in LOSSES} == set(Loss.__subclasses__())
+    assert {type(loss) for loss in LOSSES} == {*Loss.__subclasses__(), *Logistic.__subclasses__()}
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)

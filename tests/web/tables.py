@@ -51,11 +51,11 @@ def cases():
         "chance": ({"x": x, "y": yes}, {"positive": "no"}, f"fit {two}"),
         "chance by label": ({"town": town, "y": yes == "yes"}, {}, f"fit {two}"),
         "separated": ({"x": x, "y": x > 5}, {}, f"fit {two}"),
-        "boundary": ({"x": x, "z": z, "y": yes}, {"degree": 2, "threshold": 0.7}, f"boundary {two}"),
-        "grades": ({"x": x, "z": z, "y": grades}, {}, f"boundary {many}"),
+        "boundary": ({"x": x, "z": z, "y": yes}, {"degree": 2, "threshold": 0.7}, f"boundary importance {two}"),
+        "grades": ({"x": x, "z": z, "y": grades}, {}, f"boundary importance {many}"),
         "grades by one": ({"x": x, "y": grades}, {}, f"fit {many}"),
-        "hostile": ({MARKUP: x, SHELL: town, "__proto__": z, LONG: x + z + noise}, {}, numbers),
-        "hostile classes": ({LONG: x, "$a$ \x07 $b$": z, MARKUP: town}, {}, f"boundary {many}"),
+        "hostile": ({MARKUP: x, SHELL: town, "__proto__": z, LONG: x + z + noise}, {}, f"importance {numbers}"),
+        "hostile classes": ({LONG: x, "$a$ \x07 $b$": z, MARKUP: town}, {}, f"boundary importance {many}"),
     }
     return {name: (table(columns), options, plots) for name, (columns, options, plots) in made.items()} | {
         "perfect": (line(), {}, f"fit {numbers}"),

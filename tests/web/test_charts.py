@@ -1,15 +1,19 @@
 """What charts and sentences claim, against outside answers."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
-from app.web import effects, scores, words
+from app.web import effects, words
 from app.web.charts import svg
 from app.web.charts.canvas import PlainTicks
 from app.web.charts.catalogue import draw
+from app.web.report import report
+from app.web.verdict import verdict
 from core.options import TrainOptions
 from core.tables import File, read_table
 from core.train import train
@@ -71,15 +75,56 @@ def test_an_effect_does_not_depend_on_the_unit(fitted):
     assert metres.size == pytest.approx(millimetres.size)
 
 
-def test_sentences_are_kept_for_terms_that_can_be_read_alone(fitted):
+@pytest.fixture
+def told(fitted):
     def told(content, **options):
         model = fitted(content, **options).model
         return list(effects.readings(model, effects.strongest(model)))
 
+    return told
+
+
+def test_sentences_are_kept_for_terms_that_can_be_read_alone(told):
     assert told("perfect") == ["When x is 1 higher, y is 2 higher."]
     halving = table({"x": np.arange(30) / 2, "y": 0.5 ** (np.arange(30) / 2)})
     assert told(halving, target="log(y)") == ["When x is 1 higher, y is 50% lower."]
     assert told("curve") == []
+
+
+@pytest.mark.parametrize("options", [{}, {"l2": 0.01}, {"l1": 0.001}])
+def test_sentences_tell_only_of_effects_that_stand_apart(told, options):
+    size, shape, idle, noise = np.random.default_rng(0).normal(size=(4, 1000)).round(3)
+    days = np.datetime64("2020-01-01") + np.arange(1000)
+    columns = {"weight": size, "width": size + shape / 8, "idle": idle, "day": days}
+    sentences = told(table(columns | {"y": 9 * size + np.arange(1000) / 100 + noise}), **options)
+    assert len(sentences) == 2 and "weight" in sentences[0] and "width" in sentences[0]
+    assert "cannot be told apart" in sentences[0]
+    assert re.fullmatch(r"When day is one year later, y is 3\.[5-7]\d? higher\.", sentences[1])
+
+
+def test_a_rare_level_does_not_outrank_a_common_cause(fitted):
+    sex, port = np.arange(800) % 2, np.where(np.arange(800) < 2, "rare", "usual")
+    y = sex + 6 * (port == "rare") + np.random.default_rng(0).normal(size=800) / 4
+    model = fitted(table({"port": port, "sex": sex, "y": y})).model
+    assert model.effects[0]["columns"] == ["sex"] and effects.strongest(model)[0].term.name == "sex"
+
+
+@pytest.mark.parametrize("threshold", [0.05, 0.5])
+def test_a_verdict_on_a_rare_class_shows_what_it_rests_on(fitted, threshold):
+    x, noise = np.random.default_rng(0).logistic(size=(2, 3000)).round(2)
+    model = fitted(table({"x": x, "y": x / 2 + noise > 3.4}), threshold=threshold).model
+    found, scores = verdict(model), model.metrics.validation
+    assert found.sound and found.own.percent < found.guess.percent
+    said = " ".join(found.sentences)
+    assert f"threshold of {threshold:.0%}" in said and f"found {words.percent(scores['recall'])}" in said
+    assert words.percent(scores["accuracy"]) not in said
+
+
+def test_an_odds_ratio_is_printed_beside_its_own_interval(fitted):
+    model = fitted("chance").model
+    low, high = (words.number(np.exp(model.coefficients[1][end])) for end in ("ci_low", "ci_high"))
+    ratio = words.number(model.coefficients[1]["odds_ratio"])
+    assert re.search(rf">{ratio}</td>\s*<td[^>]*>{low} to {high}<", report(model, None, fragment=True))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +137,7 @@ def test_sentences_are_kept_for_terms_that_can_be_read_alone(fitted):
     ],
 )
 def test_the_verdict_does_not_flatter(fitted, case, options, headline):
-    assert scores.verdict(fitted(case, **options).model).headline.startswith(headline)
+    assert verdict(fitted(case, **options).model).headline.startswith(headline)
 
 
 @pytest.mark.parametrize(

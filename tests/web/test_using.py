@@ -117,7 +117,7 @@ def test_a_model_is_named_saved_deleted_and_imported_again(page, server):
 
     pick(page, "Import a model", file, "model.json")
     assert shown_model(page, server)["equation"] == model["equation"]
-    expect(page.locator("figure")).to_have_count(1)
+    expect(page.locator("figure")).to_have_count(2)
     page.goto(f"/#/models/{model['id']}")
     expect(page.get_by_role("alert")).to_contain_text("No model has the id")
 

@@ -10,6 +10,7 @@ from core.sample import Sample
 
 _OF_MODEL: dict[Plot, Callable[[Model], Chart]] = {
     "confusion": classes.confusion,
+    "importance": terms.importance,
     "coefficients": terms.coefficients,
     "loss": losses.loss,
 }

@@ -20,7 +20,8 @@ _ROUNDING = 1e-12  # a relative distance that means nothing
 
 
 def loss(model: Model) -> Chart:
-    caption = "The loss is the error that the solver makes smaller. A curve that has flattened has finished learning."
+    outcome = "This one came to rest at the lowest there is." if model.fit.converged else "This one stopped short."
+    caption = f"The loss is the error that the solver makes smaller. {outcome}"
     return Chart(_curves([model], [_losses(model)], "Loss"), "How the fit was reached", caption)
 
 

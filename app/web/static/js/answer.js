@@ -44,7 +44,8 @@ function drivers(model, target, prediction, { contributions }) {
   const yardstick = yardstickOf(model);
   const isYardstick = yardstick === prediction;
   const against = yardstick === undefined ? "" : ` against “${yardstick}”`;
-  const subject = model.classes ? `the odds of “${model.positive ?? prediction}”${against}` : "the answer";
+  const outcome = model.classes ? ` of “${model.positive ?? prediction}”${against}` : "";
+  const subject = model.family === "logistic" ? `the odds${outcome}` : "the answer";
   const exposure = model.columns.find((column) => column.role === "exposure");
   const average = exposure ? `an average row whose ${exposure.name} is 1` : "an average row";
   const explanation = isYardstick

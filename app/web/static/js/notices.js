@@ -11,6 +11,8 @@ const WORDINGS = {
   sheet: (name) => `Use the sheet ${name}`,
   decimal: (mark) => `Read “${mark}” as the decimal mark`,
   missing_values: (codes) => (codes[0] === "none" ? "The values are real" : `Treat ${codes.join(", ")} as a gap`),
+  missing: () => "Leave out rows with gaps",
+  l2: (strength) => (strength === 0 ? "Fit with no penalty" : "Let fitline choose a penalty"),
   standard_errors: (kind) => `Use ${kind} standard errors`,
   learning_rate: (rate) => (rate === null ? "Let fitline choose the steps" : `Use a learning rate of ${rate}`),
   types: (columns) =>

@@ -1,0 +1,87 @@
+# Makes a synthetic table, and records what R says of it. Run `Rscript record.R` in this folder.
+# It needs the packages MASS, nnet, sandwich and jsonlite.
+set.seed(1)
+n <- 150
+x <- round(rnorm(n, 50, 10), 2)
+z <- round(0.05 * x + rnorm(n), 3)
+g <- sample(c("east", "north", "west"), n, replace = TRUE)
+eta <- 0.06 * (x - 50) - 0.5 * (z - 2.5) + 0.7 * (g == "north")
+w <- sample(1:6, n, replace = TRUE)
+years <- round(runif(n, 0.5, 3), 2)
+table <- data.frame(
+  x, z, g, w, years,
+  twice = 2 * x,
+  gappy = ifelse(runif(n) < 0.1, NA, z),
+  amount = round(exp(3 + eta / 2 + rnorm(n, sd = 0.4)), 2),
+  wild = round(5 + 2 * eta + rt(n, 2), 3),
+  yes = rbinom(n, 1, plogis(eta)),
+  share = rbinom(n, w, plogis(eta)) / w,
+  count = rpois(n, years * exp(eta / 2)),
+  class = cut(eta + rlogis(n), c(-Inf, -0.7, 0.9, Inf), c("a", "b", "c"))
+)
+write.csv(table, "table.csv", row.names = FALSE, quote = FALSE, na = "")
+table <- read.csv("table.csv")
+exact <- glm.control(epsilon = 1e-14, maxit = 100)
+
+of_lm <- function(fit) {
+  told <- summary(fit)
+  list(
+    estimate = coef(told)[, 1], std_error = coef(told)[, 2], p_value = coef(told)[, 4],
+    ci_low = na.omit(confint(fit))[, 1], ci_high = na.omit(confint(fit))[, 2],
+    scores = list(r2 = told$r.squared, residual_std_error = told$sigma, log_likelihood = c(logLik(fit)), aic = AIC(fit))
+  )
+}
+
+of_glm <- function(fit) {
+  fit <- update(fit, start = coef(fit)) # R's errors come from the step before its last
+  told <- summary(fit)
+  list(
+    estimate = coef(told)[, 1], std_error = coef(told)[, 2], p_value = coef(told)[, 4],
+    ci_low = confint.default(fit)[, 1], ci_high = confint.default(fit)[, 2],
+    scores = list(log_likelihood = c(logLik(fit)), aic = AIC(fit), deviance = deviance(fit)),
+    predictions = if (!all(fit$y %in% 0:1)) fitted(fit)[1:5]
+  )
+}
+
+of_rlm <- function(fit) {
+  told <- summary(fit)
+  list(estimate = coef(told)[, 1], std_error = coef(told)[, 2], scores = list(residual_std_error = fit$s))
+}
+
+robust <- function(fit) list(estimate = coef(fit), std_error = sqrt(diag(sandwich::vcovHC(fit, type = "HC1"))))
+
+plain <- lm(amount ~ x + z + g, table)
+weighted <- lm(amount ~ x + z + g, table, weights = w)
+logs <- of_lm(lm(log(amount) ~ x + z + g, table))
+names(logs$scores)[1] <- "log_r2"
+logistic <- glm(yes ~ x + z + g, binomial, table, control = exact)
+counts <- glm(count ~ x + z + g + offset(log(years)), poisson, table, control = exact)
+classes <- nnet::multinom(class ~ x + z + g, table, reltol = 1e-16, maxit = 1000, trace = FALSE)
+
+recorded <- list(
+  version = R.version.string,
+  lm = c(of_lm(plain), list(intervals = unname(predict(plain, table[1:5, ], interval = "prediction")[, 2:3]))),
+  lm_weighted = c(of_lm(weighted), list(
+    intervals = unname(predict(weighted, table[1:5, ], interval = "prediction", weights = table$w[1:5])[, 2:3])
+  )),
+  lm_without_intercept = of_lm(lm(amount ~ 0 + x + z + g, table)),
+  lm_in_logs = logs,
+  lm_with_terms = of_lm(lm(amount ~ x + z + g + I(x^2) + log(years) + x:g, table)),
+  lm_with_gaps = of_lm(lm(amount ~ x + gappy, table)),
+  lm_aliased = of_lm(lm(amount ~ x + z + twice, table)),
+  lm_robust = robust(weighted),
+  logistic = of_glm(logistic),
+  logistic_weighted = of_glm(glm(yes ~ x + z + g, binomial, table, weights = w, control = exact)),
+  logistic_robust = robust(update(logistic, start = coef(logistic))),
+  shares = of_glm(glm(share ~ x + z + g, binomial, table, weights = w, control = exact)),
+  poisson = of_glm(counts),
+  poisson_robust = robust(update(counts, start = coef(counts))),
+  multinom = list(
+    estimate = c(t(coef(classes))), std_error = c(t(summary(classes)$standard.errors)),
+    scores = list(aic = AIC(classes), deviance = deviance(classes))
+  ),
+  rlm = of_rlm(MASS::rlm(wild ~ x + z + g, table, acc = 1e-13, maxit = 500)),
+  rlm_repeated = of_rlm(MASS::rlm(wild ~ x + z + g, table[rep(1:n, w), ], acc = 1e-13, maxit = 500))
+)
+recorded <- lapply(recorded, function(each) if (is.list(each)) Filter(Negate(is.null), each) else each)
+jsonlite::write_json(recorded, "recorded.json", digits = I(12), auto_unbox = TRUE, pretty = TRUE)
