@@ -41,8 +41,8 @@ def _from_format_1(model: Json) -> Json:
     blueprint = Blueprint.model_validate(predictor["blueprint"])
     deviations = _guess_deviations(blueprint, predictor["means"])
 
-    for column in predictor["blueprint"]["inputs"]:
-        if column["type"] == "date":
+    for column in (*predictor["blueprint"]["inputs"], predictor["target"]["column"]):
+        if column["type"] == "date" or column["date_format"]:  # a time of day may carry an offset too
             column["zone"] = "UTC"
     predictor["weights"] = None  # every new row counted as weight 1
     if predictor["uncertainty"]:

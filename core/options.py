@@ -24,7 +24,9 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by number from 1.")
     header_row: int | None = Field(default=None, ge=1, description="The line that holds the column names, from 1.")
     missing_values: List[str] | None = Field(
-        default=None, description="Codes that mean a gap, such as `-999`; or `none`, to stop their detection."
+        default=None,
+        description="Codes that mean a gap, such as `-999`, or `age=998,999` for one column; or `none`, to stop their "
+        "detection, and `price=none` in one column.",
     )
     types: Dict[str | List[str | int | float]] = Field(
         default={},

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from core import names
-from core.errors import InvalidOption, MissingCode, TargetNeeded
+from core.errors import InvalidOption, TargetNeeded
 from core.features.formulas import Formula, parse
 from core.notices import Notice, counted, listing
 from core.options import TrainOptions
 from core.table import Column, Profile, Table
+from core.tables.missing_codes import blanked_notice, blanked_target_error
 from core.usable import Usable
 
 _LOG = re.compile(r"\s*(?:log|ln)\s*\((.+)\)\s*", re.IGNORECASE | re.DOTALL)
@@ -80,7 +81,7 @@ def assign_roles(table: Table, options: TrainOptions, notices: list[Notice]) -> 
 
     used = operands | {column.name for column in features}
     for name in (name for name in profiles if name in used or name in {target.name}.union(*uses.values())):
-        _check_readable(profiles[name], name == target.name, notices)
+        _check_readable(profiles[name], name == target.name, options, notices)
     for option, column in (("weights", weights), ("exposure", exposure)):
         if column and column.type != "number":
             raise InvalidOption(f"{option} needs numbers, but '{column.name}' is a {column.type} column.", column.name)
@@ -160,19 +161,12 @@ def _useless(profile: Profile, rows: int, wanted: bool) -> str | None:
     return None
 
 
-def _check_readable(profile: Profile, is_target: bool, notices: list[Notice]) -> None:
+def _check_readable(profile: Profile, is_target: bool, options: TrainOptions, notices: list[Notice]) -> None:
     if profile.ambiguity:
         raise profile.ambiguity
     notices += profile.notices
     if profile.missing_code is None:
         return
-    name, code = profile.column.name, f"{profile.missing_code:.0f}"
     if is_target:
-        raise MissingCode(
-            f"The target '{name}' often holds {code}, which looks like a code for a missing value. "
-            f"Set missing_values={code} to leave those rows out, or missing_values=none if the values are real.",
-            name,
-            fixes=[{"missing_values": [code]}, {"missing_values": ["none"]}],
-        )
-    message = f"In '{name}', {code} is read as a gap. If the values are real, set missing_values=none."
-    notices.append(Notice(code="missing_code", column=name, message=message, fixes=[{"missing_values": ["none"]}]))
+        raise blanked_target_error(profile.column, options.missing_values or [])
+    notices.append(blanked_notice(profile.column))

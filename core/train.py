@@ -200,11 +200,12 @@ def _columns(table: Table, prepared: Prepared) -> list[ColumnSummary]:
 def _settled(options: TrainOptions, prepared: Prepared, notices: list[Notice]) -> TrainOptions:
     """The options with what was guessed written in, so that they give the same model again."""
     roles, inputs = prepared.roles, prepared.blueprint.inputs
-    # Calling these categories would keep their spellings apart.
     merged = {notice.column for notice in notices if notice.code == "labels_merged"}
     types: dict[str, str | list[str | int | float]] = {}
     for column in (*inputs, roles.target):
-        if column.name not in merged:
+        # A declared category takes its labels as they are spelt, which these were not.
+        was_tidied = column.type == "category" and (column.name in merged or column.missing_values)
+        if not was_tidied:
             types[column.name] = (column.type == "date" and column.date_format) or column.type
     used = {column.name for column in inputs}
     features = [column.name for column in roles.features if column.name in used]

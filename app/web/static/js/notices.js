@@ -10,7 +10,7 @@ const WORDINGS = {
   positive: (label) => `Count “${label}” as yes`,
   sheet: (name) => `Use the sheet ${name}`,
   decimal: (mark) => `Read “${mark}” as the decimal mark`,
-  missing_values: (codes) => (codes[0] === "none" ? "The values are real" : `Treat ${codes.join(", ")} as a gap`),
+  missing_values: (codes) => missingValues(codes.at(-1)),
   missing: () => "Leave out rows with gaps",
   l2: (strength) => (strength === 0 ? "Fit with no penalty" : "Let fitline choose a penalty"),
   standard_errors: (kind) => `Use ${kind} standard errors`,
@@ -20,6 +20,12 @@ const WORDINGS = {
       .map((type) => typeName(type).toLowerCase())
       .join(", ")}`,
 };
+
+/** A fix puts its own entry last: `none`, `-999`, or either after a column's name and `=`. */
+function missingValues(entry) {
+  const codes = entry.slice(entry.lastIndexOf("=") + 1);
+  return codes === "none" ? "The values are real" : `Treat ${codes.replaceAll(",", ", ")} as a gap`;
+}
 
 export const typeName = (type) => (Array.isArray(type) ? type.join(" < ") : (types[type] ?? dateFormat(type)));
 
