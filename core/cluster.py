@@ -7,20 +7,21 @@ import asyncio
 import operator
 import pickle
 import uuid
+import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial, reduce
-from importlib.metadata import distributions, version
 from itertools import accumulate, chain, pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 import numpy as np
 from distributed import Client, Future, KilledWorker, Security, as_completed, rpc
-from distributed.client import ClosedClientError
+from distributed.client import ClosedClientError, VersionsDict
 from distributed.comm.core import CommClosedError
+from distributed.versions import VersionMismatchWarning
 
 from core.blocks import Blocks, Stream
 from core.errors import ClusterUnavailable
@@ -28,7 +29,19 @@ from core.errors import ClusterUnavailable
 T = TypeVar("T")
 U = TypeVar("U")
 
-PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 5  # with the scheduler
+WORKER_WAIT_SECONDS = 5
+# Functions, tasks and blocks travel as pickles, so these must agree, in so many parts of their version or in all.
+_SAME_RELEASE = {
+    "python": 2,
+    "fitline": None,
+    "distributed": 2,
+    "dask": 2,
+    "cloudpickle": 1,
+    "numpy": 1,
+    "pandas": 1,
+    "pyarrow": 1,
+}
 
 
 @contextmanager
@@ -36,12 +49,14 @@ def connect(address: str) -> Iterator["Cluster"]:
     """The cluster drops all of this work when the connection closes, even if that is because this process is killed."""
     try:
         asyncio.run(_greet(address))
-        client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="fitline")
+        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # compared below
+            client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="fitline")
     except (OSError, ValueError):
         raise ClusterUnavailable("The Dask scheduler cannot be reached. Check its address, or try again.") from None
     try:
         with _reaching():
-            _check(client)
+            _wait_for_a_worker(client)
+            _compare_versions(client)
         yield Cluster(client)
     finally:
         client.close()
@@ -56,18 +71,33 @@ async def _greet(address: str) -> None:
         await scheduler.identity()
 
 
-def _check(client: Client) -> None:
+def _wait_for_a_worker(client: Client) -> None:
     try:
-        client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
     except TimeoutError:
         raise ClusterUnavailable("The Dask cluster has no workers. Start some, then try again.") from None
-    own = version("fitline")
 
-    def differs() -> bool:  # a nested function travels whole, so it also runs where fitline is absent
-        return own not in [package.version for package in distributions(name="fitline")]
 
-    if client.run_on_scheduler(differs) or any(client.run(differs, on_error="ignore").values()):
-        raise ClusterUnavailable(f"The Dask scheduler and all its workers need fitline {own}. Install it there.")
+def _compare_versions(client: Client) -> None:
+    """Before any function is sent: bytecode from another Python crashes the process that runs it."""
+    packages = [name for name in _SAME_RELEASE if name != "python"]  # which is reported unasked
+    reported = cast(VersionsDict, client.get_versions(packages=packages))
+    own = reported["client"]["packages"]
+    machines = [("The Dask scheduler", reported["scheduler"])]
+    machines += [("A Dask worker", versions) for versions in reported["workers"].values()]
+    for machine, versions in machines:
+        for package, parts in _SAME_RELEASE.items():
+            theirs = versions["packages"].get(package)
+            if _release(theirs, parts) != _release(own[package], parts):
+                found = f"{package} {theirs}" if theirs else f"no {package}"
+                raise ClusterUnavailable(
+                    f"{machine} has {found}, and this server has {package} {own[package]}. "
+                    "Give the scheduler and all its workers the server's environment, and restart them."
+                )
+
+
+def _release(version: str | None, parts: int | None) -> list[str]:
+    return (version or "").split(".")[:parts]
 
 
 @contextmanager

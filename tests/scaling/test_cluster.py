@@ -5,11 +5,11 @@ import os
 import socket
 import subprocess
 import sys
-import time
+from contextlib import contextmanager
 
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, versions
 
 from core import cluster
 from core.errors import ClusterUnavailable
@@ -30,7 +30,7 @@ class Dask:
 
     def __enter__(self):
         self._start("scheduler", "--port", str(self.port))
-        self.client = Client(self.address, timeout=30, set_as_default=False)
+        self.client = Client(self.address, timeout=120, set_as_default=False)
         return self
 
     def __exit__(self, *_):
@@ -48,11 +48,17 @@ class Dask:
     def have_workers(self, count):
         for _ in range(count - len(self.client.nthreads())):
             self._start("worker", self.address, "--nthreads", "1", "--no-nanny", "--local-directory", self.folder)
-        self.client.wait_for_workers(count, timeout=30)
+        self.client.wait_for_workers(count, timeout=120)
 
     def held(self):
         """How many results each worker holds."""
         return list(self.client.run(lambda dask_worker: len(dask_worker.data)).values())
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """On a busy machine, a scheduler that is merely slow must not pass for a silent one."""
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 120)
 
 
 @pytest.fixture(scope="module")
@@ -97,10 +103,49 @@ def test_a_worker_that_is_killed_mid_fit_has_its_blocks_made_again(dask, parts):
     dask.have_workers(2)
 
 
-def test_a_cluster_with_another_version_is_refused(dask, monkeypatch):
-    monkeypatch.setattr(cluster, "version", lambda name: "0.0.1")
-    with pytest.raises(ClusterUnavailable, match=r"need fitline 0\.0\.1"), cluster.connect(dask.address):
-        pass
+@contextmanager
+def reporting(run, package, version):
+    """Makes the processes that `run` reaches report another version of a package."""
+
+    def pretend():
+        real = versions.get_package_info
+        versions.get_package_info = lambda names: real(names) | {package: version}
+        versions.real_package_info = real
+
+    def restore():
+        versions.get_package_info = versions.real_package_info
+
+    run(pretend)
+    try:
+        yield
+    finally:
+        run(restore)
+
+
+@pytest.mark.parametrize(
+    ("machine", "package", "version", "said"),
+    [
+        ("scheduler", "python", "3.99.0.final.0", "scheduler has python 3.99"),
+        ("scheduler", "fitline", None, "scheduler has no fitline"),
+        ("scheduler", "distributed", "2020.12.0", "scheduler has distributed 2020"),
+        ("worker", "python", "3.99.0.final.0", "worker has python 3.99"),
+        ("worker", "fitline", "0.0.1", "worker has fitline 0.0.1"),
+        ("worker", "numpy", "1.26.4", "worker has numpy 1.26"),
+    ],
+)
+def test_another_version_is_refused_before_any_code_is_sent(dask, monkeypatch, machine, package, version, said):
+    run = dask.client.run_on_scheduler if machine == "scheduler" else dask.client.run
+    with reporting(run, package, version), monkeypatch.context() as patch:
+        for sender in "run", "run_on_scheduler", "submit", "map":
+            patch.setattr(Client, sender, None)
+        with pytest.raises(ClusterUnavailable, match=said), cluster.connect(dask.address):
+            pass
+
+
+def test_another_patch_of_python_will_do(dask):
+    patched = f"{sys.version_info.major}.{sys.version_info.minor}.99.final.0"
+    with reporting(dask.client.run, "python", patched), cluster.connect(dask.address) as executor:
+        assert executor.load([lambda: 21]).gather(lambda number: 2 * number) == [42]
 
 
 def test_over_http(dask, parts, tmp_path, s3_env):
@@ -124,19 +169,24 @@ def test_over_http(dask, parts, tmp_path, s3_env):
         until(lambda: not any(dask.held()))
 
 
-def test_a_cluster_that_is_absent_silent_idle_or_lost_is_reported(tmp_path, monkeypatch):
+def test_a_scheduler_that_is_absent_or_silent_is_reported(monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
-    dask = Dask(tmp_path)
-    with pytest.raises(ClusterUnavailable, match="cannot be reached"), cluster.connect(dask.address):
-        pass
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(ClusterUnavailable, match="cannot be reached"):
-        cluster.connect(f"tcp://127.0.0.1:{silent.getsockname()[1]}").__enter__()
-    with dask:
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for port in free_port(), silent.getsockname()[1]:
+            with pytest.raises(ClusterUnavailable, match="be reached"), cluster.connect(f"tcp://127.0.0.1:{port}"):
+                pass
+
+
+def test_a_cluster_that_is_idle_or_lost_is_reported(tmp_path, monkeypatch):
+    with Dask(tmp_path) as dask:
+        monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 0.1)
         with pytest.raises(ClusterUnavailable, match="no workers"), cluster.connect(dask.address):
             pass
         dask.have_workers(1)
         dask.client.close()
+        monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 10)  # the client also spends this on trying to reconnect
         with pytest.raises(ClusterUnavailable, match="lost"), cluster.connect(dask.address) as executor:
             blocks = executor.load([lambda: 30])
             dask.processes[0].kill()
-            blocks.gather(time.sleep)
+            dask.processes[0].wait()
+            blocks.gather(str)
