@@ -1,4 +1,4 @@
-# Each target does its own set-up in .venv. It needs Python 3.11 or newer: `make run PYTHON=python3.12` picks one.
+# Each target does its own set-up in .venv. It needs Python 3.11 to 3.14: `make run PYTHON=python3.12` picks one.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -37,6 +37,7 @@ clean:
 
 $(VENV)/made:
 	@$(PYTHON) -c 'import sys; sys.exit("fitline needs Python 3.11 or newer." if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 15) or print("Some libraries have no wheels for this Python. If their build fails: make clean run PYTHON=python3.14")'
 	$(PYTHON) -m venv $(VENV)
 	@touch $@
 
