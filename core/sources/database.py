@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import compress
 from types import NoneType
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
@@ -15,15 +15,18 @@ import sqlalchemy as sql
 
 from core.blocks import Executor
 from core.cells import PADDING
-from core.errors import InvalidOption, SourceUnavailable
+from core.errors import InvalidOption, SourceUnavailable, UnreadableFile
 from core.notices import listing
 from core.options import ReadOptions
+from core.sources import dialects
+from core.sources.dialects import Dialect, Selected
+from core.sources.needed import needed_columns
 from core.table import Source, Table
 from core.tables.columnar import as_cells
 from core.tables.grid import Chunk, Grid, Header, Limits, Task
+from core.tables.hints import file_columns
 from core.tables.reading import Progress, read_grid
 
-CONNECT_SECONDS = 5
 _CELL_BYTES = 32  # as a Python object
 _TYPED = ({int, float}, {int, Decimal}, {str}, {bytes}, {bool}, {date}, {datetime}, {timedelta})
 
@@ -31,69 +34,99 @@ _TYPED = ({int, float}, {int, Decimal}, {str}, {bytes}, {bool}, {date}, {datetim
 def read_database(
     url: str, name: str, options: ReadOptions, limits: Limits, executor: Executor, progress: Progress
 ) -> Table:
-    with _reaching(), _connect(url) as connection:
-        query = _query(connection, name)
-        titles = [str(title).strip(PADDING) for title in connection.execute(query.limit(0)).keys()]  # noqa: SIM118
-        limits.check_width(len(titles))
-        size = limits.rows_per_block(_CELL_BYTES * len(titles))
+    """Columns that the options rule out are not fetched. They stay in the table, empty, so that it keeps its names."""
+    dialect, connection = _connect(url)
+    with _reading(dialect, name), connection:
+        for setting in dialect.session_settings:
+            connection.exec_driver_sql(setting)
+        key = _key_of(connection, dialect, name)
+        columns = dialect.columns(connection, name)
+        if not columns:
+            raise UnreadableFile(f"The source's user can read no column of {listing([name])}. Grant it SELECT.")
+        limits.check_width(len(columns))
+        header = Header([title.strip(PADDING) for title in columns], [()] * len(columns))
+        needed = needed_columns(file_columns(header), options)
+        query = _query(name, columns, needed, key)
+        size = limits.rows_per_block(_CELL_BYTES * len(columns))
 
         def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
             done = 0
             with connection.execute(query, execution_options={"yield_per": size}) as result:
                 for rows in result.partitions():
                     # Counting the rows would cost a second scan, so the share only shows that there is progress.
-                    yield partial(_chunk, rows, done + 1), done / (done + 50 * size)
+                    yield partial(_chunk, rows, needed, done + 1), done / (done + 50 * size)
                     done += len(rows)
 
-        grid = Grid(Header(titles, [()] * len(titles)), [chunks], lambda: Source(format="sql"))
+        grid = Grid(header, [chunks], lambda: Source(format="sql"))
         return read_grid(grid, options, executor, (), progress)
 
 
-@contextmanager
-def _reaching() -> Iterator[None]:
-    """Errors are named by kind only: a driver's message may hold the host, the user or the whole URL."""
+def _connect(address: str) -> tuple[Dialect, sql.Connection]:
     try:
-        yield
-    except sql.exc.SQLAlchemyError as error:
-        kind = type(getattr(error, "orig", None) or error).__name__
-        raise SourceUnavailable(f"The source's database cannot be reached or read ({kind}).") from None
-
-
-def _connect(address: str) -> sql.Connection:
-    try:
-        engine = sql.create_engine(_guarded(sql.make_url(address)), poolclass=sql.NullPool)
+        url = sql.make_url(address)
+        dialect = dialects.dialect_of(url)
+        return dialect, sql.create_engine(dialect.completed(url), poolclass=sql.NullPool).connect()
     except ModuleNotFoundError as error:
         raise SourceUnavailable(f"The source's database needs the driver {error.name}. Install it.") from None
     except ValueError:
         raise SourceUnavailable("The source's URL is malformed. Percent-encode signs in its password.") from None
-    return engine.connect().execution_options(postgresql_readonly=True)
+    except sql.exc.SQLAlchemyError as error:
+        raise _unavailable(error) from None
 
 
-def _guarded(url: sql.URL) -> sql.URL:
-    """Left to themselves, SQLite creates a file that is missing, and PostgreSQL waits minutes for a silent host."""
-    if url.get_backend_name() == "sqlite" and "uri" not in url.query:
-        return url.set(database=f"file:{quote(url.database or '')}").update_query_dict({"mode": "ro", "uri": "true"})
-    if url.get_driver_name().startswith("psycopg") and "connect_timeout" not in url.query:
-        return url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS)})
-    return url
+@contextmanager
+def _reading(dialect: Dialect, name: str) -> Iterator[None]:
+    """An outage is worth another try. What the database refuses, or holds but cannot give, is not."""
+    try:
+        yield
+    except (sql.exc.DBAPIError, UnicodeDecodeError) as error:
+        if isinstance(error, sql.exc.DBAPIError) and (error.connection_invalidated or dialect.may_pass(error)):
+            raise _unavailable(error) from None
+        kind = _kind_of(error)
+        if kind in ("CharacterNotInRepertoire", "UnicodeDecodeError"):
+            advice = "Its text is not UTF-8: name the encoding in the source's URL, as in ?client_encoding=win1252."
+        else:
+            advice = "Check that the source's user can select from it, or leave out the column at fault with exclude."
+        raise UnreadableFile(f"The database cannot give the rows of {listing([name])} ({kind}). {advice}") from None
+    except sql.exc.SQLAlchemyError as error:
+        raise _unavailable(error) from None
 
 
-def _query(connection: sql.Connection, name: str) -> sql.Select[Any]:
-    """Only a name that the database itself lists is used, and it is quoted. That leaves out its own catalogues."""
+def _unavailable(error: Exception) -> SourceUnavailable:
+    return SourceUnavailable(f"The source's database cannot be reached or read ({_kind_of(error)}).")
+
+
+def _kind_of(error: Exception) -> str:
+    """All that may be shown of an error. A driver's message may hold the host, the user or the whole URL."""
+    cause = getattr(error, "orig", None) or error
+    kind, number = type(cause).__name__, dialects.error_number(cause)
+    return f"{kind} {number}" if number else kind
+
+
+def _key_of(connection: sql.Connection, dialect: Dialect, name: str) -> list[str]:
+    """The primary key's columns. Only a name that the database itself lists passes, which leaves out its catalogues."""
     inspector = sql.inspect(connection)
-    tables, views = inspector.get_table_names(), inspector.get_view_names()
-    with suppress(NotImplementedError):
-        views = views + inspector.get_materialized_view_names()
-    if name not in tables + views:
-        raise InvalidOption(f"The source has no table or view {listing([name])}. Give its exact name, with no schema.")
+    if name in inspector.get_table_names():
+        return dialect.key(inspector, name)
+    if name in dialect.views(inspector):
+        return []
+    raise InvalidOption(f"The source has no table or view {listing([name])}. Give its exact name, with no schema.")
+
+
+def _query(name: str, columns: dict[str, Selected], needed: list[bool], key: list[str]) -> sql.Select[Any]:
+    # With nothing needed, the options name no real column. The training will say so, once it has some rows.
+    selected = list(compress(columns.values(), needed)) or [sql.null()]
+    # Labels of our own, so that ORDER BY means the table's columns, and no name is too long.
+    labelled = [cells.label(f"fitline_{place}") for place, cells in enumerate(selected)]
     # Folds go by a row's place, so the same table must come in the same order.
-    key = inspector.get_pk_constraint(name)["constrained_columns"] if name in tables else []
-    table = sql.table(sql.quoted_name(name, True), *(sql.column(sql.quoted_name(column, True)) for column in key))
-    return sql.select(sql.literal_column("*")).select_from(table).order_by(*table.columns)
+    order = map(dialects.column, key) if set(key) <= set(columns) else ()
+    return sql.select(*labelled).select_from(dialects.table(name)).order_by(*order)
 
 
-def _chunk(rows: Sequence[Sequence[object]], first_row: int) -> Chunk:
-    columns = [as_cells(_typed(values)) for values in zip(*rows, strict=True)]
+def _chunk(rows: Sequence[Sequence[object]], needed: list[bool], first_row: int) -> Chunk:
+    fetched = zip(*rows, strict=True)
+    empty = pa.nulls(len(rows), pa.string())
+    columns = [as_cells(_typed(next(fetched))) if is_needed else empty for is_needed in needed]
     return Chunk(columns, np.arange(first_row, first_row + len(rows)))
 
 

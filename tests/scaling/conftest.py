@@ -1,17 +1,20 @@
+import getpass
 import os
 import secrets
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import pymysql
 import pytest
 
 pytest.register_assert_rewrite("tests.scaling.support")
 
 from tests.scaling.support import sales, write_parts  # noqa: E402
 from tests.service.conftest import bucket, compiled_kernels, s3_env, s3_port  # noqa: E402, F401
-from tests.service.support import free_port  # noqa: E402
+from tests.service.support import free_port, until  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -19,12 +22,15 @@ def parts(tmp_path_factory):
     return write_parts(sales(), tmp_path_factory.mktemp("lake") / "sales")
 
 
+def give_up(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """The URL of a PostgreSQL server of its own, on loopback."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if not initdb:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("PostgreSQL is not installed; on Debian: apt-get install postgresql")
     owner = "nobody" if os.name == "posix" and os.geteuid() == 0 else None  # it refuses to run as root
     port, password, control = free_port(), secrets.token_hex(8), Path(initdb).with_name("pg_ctl")
@@ -44,3 +50,34 @@ def postgres():
             yield f"postgresql://analyst:{password}@127.0.0.1:{port}/postgres"
         finally:
             run(control, "stop", "--pgdata=data", "--mode=immediate")
+
+
+@pytest.fixture(scope="session")
+def mariadb(tmp_path_factory):
+    """The URL of a MariaDB server of its own, on loopback."""
+    daemon = shutil.which("mariadbd") or shutil.which("mariadbd", path="/usr/sbin")
+    if not daemon or not shutil.which("mariadb-install-db"):
+        give_up("MariaDB is not installed; on Debian: apt-get install mariadb-server-core")
+    folder, port, password = tmp_path_factory.mktemp("maria"), free_port(), secrets.token_hex(8)
+    common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}", "--innodb-log-file-size=4M"]
+    subprocess.run(["mariadb-install-db", *common, "--skip-test-db"], check=True, capture_output=True)
+    (folder / "setup.sql").write_text(
+        "CREATE DATABASE crm CHARACTER SET utf8mb4;\n"
+        f"CREATE USER analyst@'127.0.0.1' IDENTIFIED BY '{password}';\n"
+        "GRANT ALL ON *.* TO analyst@'127.0.0.1' WITH GRANT OPTION;\n"
+    )
+    network = ["--bind-address=127.0.0.1", f"--port={port}", "--socket=socket", "--skip-name-resolve"]
+    command = [daemon, *common, *network, f"--init-file={folder}/setup.sql", f"--log-error={folder}/log"]
+
+    def is_up():
+        assert process.poll() is None, (folder / "log").read_text()
+        with suppress(pymysql.OperationalError):
+            pymysql.connect(host="127.0.0.1", port=port, user="analyst", password=password).close()
+            return True
+
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            until(is_up, seconds=120)
+            yield f"mysql+pymysql://analyst:{password}@127.0.0.1:{port}/crm"
+        finally:
+            process.kill()

@@ -1,14 +1,17 @@
 """Tables for the scaling tests, and what it means for two models to be the same."""
 
 import secrets
+from contextlib import contextmanager
 
 import boto3
 import numpy as np
 import pandas as pd
 import pytest
+import sqlalchemy as sql
 
 from core.blocks import Threads
 from core.options import TrainOptions
+from core.sources.database import read_database
 from core.sources.files import read_files
 from core.sources.folder import Folder
 from core.sources.paths import find
@@ -81,6 +84,16 @@ def upload(files):
 def read(folder, executor=None, path="*", **options):
     place, progress = Folder(folder), lambda stage, share: None
     return read_files(place, find(place, path), TrainOptions(**options), SMALL_BLOCKS, executor or Threads(), progress)
+
+
+@contextmanager
+def connected(url):
+    with sql.create_engine(url, poolclass=sql.NullPool, isolation_level="AUTOCOMMIT").connect() as connection:
+        yield connection
+
+
+def read_sql(url, name, **options):
+    return read_database(url, name, TrainOptions(**options), SMALL_BLOCKS, Threads(), lambda stage, share: None)
 
 
 def fit(folder, executor=None, **options):

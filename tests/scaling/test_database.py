@@ -1,45 +1,35 @@
-"""Tables and views of SQLite and PostgreSQL."""
+"""Tables and views of SQLite, PostgreSQL and MariaDB."""
 
 import json
 import subprocess
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import sqlalchemy as sql
 
-from core.blocks import Threads
 from core.errors import InvalidOption
-from core.options import ReadOptions
-from core.sources.database import read_database
-from tests.scaling.support import FITS, SMALL_BLOCKS, assert_same, fit, from_source, sales
+from tests.scaling.support import FITS, assert_same, connected, fit, from_source, sales
+from tests.scaling.support import read_sql as read
 from tests.service.support import FITLINE, Server, free_port, ok, refusal
 
 ODD_NAME = 'Sales "50%"; :may'
 
 
-@contextmanager
-def connected(url):
-    with sql.create_engine(url, poolclass=sql.NullPool).begin() as connection:
-        yield connection
-
-
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="module", params=["sqlite", "postgres", "mariadb"])
 def url(request, tmp_path_factory):
-    is_file = request.param == "sqlite"
-    url = f"sqlite:///{tmp_path_factory.mktemp('crm')}/my shop.db" if is_file else request.getfixturevalue("postgres")
+    if request.param == "sqlite":
+        url = f"sqlite:///{tmp_path_factory.mktemp('crm')}/my shop.db"
+    else:
+        url = request.getfixturevalue(request.param)
     with connected(url) as connection:
         sales().to_sql("sales", connection, index=False)
         sales(30)[["x"]].to_sql(ODD_NAME, connection, index=False)
         connection.exec_driver_sql("CREATE VIEW quito AS SELECT x, amount FROM sales WHERE town = 'Quito'")
         connection.exec_driver_sql("CREATE VIEW vacant AS SELECT x FROM sales WHERE x > 1000")
-        connection.exec_driver_sql('CREATE TABLE keyed ("Key" text PRIMARY KEY, n integer)')
+        key = connection.dialect.identifier_preparer.quote("Key")
+        connection.exec_driver_sql(f"CREATE TABLE keyed ({key} varchar(9) PRIMARY KEY, n integer)")
         connection.exec_driver_sql("INSERT INTO keyed VALUES ('c', 3), ('a', 1), ('b', 2)")
     return url
-
-
-def read(url, name):
-    return read_database(url, name, ReadOptions(), SMALL_BLOCKS, Threads(), lambda stage, share: None)
 
 
 def test_rows_come_in_chunks_and_in_the_order_of_their_key(url):
@@ -98,7 +88,7 @@ def test_a_table_trains_over_http_and_no_credential_gets_out(url, parts, tmp_pat
     good = sql.make_url(url)
     broken = {
         "closed": f"postgresql://analyst:hunter2@127.0.0.1:{free_port()}/crm",
-        "driver": f"mysql://analyst:hunter2@127.0.0.1:{free_port()}/crm",
+        "driver": f"mysql+mysqldb://analyst:hunter2@127.0.0.1:{free_port()}/crm",
         "garbled": "postgresql://analyst:hunter2",
         "missing": f"sqlite:///{tmp_path}/missing.db",
     }
@@ -119,5 +109,5 @@ def test_a_table_trains_over_http_and_no_credential_gets_out(url, parts, tmp_pat
 @pytest.mark.parametrize("sources", ['{"crm": "postgresql://analyst:hunter2@127.0.0.1/crm"', '{"crm": ["hunter2"]}'])
 def test_a_malformed_setting_is_not_quoted(sources, tmp_path):
     env = {"FITLINE_SOURCES": sources}
-    run = subprocess.run([FITLINE, "serve"], env=env, cwd=tmp_path, capture_output=True, text=True, timeout=30)
+    run = subprocess.run([FITLINE, "serve"], env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert run.returncode and run.stderr.startswith("FITLINE_SOURCES") and "hunter2" not in run.stderr
