@@ -26,6 +26,8 @@ class Ruler:
     @classmethod
     def of(cls, lines: Sequence[str]) -> "Ruler | None":
         """None unless the lines are lined up in two columns or more."""
+        if not any("  " in line for line in lines):
+            return None
         if any(len(line) > _LONGEST_LINE or '"' in line for line in lines):
             return None
         first, rows = _rows_of_data(lines)
@@ -35,8 +37,9 @@ class Ruler:
         columns = _union([span for span, _ in words])
         numbers = [span for span, word in words if starts_with_digit(word)]
         names = _names_above(lines[:first], columns)
-        if not names and 2 * len(numbers) < len(words):
-            return None  # sentences
+        has_one_name = first > 0 and len(lines[first - 1].split()) == 1
+        if not names and (has_one_name or 2 * len(numbers) < len(words)):
+            return None  # one column, of dates or of sentences
         counts = {len(row.split()) for row in rows}
         counts_above = {len(line.split()) for line in lines[:first][-_NAME_LINES:]}
         splits_evenly = len(counts) == 1 and (counts <= counts_above or not names)

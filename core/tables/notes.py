@@ -14,7 +14,7 @@ from core.arrays import Indices
 from core.tables.kinds import are_values, cell_kind, says_no_value
 from core.tables.spellings import gap_marks
 from core.tables.stretch import NO_INDICES, Stretch, rows_equal_to
-from core.tables.strings import as_mask, first_bytes, is_text, matching, trimmed, unpack
+from core.tables.strings import as_mask, is_text, matching, trimmed, unpack
 
 _MOST_FOOTNOTES = 50
 _MOST_FOOTNOTE_CELLS = 8
@@ -28,19 +28,20 @@ _NOTE_MARK = re.compile(
 )
 
 
+def is_marked_note(text: str) -> bool:
+    """Whether it starts as notes do: `Source:`, `注：`, `(24 rows)`."""
+    return _NOTE_MARK.match(text) is not None
+
+
 def _starting_with(stretch: Stretch, characters: bytes) -> Indices:
-    first = stretch.chunk.columns[0]
-    if not is_text(first):
+    if stretch.starts is None:
         return NO_INDICES
-    starts = first_bytes(first)
-    return np.flatnonzero(np.logical_or.reduce([starts == character for character in characters]))
+    return np.flatnonzero(np.logical_or.reduce([stretch.starts == character for character in characters]))
 
 
 def _with_one_cell(stretch: Stretch, rows: Indices) -> Indices:
     """Those of the rows that have nothing beyond the first column."""
-    if not len(rows) or stretch.width == 1:
-        return rows
-    return rows[rows_equal_to([cells.take(rows) for cells in stretch.chunk.columns[1:]], [])]
+    return rows_equal_to(stretch.chunk.columns[1:], [], rows)
 
 
 def _matching(stretch: Stretch, rows: Indices, pattern: str) -> Indices:
@@ -161,7 +162,7 @@ class _EndRow:
         if not 0 < len(cells) <= _MOST_FOOTNOTE_CELLS:
             return None
         is_legend = list(map(cell_kind, cells[:3])) == ["gap", "word"]  # it explains the mark for a gap
-        if cell_kind(cells[0]) != "word" and not is_legend and not _NOTE_MARK.match(cells[0]):
+        if cell_kind(cells[0]) != "word" and not is_legend and not is_marked_note(cells[0]):
             return None
         found = cls(stretch, written.index(cells[0]), cells)
         if len(cells) > max(stretch.width / 2, 2) and not found.is_marked:
@@ -174,8 +175,7 @@ class _EndRow:
 
     @property
     def is_marked(self) -> bool:
-        """Whether it starts as notes do: `Source:`, `注：`, an asterisk."""
-        return bool(_NOTE_MARK.match(self.text))
+        return is_marked_note(self.text)
 
     @property
     def has_numbers(self) -> bool:
@@ -245,7 +245,8 @@ def _closing_rows(stretch: Stretch, is_note: Callable[[_EndRow, bool], bool]) ->
     """Going up from the end while rows pass for notes. Less proof is needed of those under a blank or a rule."""
     if not stretch.ends_table:
         return NO_INDICES
-    last_rows = np.setdiff1d(stretch.filled[-_MOST_FOOTNOTES - 1 :], ruled_lines(stretch)).tolist()
+    ruled = set(ruled_lines(stretch).tolist())
+    last_rows = [row for row in stretch.filled[-_MOST_FOOTNOTES - 1 :].tolist() if row not in ruled]
     start = len(stretch)
     is_unbroken = True  # whether every row below is known to be a note
     for row, above in pairwise(reversed(last_rows)):

@@ -17,6 +17,7 @@ from core.tables.body import Purpose
 from core.tables.delimiters import SPACES
 from core.tables.grid import Chunk, Header, Lines
 from core.tables.kinds import cell_kind, is_comment_line
+from core.tables.notes import is_marked_note
 from core.tables.numeric_text import read_numeric
 from core.tables.records import LONGEST_RECORD, Piece
 from core.tables.stretch import Stretch
@@ -121,7 +122,8 @@ class Parser:
         chunk = self._data_rows(Chunk(columns, lines), piece)
 
         is_data = np.isin(lines, chunk.lines)
-        if len(shifted := np.intersect1d(unplaced, chunk.lines)):
+        shifted = lines[is_data & np.isin(lines, unplaced)] if unplaced else []
+        if len(shifted):
             raise UnreadableFile(
                 f"Line {shifted[0]:,} has too few values, and its spaces do not show which are absent. "
                 "Write NA for each absent value, or save the table as CSV.",
@@ -158,7 +160,9 @@ class Parser:
 
     def _placed_cells(self, text: str, words: list[str]) -> list[str] | None:
         """None if the line is short of cells, and a blank that cannot be placed may have shifted the others."""
-        if not words or is_comment_line(text) or not text.strip(" \t-=_+|"):
+        is_rule = not text.strip(" \t-=_+|")
+        is_note = is_marked_note(text) and not text.startswith("*")  # which may also mark a label
+        if not words or is_rule or is_note or is_comment_line(text):
             return [text.strip()]
         if self.ruler and (cells := self.ruler.cut(text)):
             return cells

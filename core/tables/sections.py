@@ -17,18 +17,20 @@ from core.tables.kinds import are_years, cell_kind, says_no_value
 from core.tables.notes import footnotes, lone_words
 from core.tables.spellings import gap_marks
 from core.tables.stretch import NO_INDICES, Stretch
-from core.tables.strings import as_mask, first_bytes, is_text, trimmed
+from core.tables.strings import as_mask, first_bytes, is_text, matching, trimmed
 from core.tables.summaries import Comparison
+from core.tables.sums import MOST_COLUMNS
 from core.tables.totals import is_total_label
 
 _MOST_OPENINGS = 12  # of each kind, at either end of a chunk
 _MOST_TITLE_ROWS = 4
+_LONGEST_SUMMARY = 400  # rows
 _SAMPLE_ROWS = 12
 _VALUE_COLUMNS = 4  # that are searched for names
 
 # By a cell's first byte in UTF-8. Beyond ASCII, only the ranges of signs such as £ and € are no letters.
 _STARTS_LETTER = np.isin(np.arange(256), [*string.ascii_letters.encode(), *range(0xC3, 0xE2), *range(0xE3, 0x100)])
-_STARTS_DIGIT = np.isin(np.arange(256), list(string.digits.encode()))
+_STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789-+."))
 
 _SUMMARY = (
     "summary|(?:sub|grand )?totals?|sums?|averages?|means?|statistics|overview|pivot|zusammenfassung|summen?|gesamt"
@@ -57,9 +59,9 @@ def up_to_next_table(stretch: Stretch, *, keeps_sections: bool) -> Stretch:
 def _sections(stretch: Stretch) -> list["_Section"]:
     after_blanks = NO_INDICES
     if len(stretch.blank) and not stretch.is_spaced_out:
-        after_blanks = np.setdiff1d(stretch.blank + 1, [*stretch.blank, len(stretch)])
+        after_blanks = stretch.filled[np.diff(stretch.filled, prepend=-1) > 1]
     openings: set[int] = set()
-    kinds = [after_blanks, lone_words(stretch), stretch.repeated_header, _rows_with_words(stretch)]
+    kinds = [after_blanks, _titles(stretch), stretch.repeated_header, _rows_with_words(stretch)]
     if not stretch.header.value_columns or are_years(stretch.header.titles[-2:]):
         kinds.append(_rows_with_own_names(stretch))
     for rows in kinds:
@@ -69,6 +71,15 @@ def _sections(stretch: Stretch) -> list["_Section"]:
         if not sections or row >= sections[-1].first_data_row:
             sections.append(_Section.at(stretch, row))
     return sections
+
+
+def _titles(stretch: Stretch) -> Indices:
+    """Where lone words are common, they are labels in rows of gaps, unless they speak of a summary."""
+    rows = lone_words(stretch)
+    if len(rows) <= _MOST_TITLE_ROWS:
+        return rows
+    words = pc.utf8_lower(stretch.chunk.columns[0].take(rows))
+    return rows[matching(words, _HINT_OF_SUMMARY.pattern)]
 
 
 def _rows_with_words(stretch: Stretch) -> Indices:
@@ -87,10 +98,11 @@ def _rows_with_words(stretch: Stretch) -> Indices:
         starts = first_bytes(cells)
         if (starts == ord(" ")).any():
             starts = first_bytes(trimmed(cells))
-        lettered = np.flatnonzero(_STARTS_LETTER[starts])
+        others = np.flatnonzero(~_STARTS_NUMBER.take(starts))
+        lettered = others[_STARTS_LETTER.take(starts[others])]
         if len(lettered):
             has_word[rows[lettered]] |= ~as_mask(gap_marks(cells.take(lettered)))
-        rows = rows[~_STARTS_DIGIT[starts]]
+        rows = rows[others]
     return rows[has_word[rows]]
 
 
@@ -157,14 +169,15 @@ class _Section:
     @cached_property
     def rows(self) -> Indices:
         """Its rows of data, up to the next blank row."""
-        filled = self.stretch.filled
-        rows = np.setdiff1d(filled[filled >= self.first_data_row], self.stretch.repeated_header, assume_unique=True)
+        occupied = self.stretch.occupied
+        rows = occupied[np.searchsorted(occupied, self.first_data_row) :]
         jumps = np.flatnonzero(np.diff(rows) > 1)
         return rows[: jumps[0] + 1] if len(jumps) and not self.stretch.is_spaced_out else rows
 
     @property
     def rows_to_end(self) -> int:
-        return int(np.count_nonzero(self.stretch.filled >= self.first_data_row))
+        filled = self.stretch.filled
+        return len(filled) - int(np.searchsorted(filled, self.first_data_row))
 
     @property
     def rows_above(self) -> int:
@@ -178,8 +191,8 @@ class _Section:
 
     @cached_property
     def _earlier_rows(self) -> Indices:
-        filled = self.stretch.filled
-        return np.setdiff1d(filled[filled < self.start], self.stretch.repeated_header, assume_unique=True)
+        occupied = self.stretch.occupied
+        return occupied[: np.searchsorted(occupied, self.start)]
 
     @cached_property
     def _kinds_below(self) -> list[set[str]]:
@@ -249,15 +262,17 @@ class _Section:
 
     @cached_property
     def _comparison(self) -> Comparison:
-        rows = np.concatenate([self._earlier_rows, self.rows])
+        earlier = self._earlier_rows
+        rows = np.concatenate([earlier, self.rows[:_LONGEST_SUMMARY]])
         chunk = self.stretch.chunk
-        both = Chunk([cells.take(rows) for cells in chunk.columns[:40]], chunk.lines[rows])
-        return Comparison(both, len(self._earlier_rows))
+        both = Chunk([cells.take(rows) for cells in chunk.columns[:MOST_COLUMNS]], chunk.lines[rows])
+        return Comparison(both, len(earlier))
 
     def is_summary(self) -> bool:
         """Whether a short section in the same columns sums up the rows above. In doubt, the user is asked."""
-        is_short = 2 * len(self.rows) <= min(self.rows_above, len(self._earlier_rows))
-        if not self.stretch.ends_table or not is_short or self.rows_to_end >= self.rows_above:
+        if not self.stretch.ends_table or self.rows_to_end >= min(self.rows_above, _LONGEST_SUMMARY):
+            return False
+        if 2 * len(self.rows) > len(self._earlier_rows):
             return False
         has_names = self.names_row is not None
         fewest_rows = 1 if has_names else 2  # a single row is for `totals` to judge
@@ -266,10 +281,12 @@ class _Section:
         if self.rows[0] in footnotes(self.stretch):
             return False
         labels = (next(filter(None, self.stretch.cells(row))) for row in self.rows)
-        if _SUMMARY_TITLE.fullmatch(self.title) or all(map(is_total_label, labels)) or self._comparison.repeats_totals:
+        if _SUMMARY_TITLE.fullmatch(self.title) or all(map(is_total_label, labels)):
             return True
         if self._is_one_of_many():
-            return False
+            return self.rows_to_end == len(self.rows) and self._comparison.repeats_totals
+        if self._comparison.repeats_totals:
+            return True
         is_unlike = self._has_other_shape or self._comparison.is_out_of_range
         hints_at_summary = bool(_HINT_OF_SUMMARY.search(self.title))
         if is_unlike and hints_at_summary:
@@ -286,9 +303,9 @@ class _Section:
 
     def _is_one_of_many(self) -> bool:
         """Whether the table came in sections before, of which this one is no shorter than a third."""
-        breaks = np.union1d(self.stretch.blank, self.stretch.repeated_header)
-        starts = np.append(-1, breaks[breaks < self.start])
-        lengths = np.diff(np.append(starts, self.start)) - 1
+        earlier = self._earlier_rows
+        follows_break = np.diff(earlier, prepend=-2) > 1
+        lengths = np.diff(np.flatnonzero(follows_break), append=len(earlier))
         lengths = lengths[lengths > 1]
         return len(lengths) > 1 and 3 * len(self.rows) >= np.median(lengths)
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from core.arrays import Indices
 from core.cells import PADDING
 from core.tables.grid import Chunk, Header, Lines
-from core.tables.strings import as_mask, first_bytes, is_text, trimmed
+from core.tables.strings import Bytes, as_mask, first_bytes, is_text, trimmed
 
 NO_INDICES: Indices = np.arange(0)
 _MAY_BE_PADDING = np.isin(np.arange(256), [character.encode()[0] for character in PADDING])  # by a cell's first byte
@@ -36,8 +36,27 @@ class Stretch:
         return len(self.chunk.columns)
 
     @cached_property
+    def starts(self) -> Bytes | None:
+        """The first byte of each row, which rules out nearly all rows for most rules. None for typed numbers."""
+        first = self.chunk.columns[0]
+        return first_bytes(first) if is_text(first) else None
+
+    @cached_property
     def blank(self) -> Indices:
-        return rows_equal_to(self.chunk.columns, [])
+        return self._rows_equal_to([])
+
+    def _rows_equal_to(self, row: Sequence[str]) -> Indices:
+        first_cell = row[0] if row else ""
+        if self.starts is not None:
+            may_match = _MAY_BE_PADDING.copy()  # which includes 0, for an empty cell
+            for spelling in (first_cell, first_cell.lower(), first_cell.upper()):
+                may_match[list(spelling.encode()[:1])] = True
+            candidates = np.flatnonzero(may_match.take(self.starts))
+        elif first_cell or not self.chunk.columns[0].null_count:
+            candidates = NO_INDICES
+        else:
+            candidates = np.arange(len(self))
+        return rows_equal_to(self.chunk.columns, row, candidates)
 
     @cached_property
     def filled(self) -> Indices:
@@ -46,8 +65,13 @@ class Stretch:
     @cached_property
     def repeated_header(self) -> Indices:
         """The rows that repeat one of the header's."""
-        repeats = [rows_equal_to(self.chunk.columns, row) for row in self.header.rows]
+        repeats = [self._rows_equal_to(row) for row in self.header.rows]
         return np.unique(np.concatenate([NO_INDICES, *repeats]))
+
+    @cached_property
+    def occupied(self) -> Indices:
+        """The rows that are neither blank nor a repeat of the header."""
+        return np.delete(np.arange(len(self)), np.concatenate([self.blank, self.repeated_header]))
 
     @cached_property
     def ends_table(self) -> bool:
@@ -90,27 +114,16 @@ def without_rows(chunk: Chunk, *groups: Indices) -> Chunk:
     return replace(chunk, columns=columns, lines=chunk.lines[keep], skipped=skipped)
 
 
-def rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> Indices:
-    """The rows with just these cells, in any case. The first byte of the first column rules out nearly all others."""
-    first_cell = row[0] if row else ""
-    if is_text(columns[0]):
-        starts = first_bytes(columns[0])
-        may_match = _MAY_BE_PADDING.copy()  # which includes 0, for an empty cell
-        for spelling in (first_cell, first_cell.lower(), first_cell.upper()):
-            may_match[list(spelling.encode()[:1])] = True
-        rows = np.flatnonzero(may_match.take(starts))
-    elif first_cell or not columns[0].null_count:
-        return NO_INDICES
-    else:
-        rows = np.arange(len(columns[0]))
+def rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str], rows: Indices) -> Indices:
+    """Those of the rows that have just these cells, in upper or lower case."""
     for cells, text in zip(columns, chain(row, repeat("")), strict=False):
         if not len(rows):
             break
-        if is_text(cells):
+        if not text and not is_text(cells):
+            rows = rows[as_mask(cells.is_null())[rows]]
+        elif is_text(cells):
             written = pc.utf8_lower(trimmed(cells.take(rows)))
             rows = rows[as_mask(pc.equal(written, pc.utf8_lower(text)), null=not text)]
-        elif text:
-            return NO_INDICES
         else:
-            rows = rows[as_mask(cells.is_null())[rows]]
+            return NO_INDICES
     return rows
