@@ -1,5 +1,7 @@
 """Measuring how the training rows are spread over each input and over the predictions."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from core.arrays import Vector
@@ -29,19 +31,23 @@ def input_distributions(blueprint: Blueprint, rows: Rows) -> tuple[Distribution,
 
 def number_distribution(values: Vector) -> Distribution:
     """Bins of about equal size. Equal values stay together, and an edge lies midway between two neighbours."""
-    ordered = np.sort(values)  # gaps come last
-    ordered = ordered[: ordered.searchsorted(np.nan)]
+    ordered = np.sort(values)
+    count = int(ordered.searchsorted(np.nan))  # gaps come last
+    cuts = _cuts(ordered[:count])
+    edges = [ordered.item(cut - 1) / 2 + ordered.item(cut) / 2 for cut in cuts]
+    shares = [(end - start) / len(values) for start, end in pairwise([0, *cuts, count])]
+    return Distribution(edges=edges, shares=shares, missing=1 - count / len(values))
+
+
+def _cuts(ordered: Vector) -> list[int]:
+    """Where in the sorted values each bin but the first starts."""
     count = len(ordered)
     bins = min(count // _LEAST_ROWS_A_BIN, _MOST_BINS)
-    cuts: list[int] = []
-    if bins > 1:
-        quantiles = ordered[np.arange(1, bins) * count // bins - 1]
-        after_each = ordered.searchsorted(quantiles, side="right").tolist()
-        before_the_last = int(ordered.searchsorted(quantiles[-1]))  # the only cut, if the highest value is most rows
-        cuts = sorted({before_the_last if cut == count else cut for cut in after_each} - {0})
-    edges = tuple(float(ordered[cut - 1] / 2 + ordered[cut] / 2) for cut in cuts)
-    shares = tuple((end - start) / len(values) for start, end in zip([0, *cuts], [*cuts, count], strict=True))
-    return Distribution(edges=edges, shares=shares, missing=1 - count / len(values))
+    quantiles = [ordered.item(count * step // bins - 1) for step in range(1, bins)]
+    cuts = set(ordered.searchsorted(quantiles, side="right").tolist())
+    if count in cuts:  # the highest value fills a bin or more, so cut before it instead
+        cuts.add(int(ordered.searchsorted(ordered[-1])))
+    return sorted(cuts - {0, count})
 
 
 def _label_distribution(cells: Labels, levels: Levels) -> Distribution:
