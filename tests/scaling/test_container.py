@@ -1,6 +1,10 @@
 """Who a container serves. Its host's calls arrive from its gateway, and not from loopback."""
 
+import json
+import os
+import re
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -10,7 +14,7 @@ from app import container
 from app.errors import Forbidden, Unauthorized
 from app.http.access import Access
 from app.settings import Settings
-from tests.service.support import ROOT, Server, ok, refusal
+from tests.service.support import FITLINE, ROOT, Server, free_port, ok, refusal
 
 GATEWAY, SIBLING, NEIGHBOUR = "172.18.0.1", "172.18.0.3", "192.168.1.20"
 COMPOSED = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["fitline"]
@@ -79,3 +83,29 @@ def test_a_run_makes_its_own_key_unless_the_port_is_on_loopback(tmp_path):
         assert "API_KEY" not in private.log.read_text()
     with Server(tmp_path, host=host, published="8000:8000") as public:
         refusal(public.http.get("/models"), 401)
+
+
+def command_of(instruction):
+    """The command that an instruction of the Dockerfile runs."""
+    dockerfile = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
+    return json.loads(re.search(rf"^{instruction} [^\[]*(.+)$", dockerfile, re.MULTILINE)[1])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a container is Linux")
+def test_the_entry_point_serves_though_it_cannot_copy_kernels_and_the_health_check_tells(tmp_path):
+    path = {"PATH": f"{FITLINE.parent}:{os.environ['PATH']}"}
+
+    def is_healthy(port):
+        check = subprocess.run(command_of("HEALTHCHECK"), env=path | {"FITLINE_PORT": str(port)}, capture_output=True)
+        return check.returncode == 0
+
+    with Server(tmp_path, command=command_of("ENTRYPOINT") + command_of("CMD"), env=path) as server:
+        assert is_healthy(server.port) and not is_healthy(free_port())
+
+
+def test_no_upload_can_get_a_pod_evicted():
+    deployment, _ = yaml.safe_load_all((ROOT / "examples" / "kubernetes.yaml").read_text())
+    pod = deployment["spec"]["template"]["spec"]
+    [scratch] = pod["volumes"]
+    assert "emptyDir" not in scratch  # which takes every write, and is measured only afterwards
+    assert f"USER {pod['securityContext']['fsGroup']}" in (ROOT / "Dockerfile").read_text()
