@@ -179,3 +179,16 @@ def test_the_labels_of_mariadb(mariadb):
     )
     table = read_sql(changed(mariadb, drivername="mariadb"), "labelled")
     assert [labels(table, name) for name in titles(table)] == [["L"], ["a,b"], ["上海🙂"]]
+
+
+def test_a_zone_holds_over_summer_time_and_over_chunks_that_are_all_gaps(postgres):
+    run(
+        postgres,
+        """CREATE VIEW noons AS SELECT
+        CASE WHEN n >= 5000 THEN (timestamp '1970-01-01 12:00' + n * interval '1 day') AT TIME ZONE 'Europe/Berlin' END
+        AS "at 50%\\:x" FROM generate_series(0, 9999) n""",
+    )
+    table = read_sql(changed(postgres, query={"options": "-cTimeZone=Europe/Berlin"}), "noons")
+    days = np.concatenate(table.blocks.gather(lambda rows: rows.number("at 50%:x")))
+    assert len(table.blocks) > 2
+    assert_array_equal(days, np.r_[np.full(5000, GAP), np.arange(5000, 10_000) + 0.5])
