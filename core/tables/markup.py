@@ -53,11 +53,11 @@ def read_markup(archive: Archive, sheet: str) -> Markup:
         for text in _blocks(packed, archive.members[sheet]):
             for letters, row in percent_cell.findall(text) if percent_cell else ():
                 markup.percents[int(row) - 1].append(column_of(letters))
-            if b'hidden="1"' in text or b'hidden="true"' in text:
+            if b"hidden=" in text:
                 markup.hidden_rows += [int(row) - 1 for row in _HIDDEN_ROW.findall(text)]
                 for first, last in _HIDDEN_COLUMNS.findall(text)[:1000]:
                     markup.hidden_columns.update(range(int(first) - 1, min(int(last), _MOST_COLUMNS)))
-            if b"</f>" not in text and b"<f " not in text:
+            if b"<f" not in text:
                 continue
             for letters, row in _UNSAVED_FORMULA.findall(text):
                 markup.unsaved[column_of(letters)].append(int(row) - 1)

@@ -123,8 +123,8 @@ def sure_section_titles(stretch: Stretch) -> Indices:
 
 def _above_repeated_header(stretch: Stretch, rows: Indices) -> Indices:
     """Those of the rows that have only each other and blank rows between them and a repeated header."""
-    if not len(rows):
-        return rows
+    if not len(rows) or not len(stretch.repeated_header):
+        return NO_INDICES
     passable = np.union1d(rows, stretch.blank)
     reached = [stretch.repeated_header]
     for _ in range(_MOST_TITLE_ROWS):

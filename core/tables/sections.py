@@ -1,12 +1,9 @@
 """Where a table ends and another begins. A blank row, a title or names open a section, which may be either."""
 
-import re
-import string
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Indices
@@ -14,40 +11,23 @@ from core.errors import UnreadableFile
 from core.names import fold
 from core.tables.grid import Chunk, Header, Lines
 from core.tables.kinds import are_years, cell_kind, says_no_value
-from core.tables.notes import footnotes, lone_words
-from core.tables.spellings import gap_marks
-from core.tables.stretch import NO_INDICES, Stretch
-from core.tables.strings import as_mask, first_bytes, is_text, matching, trimmed
+from core.tables.notes import footnotes
+from core.tables.openings import HINT_OF_SUMMARY, SUMMARY_TITLE, find_openings
+from core.tables.stretch import Stretch
+from core.tables.strings import is_text
 from core.tables.summaries import Comparison
 from core.tables.sums import MOST_COLUMNS
 from core.tables.totals import is_total_label
 
-_MOST_OPENINGS = 12  # of each kind, at either end of a chunk
 _MOST_TITLE_ROWS = 4
 _LONGEST_SUMMARY = 400  # rows
+_LONGEST_TITLE = 200  # characters that are looked at
 _SAMPLE_ROWS = 12
-_VALUE_COLUMNS = 4  # that are searched for names
-
-# By a cell's first byte in UTF-8. Beyond ASCII, only the ranges of signs such as £ and € are no letters.
-_STARTS_LETTER = np.isin(np.arange(256), [*string.ascii_letters.encode(), *range(0xC3, 0xE2), *range(0xE3, 0x100)])
-_STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789-+."))
-
-_SUMMARY = (
-    "summary|(?:sub|grand )?totals?|sums?|averages?|means?|statistics|overview|pivot|zusammenfassung|summen?|gesamt"
-    "|mittelwerte?|übersicht|auswertung|résumé|synthèse|totaux|moyennes?|resumen|totales"
-)
-_CHINESE_SUMMARY = "汇总|合计|总计|小计|平均|均值"
-_SUMMARY_TITLE = re.compile(
-    rf"(?:\w+ )?(?:{_SUMMARY})(?: (?:table|statistics)| (?:by|per|of|for|nach|pro|je|par|por) .*)?:?"
-    rf"|.*(?:{_CHINESE_SUMMARY})[表值]?[:：]?"
-)
-_HINT_OF_SUMMARY = re.compile(rf"\b(?:{_SUMMARY}|by|per|nach|count|annual|quarterly)\b|{_CHINESE_SUMMARY}|统计|按")
 
 
 def up_to_next_table(stretch: Stretch, *, keeps_sections: bool) -> Stretch:
     """The stretch without any second table. With `keeps_sections`, a summary in the same columns counts as data."""
-    sections = _sections(stretch)
-    for section in sections:
+    for section in _sections(stretch):
         section.refuse_rearranged_names()
         if section.has_other_names():
             return _cut(stretch, section)
@@ -57,61 +37,11 @@ def up_to_next_table(stretch: Stretch, *, keeps_sections: bool) -> Stretch:
 
 
 def _sections(stretch: Stretch) -> list["_Section"]:
-    after_blanks = NO_INDICES
-    if len(stretch.blank) and not stretch.is_spaced_out:
-        after_blanks = stretch.filled[np.diff(stretch.filled, prepend=-1) > 1]
-    openings: set[int] = set()
-    kinds = [after_blanks, _titles(stretch), stretch.repeated_header, _rows_with_words(stretch)]
-    if not stretch.header.value_columns or are_years(stretch.header.titles[-2:]):
-        kinds.append(_rows_with_own_names(stretch))
-    for rows in kinds:
-        openings.update(rows[:_MOST_OPENINGS].tolist(), rows[-_MOST_OPENINGS:].tolist())
     sections: list[_Section] = []
-    for row in sorted(openings):
+    for row in find_openings(stretch):
         if not sections or row >= sections[-1].first_data_row:
             sections.append(_Section.at(stretch, row))
     return sections
-
-
-def _titles(stretch: Stretch) -> Indices:
-    """Where lone words are common, they are labels in rows of gaps, unless they speak of a summary."""
-    rows = lone_words(stretch)
-    if len(rows) <= _MOST_TITLE_ROWS:
-        return rows
-    words = pc.utf8_lower(stretch.chunk.columns[0].take(rows))
-    return rows[matching(words, _HINT_OF_SUMMARY.pattern)]
-
-
-def _rows_with_words(stretch: Stretch) -> Indices:
-    """The rows that may be names: they have a word in a value column, and no number in any."""
-    columns = [stretch.chunk.columns[place] for place in stretch.header.value_columns[:_VALUE_COLUMNS]]
-    rows = np.arange(len(stretch))
-    has_word = np.zeros(len(stretch), bool)
-    for cells in columns:
-        if not len(rows):
-            break
-        if len(rows) < len(cells):
-            cells = cells.take(rows)
-        if not is_text(cells):
-            rows = rows[as_mask(cells.is_null())]
-            continue
-        starts = first_bytes(cells)
-        if (starts == ord(" ")).any():
-            starts = first_bytes(trimmed(cells))
-        others = np.flatnonzero(~_STARTS_NUMBER.take(starts))
-        lettered = others[_STARTS_LETTER.take(starts[others])]
-        if len(lettered):
-            has_word[rows[lettered]] |= ~as_mask(gap_marks(cells.take(lettered)))
-        rows = rows[others]
-    return rows[has_word[rows]]
-
-
-def _rows_with_own_names(stretch: Stretch) -> Indices:
-    """The rows that start with one of the table's names. Among labels, or as years, names look like data otherwise."""
-    first = stretch.chunk.columns[0]
-    if not is_text(first) or stretch.width == 1:
-        return NO_INDICES
-    return np.flatnonzero(as_mask(pc.is_in(first, pa.array(stretch.header.titles))))
 
 
 def _cut(stretch: Stretch, section: "_Section") -> Stretch:
@@ -143,18 +73,17 @@ class _Section:
     @classmethod
     def at(cls, stretch: Stretch, start: int) -> "_Section":
         """Titles come first, then perhaps names, then rows."""
-        titles = []
-        following = stretch.filled[np.searchsorted(stretch.filled, start) :][: _MOST_TITLE_ROWS + 1].tolist()
-        row = start
-        for row in following:
-            cells = [cell for cell in stretch.cells(row) if cell]
-            if len(cells) != 1 or stretch.width == 1 or cell_kind(cells[0]) != "word":
+        filled = stretch.filled
+        following = filled[np.searchsorted(filled, start) :]
+        title, row = "", start
+        for row in following[: _MOST_TITLE_ROWS + 1].tolist():
+            if not _is_title(stretch, row):
                 break
-            titles.append(fold(cells[0][:200]))
-        title = titles[-1] if titles else ""
+            title = fold("".join(stretch.cells(row))[:_LONGEST_TITLE])
         if row in stretch.repeated_header or _could_be_names(stretch.cells(row), stretch.header):
-            return cls(stretch, start, title, row, row + 1)
-        return cls(stretch, start, title, None, max(row, start + 1) if titles else start)
+            return cls(stretch, start, title, names_row=row, first_data_row=row + 1)
+        first_data_row = max(row, start + 1) if title else start
+        return cls(stretch, start, title, names_row=None, first_data_row=first_data_row)
 
     @cached_property
     def names(self) -> list[str]:
@@ -245,7 +174,7 @@ class _Section:
         value_columns = [place for place in self.stretch.header.value_columns if place < len(self.names)]
         words = sum(bool(self.names[place]) for place in value_columns)
         shares_a_name = any(name and name in own for own in self._own_names for name in self.names)
-        hints_at_summary = any(_HINT_OF_SUMMARY.search(name) for name in self.names)
+        hints_at_summary = any(HINT_OF_SUMMARY.search(name) for name in self.names)
         signs = [self.is_set_apart, bool(self.title), words > 1, shares_a_name, hints_at_summary]
         if len(self.rows) > 1 and self._has_other_shape:
             return bool(words) or any(signs)
@@ -281,14 +210,14 @@ class _Section:
         if self.rows[0] in footnotes(self.stretch):
             return False
         labels = (next(filter(None, self.stretch.cells(row))) for row in self.rows)
-        if _SUMMARY_TITLE.fullmatch(self.title) or all(map(is_total_label, labels)):
+        if SUMMARY_TITLE.fullmatch(self.title) or all(map(is_total_label, labels)):
             return True
         if self._is_one_of_many():
             return self.rows_to_end == len(self.rows) and self._comparison.repeats_totals
         if self._comparison.repeats_totals:
             return True
         is_unlike = self._has_other_shape or self._comparison.is_out_of_range
-        hints_at_summary = bool(_HINT_OF_SUMMARY.search(self.title))
+        hints_at_summary = bool(HINT_OF_SUMMARY.search(self.title))
         if is_unlike and hints_at_summary:
             return True
         has_heading = has_names or bool(self.title)
@@ -308,6 +237,13 @@ class _Section:
         lengths = np.diff(np.flatnonzero(follows_break), append=len(earlier))
         lengths = lengths[lengths > 1]
         return len(lengths) > 1 and 3 * len(self.rows) >= np.median(lengths)
+
+
+def _is_title(stretch: Stretch, row: int) -> bool:
+    """One word or phrase in the first or second column."""
+    cells = stretch.cells(row)
+    text = "".join(cells)
+    return stretch.width > 1 and text in cells[:2] and cell_kind(text) == "word"
 
 
 def _could_be_names(cells: list[str], header: Header) -> bool:

@@ -43,6 +43,11 @@ def is_survey_row(head: Head, row: int) -> bool:
     return head.has_rows_after(row) and _has_survey_codes(head, row + 1) and row > 0 and head.is_wide(row - 1)
 
 
+def is_under_questions(head: Head, row: int) -> bool:
+    """Whether a row is the second of a survey's header."""
+    return row > 0 and head.fill[row - 1] > 1 and is_survey_row(head, row)
+
+
 def _lists_choices(head: Head, row: int) -> bool:
     """Whether the row names columns that the one above leaves blank, and has nothing in the value columns."""
     if 0 not in head.value_kinds or head.value_cells(row) or not head.count_words(row - 1):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from core.arrays import Matrix
+from core.arrays import Mask, Matrix
 from core.tables.grid import Chunk
 from core.tables.strings import trimmed
 from core.tables.sums import rough_numbers
@@ -37,10 +37,10 @@ class Comparison:
         above, below = self._numbers
         low, high = np.nanmin(above, axis=0), np.nanmax(above, axis=0)
         distances = np.maximum(below - high, low - below)
-        is_far = np.nanmedian(distances, axis=0) > high - low
-        is_far &= np.nanmin(distances, axis=0) > (high - low) / 2  # a trend leaves the range step by step
+        is_far = np.median(distances, axis=0) > high - low  # never with a gap, as a summary has none
+        is_far &= distances.min(axis=0) > (high - low) / 2  # a trend leaves the range step by step
         # The end of a sorted column is extreme anyway.
-        is_sorted = (np.diff(np.vstack([above, below]), axis=0) >= 0).all(axis=0)
+        is_sorted = ~(np.diff(np.vstack([above, below]), axis=0) < 0).any(axis=0)
         if not is_sorted.all():
             is_far = is_far[~is_sorted]
         return bool(is_far.any() and 2 * is_far.sum() >= len(is_far))
@@ -53,10 +53,10 @@ class Comparison:
         above, below = self._numbers
         totals = np.nansum(above, axis=0)
         # A grand total under the closing rows doubles their sum.
-        agrees = np.isclose(np.nansum(below, axis=0), [totals, 2 * totals], rtol=1e-4, atol=0) & (totals != 0)
+        agrees = np.isclose(below.sum(axis=0), [totals, 2 * totals], rtol=1e-4, atol=0).any(axis=0)
         # Rows that sum up others are larger than those, whereas small counts can add up alike by chance.
-        is_larger = np.nanmax(np.abs(below), axis=0) > np.nanmax(np.abs(above), axis=0)
-        if _most(agrees.any(axis=0) & is_larger):
+        is_larger = np.nanmax(np.abs(below), axis=0) > 1.2 * np.nanmax(np.abs(above), axis=0)
+        if _most(agrees & is_larger & (totals != 0)):
             return True
         return any(self._are_group_means(column) for column in range(min(len(self.chunk.columns), _KEY_COLUMNS)))
 
@@ -78,6 +78,6 @@ class Comparison:
         return _most(agrees.all(axis=0))
 
 
-def _most(agrees: np.ndarray) -> bool:
+def _most(agrees: Mask) -> bool:
     """Whether half the columns agree, not counting one, which may number the groups."""
     return bool(agrees.any() and 2 * agrees.sum() >= len(agrees) - 1)

@@ -139,6 +139,11 @@ def test_a_second_header_row_above_labels_is_not_data(header, names):
     assert ("|".join(values(table)), table.rows) == (names, COUNT)
 
 
+def test_a_note_wider_than_the_table_is_not_part_of_its_names():
+    table = read("Finance,Internal,Draft,Anna,Spring\n" + SHOPS.replace("\n", ",,\n"))
+    assert list(values(table))[:3] == ["region", "ads", "y"]
+
+
 def test_a_rare_label_in_the_first_row_is_data():
     assert read("Id,Cycle?,Home?\n,Maybe,Town\n" + ANSWERS).rows == COUNT + 1
 

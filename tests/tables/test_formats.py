@@ -154,7 +154,7 @@ def test_parquet_types():
     )
     assert values(table) == {
         "price": [1.234, None],
-        "at": ["2024-01-31", None],
+        "at": ["2024-01-31T01:00:00", None],
         "day": ["2024-01-31", None],
         "ok": ["true", None],
         "card": ["110101199003071234", "110101199003071235"],

@@ -117,6 +117,7 @@ def test_data_that_resembles_other_rows_is_kept(text, rows):
         ),
         ("地区,收入,\n,城镇,农村\n北京,1,2\n上海,2,5\n", "地区|收入 城镇|收入 农村"),
         ("country,2021,2022\nPeru,1.5,2.5\nChad,3.5,1\n", "country|2021|2022"),
+        ("country,1999,2000\nPeru,745,2666\nChad,37737,80488\n", "country|1999|2000"),
         (",Output,\ncountry,2021,2022\nPeru,1.5,2.5\nChad,3.5,1\n", "country|Output 2021|Output 2022"),
         (
             "Region,Pop,,GDP,\n,2020,2021,2020,2021\na,1,2,3,5\nb,2,3,4,7\n",

@@ -134,6 +134,14 @@ def test_groups_that_grow_are_not_a_summary():
     assert read("dose,y\n" + "\n".join(groups)).rows == 20
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_rows_that_are_mostly_gaps_are_all_kept(seed):
+    rng = random.Random(seed)
+    rows = [[cell if rng.random() < 0.6 else "" for cell in row] for row in shops(40, seed)]
+    rows = [*(row for row in rows if any(row)), SHOPS[0]]
+    assert read(HEADER + text(rows)).rows == len(rows)
+
+
 def beside(left, right):
     """Two tables with an empty column between them."""
     height = max(len(left), len(right))
