@@ -122,7 +122,7 @@ class Parser:
         chunk = self._data_rows(Chunk(columns, lines), piece)
 
         is_data = np.isin(lines, chunk.lines)
-        shifted = lines[is_data & np.isin(lines, unplaced)] if unplaced else []
+        shifted = lines[is_data & np.isin(lines, unplaced)]
         if len(shifted):
             raise UnreadableFile(
                 f"Line {shifted[0]:,} has too few values, and its spaces do not show which are absent. "

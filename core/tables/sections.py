@@ -47,6 +47,9 @@ def _sections(stretch: Stretch) -> list["_Section"]:
 def _cut(stretch: Stretch, section: "_Section") -> Stretch:
     """A smaller table is left out. Of a larger one, only the user can say which is meant."""
     line = stretch.line(section.start if section.names_row is None else section.names_row)
+    if section.is_followed_by_header:
+        detail = f"Another table starts on line {line:,}, between two parts of the first. Delete it, or move it away."
+        raise UnreadableFile(detail, line=line)
     if not stretch.ends_table:
         detail = f"Another table starts on line {line:,}. Save each table as a file or a sheet of its own."
         raise UnreadableFile(detail, line=line)
@@ -58,8 +61,9 @@ def _cut(stretch: Stretch, section: "_Section") -> Stretch:
             fixes=[{"header_row": choice} for choice in lines],
         )
     skipped = Lines.of(stretch.chunk.lines[section.start :])
-    is_table = section.title or section.names_row is not None
-    return stretch.above(section.start, replace(skipped, other_table=line) if is_table else skipped)
+    if section.names_row is not None:
+        skipped = replace(skipped, other_table=line)
+    return stretch.above(section.start, skipped)
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,13 @@ class _Section:
     def rows_above(self) -> int:
         """Counted in lines, since most of them may lie in other chunks."""
         return self.stretch.line(self.start) - (self.stretch.header.line or 0) - 1
+
+    @property
+    def is_followed_by_header(self) -> bool:
+        """Whether the first table goes on further down, for more rows than this section has."""
+        repeats = self.stretch.repeated_header
+        later = repeats[repeats > self.first_data_row]
+        return len(later) > 0 and np.count_nonzero(self.stretch.occupied > later[0]) > 2 * len(self.rows)
 
     @property
     def is_set_apart(self) -> bool:
@@ -199,7 +210,8 @@ class _Section:
 
     def is_summary(self) -> bool:
         """Whether a short section in the same columns sums up the rows above. In doubt, the user is asked."""
-        if not self.stretch.ends_table or self.rows_to_end >= min(self.rows_above, _LONGEST_SUMMARY):
+        is_near_end = self.stretch.ends_table and self.rows_to_end < min(self.rows_above, _LONGEST_SUMMARY)
+        if not is_near_end and not (SUMMARY_TITLE.fullmatch(self.title) and self.is_followed_by_header):
             return False
         if 2 * len(self.rows) > len(self._earlier_rows):
             return False

@@ -140,8 +140,8 @@ def _text(cell: object) -> str | None:
             return str(cell).lower()
         case float() if cell.is_integer() and abs(cell) < 2**63:
             return str(int(cell))
-        case float():  # the extra zero keeps a typed 1.234 from being taken for a thousand and more
-            return repr(cell) + "0" * bool(_TWO_READINGS.fullmatch(repr(cell)))
+        case float() if _TWO_READINGS.fullmatch(repr(cell)):
+            return f"{cell!r}0"  # the extra zero keeps a typed 1.234 from being taken for a thousand and more
         case date() | time():
             return cell.isoformat().replace("T", " ")
         case timedelta() if cell >= timedelta(0):

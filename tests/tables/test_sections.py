@@ -78,6 +78,12 @@ def test_a_second_table_of_several_blocks_is_refused():
         read(content, block_bytes=2000)
 
 
+@pytest.mark.parametrize("count", [20, 80])
+def test_a_summary_between_two_sections_costs_neither_its_rows(count):
+    with pytest.raises(UnreadableFile, match="line 44, between two parts"):
+        read(f"{CLEAN}\nSummary\n{HEADER}{text(SUMS)}\nSecond site\n{HEADER}{text(shops(count))}")
+
+
 def test_rows_that_may_be_a_summary_are_asked_about():
     with pytest.raises(UnreadableFile, match="from line 43 on may be a summary"):
         read(f"{CLEAN}\n{HEADER}Q1,550,2600\nQ2,700,1500\n")
