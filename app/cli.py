@@ -19,6 +19,7 @@ from app.workers.kernels import Compile
 from core.errors import FitlineError
 
 FLAGS = ("host", "port", "store", "workers")
+IDLE_SECONDS = 75  # longer than load balancers keep an idle connection
 GRACE_SECONDS = 5  # for requests under way; with the rest of the shutdown, inside Docker's ten
 
 
@@ -51,12 +52,14 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            http="app.http.connection:Connection",
+            root_path=settings.root_path.rstrip("/"),
             lifespan="on",
             ws="none",
             access_log=False,  # a line a request would halve the rate of predictions; /metrics counts them
-            proxy_headers=False,  # nothing here uses a client's address, except to refuse it
+            proxy_headers=False,  # the gate reads them, once it has seen who is really calling
             server_header=False,
-            timeout_keep_alive=75,  # longer than load balancers keep an idle connection
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
 

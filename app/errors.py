@@ -45,6 +45,14 @@ class UploadStalled(FitlineError):
     code = "upload_stalled"
 
 
+class UnsupportedEncoding(FitlineError):
+    code = "unsupported_encoding"
+
+
+class HeadTooLarge(FitlineError):
+    code = "headers_too_large"
+
+
 class ModelInUse(FitlineError):
     code = "model_in_use"
 
@@ -63,6 +71,10 @@ class ClientGone(FitlineError):
 
 class ModelDamaged(FitlineError):
     code = "model_damaged"
+
+
+class ModelTooNew(FitlineError):
+    code = "model_too_new"
 
 
 class WorkerLost(FitlineError):
@@ -95,9 +107,12 @@ STATUS: dict[type[FitlineError], int] = {
     UploadStalled: 408,
     ModelInUse: 409,
     TooLarge: 413,
+    UnsupportedEncoding: 415,
     QueueFull: 429,
+    HeadTooLarge: 431,
     ClientGone: 499,  # nginx's convention; only the log and the metrics see it
     ModelDamaged: 500,
+    ModelTooNew: 500,
     Bug: 500,
     WorkerLost: 503,
     StoreUnavailable: 503,

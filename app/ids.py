@@ -3,10 +3,28 @@
 import re
 import secrets
 import time
+import unicodedata
 
 MODEL_ID = re.compile(r"m_[0-9a-z]{1,62}")
 JOB_ID = re.compile(r"j_[0-9a-f]{22}")
-NAME = re.compile(r"(?!m_)[A-Za-z0-9_-]{1,64}")
+LONGEST_NAME = 64
+
+
+def canonical(name: str) -> str:
+    """One form for names that read alike: é as one character or two, and digits of full or half width."""
+    is_too_long = len(name) > 4 * LONGEST_NAME  # to be a name in any form
+    return name if is_too_long else unicodedata.normalize("NFKC", name)
+
+
+def is_name(text: str) -> bool:
+    """Letters of any script with their marks, digits, - and _."""
+    if not 0 < len(text) <= LONGEST_NAME or text.startswith("m_") or _is_mark(text[0]):
+        return False
+    return all(character.isalnum() or character in "-_" or _is_mark(character) for character in text)
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character) in ("Mn", "Mc")
 
 
 def new_id(prefix: str, seconds_ago: float = 0) -> str:

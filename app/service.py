@@ -6,12 +6,13 @@ import multiprocessing
 import signal
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from app import scratch
 from app.errors import StoreUnavailable
+from app.http.bodies import Body
 from app.metrics import Metrics
 from app.settings import MB, Settings
 from app.store.backend import Backend
@@ -29,6 +30,9 @@ T = TypeVar("T")
 
 FILE_TASKS_AT_ONCE = 2
 FILE_TASKS_WAITING = 64
+FILE_TASK_GRACE_SECONDS = 10  # to finish after its client has left, which is cheaper than a new worker
+LONG_BODY_BYTES = 2 * MB
+LONG_BODIES_AT_ONCE = 2
 
 
 def open_backend(location: str) -> Backend:
@@ -47,11 +51,13 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         backend = open_backend(settings.store)
         self.settings = settings
-        self.models, self.jobs = ModelStore(backend), JobStore(backend)
+        self.models = ModelStore(backend)
+        self.jobs = JobStore(backend, self.models)
         self.cache = ModelCache(self.models, int(settings.cache_mb * MB))
         self.pool = Pool(settings)
         self.trainings = Lane(settings.max_trainings, settings.max_queue)
         self.file_tasks = Lane(FILE_TASKS_AT_ONCE, FILE_TASKS_WAITING)
+        self._long_bodies = asyncio.Semaphore(LONG_BODIES_AT_ONCE)
         self.metrics = Metrics(self._gauges, settings.metrics_dir)
         self.trainer = Trainer(self.pool, self.trainings, self.models, self.jobs, self.metrics)
 
@@ -59,8 +65,18 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         scratch.sweep(Path(tempfile.gettempdir()))
         _settle_memory()
-        chores = [self.pool.maintain(), self.metrics.keep_sharing(), self._expire_jobs(), compile_if_cold()]
-        tasks = [asyncio.create_task(chore) for chore in (*chores, _end_with_supervisor())]
+        # The loop hears of a change before it hears that the thread has finished, and so before the reply is sent.
+        loop = asyncio.get_running_loop()
+        self.models.on_change = lambda *change: loop.call_soon_threadsafe(self.cache.note_change, *change)
+        chores = [
+            self.pool.maintain(),
+            self.metrics.keep_sharing(),
+            self.cache.follow_other_processes(),
+            self._tidy_store(),
+            compile_if_cold(),
+            _end_with_supervisor(),
+        ]
+        tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield
         finally:
@@ -73,7 +89,11 @@ class Service:
     async def run_file_task(self, task: Task[T]) -> T:
         """In its turn among the work that is not training. The caller holds a place in `file_tasks`."""
         async with self.file_tasks.turn():
-            return await self.pool.run(task)
+            return await self.pool.run(task, grace_seconds=FILE_TASK_GRACE_SECONDS)
+
+    def turn_to_parse(self, body: Body) -> AbstractAsyncContextManager[object]:
+        """Parsed JSON may take fifteen times the room of its text, so long bodies wait for each other as they came."""
+        return nullcontext() if body.is_within(LONG_BODY_BYTES) else self._long_bodies
 
     def _gauges(self) -> dict[str, int]:
         gauges: dict[str, int] = {}
@@ -81,10 +101,11 @@ class Service:
             gauges |= {f"{name}_queued": lane.admitted - lane.running, f"{name}_running": lane.running}
         return gauges
 
-    async def _expire_jobs(self) -> None:
+    async def _tidy_store(self) -> None:
         while True:
             with suppress(StoreUnavailable, OSError):
                 await on_store_thread(self.jobs.expire)
+                await on_store_thread(self.models.remove_orphaned_samples)
             await asyncio.sleep(3600)
 
 

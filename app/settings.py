@@ -1,5 +1,7 @@
 """Everything an operator can set. Each field is the environment variable FITLINE_<NAME>."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,13 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 2**20
 PREFIX = "FITLINE_"
+
+
+@dataclass(frozen=True, slots=True)
+class BodyLimit:
+    max_bytes: int  # as sent, and once unpacked
+    setting: str | None  # that raises it
+    stall_seconds: float
 
 
 class Settings(BaseSettings):
@@ -23,6 +32,8 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
     store: str = Field(default="models_store", description="Where models are kept: a folder or s3://bucket/prefix.")
     workers: int = Field(default=1, ge=1, description="How many processes serve requests.")
+    root_path: str = Field(default="", pattern=r"^(/[A-Za-z0-9._~-]+)*/?$")
+    trusted_proxies: str = "127.0.0.1,::1"
 
     api_key: SecretStr | None = Field(default=None, min_length=1)
     predict_key: SecretStr | None = Field(default=None, min_length=1)
@@ -30,6 +41,8 @@ class Settings(BaseSettings):
 
     max_upload_mb: float = Field(default=8192, gt=0)
     max_json_mb: float = Field(default=64, gt=0)
+    max_reply_mb: float = Field(default=64, gt=0)
+    max_stall_seconds: float = Field(default=60, gt=0)
     max_columns: int = Field(default=10_000, ge=1)
     max_trainings: int = Field(default=2, ge=1)
     max_queue: int = Field(default=32, ge=0)
@@ -47,6 +60,10 @@ class Settings(BaseSettings):
     def max_upload_bytes(self) -> int:
         return int(self.max_upload_mb * MB)
 
-    @property
-    def max_json_bytes(self) -> int:
-        return int(self.max_json_mb * MB)
+    @cached_property
+    def upload_limit(self) -> BodyLimit:
+        return BodyLimit(self.max_upload_bytes, "FITLINE_MAX_UPLOAD_MB", self.max_stall_seconds)
+
+    @cached_property
+    def json_limit(self) -> BodyLimit:
+        return BodyLimit(int(self.max_json_mb * MB), "FITLINE_MAX_JSON_MB", self.max_stall_seconds)

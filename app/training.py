@@ -17,7 +17,7 @@ from app.workers.tasks import Train
 
 TICK_SECONDS = 0.2  # how soon progress reaches the record
 HEARTBEAT_SECONDS = SILENCE_SECONDS / 8  # and how soon a cancellation made elsewhere is heard
-PERSIST_SECONDS = 3600  # how long to keep trying to record a failure
+PERSIST_SECONDS = 3600  # how long to keep trying to record how a job ended
 
 
 class _Running:
@@ -42,7 +42,10 @@ class Trainer:
     async def train(self, task: Train, name: str | None) -> NewModel:
         with self._accounted() as facts:
             new = await self._fit(task, ignore_progress)
-            await on_store_thread(self._models.add, new, name)
+            storing = on_store_thread(self._models.add, new, name)
+            with suppress(asyncio.CancelledError):  # too late: the model is being stored, and the log must say so
+                await asyncio.shield(storing)
+            await storing
             facts["model_id"] = new.id
             return new
 
@@ -57,7 +60,7 @@ class Trainer:
         return running.job
 
     async def read(self, job_id: str) -> Job:
-        if (running := self._running.get(job_id)) and running.job.finished:  # a failure that a full disk cannot hold
+        if (running := self._running.get(job_id)) and running.job.finished:  # an end that the store has not taken yet
             return running.job
         return await on_store_thread(self._jobs.read, job_id, running is not None)
 
@@ -82,15 +85,12 @@ class Trainer:
             return await self._pool.run(task, progress)
 
     async def _work(self, running: _Running, task: Train, name: str | None) -> None:
-        def succeed(job: Job) -> Job:  # under the job's lock, so a job that was cancelled stores nothing
-            self._models.add(new, name)
-            return job.succeeded(new.id)
-
         with self._accounted(job_id=running.job.id) as facts:
             new = await self._fit(task, running.report)
-            job = await on_store_thread(self._jobs.change, running.job.id, succeed)
+            job = await on_store_thread(self._jobs.finish, running.job.id, new, name)
             if job.status != "succeeded":
                 raise asyncio.CancelledError
+            running.job = job
             facts["model_id"] = new.id
 
     async def _keep(self, running: _Running, held: AsyncExitStack) -> None:
@@ -98,15 +98,20 @@ class Trainer:
         try:
             async with held:
                 await self._beat(running)
-            if error := cut_off() if running.work.cancelled() else running.work.exception():
-                failed = running.job.failed(planned(error))
-                deadline = monotonic() + PERSIST_SECONDS
-                while not await self._record(failed) and not self._closing and monotonic() < deadline:
-                    if not running.work.cancelled():
-                        running.job = failed
-                    await asyncio.sleep(HEARTBEAT_SECONDS)
+            await self._record_end(running)
         finally:
             del self._running[running.job.id]
+
+    async def _record_end(self, running: _Running) -> None:
+        error = cut_off() if running.work.cancelled() else running.work.exception()
+        ended = running.job.failed(planned(error)) if error else running.job
+        # A cancellation is in the record already, and a store that is away may yet turn out to have taken the model.
+        is_certain = not running.work.cancelled() and not isinstance(error, StoreUnavailable)
+        deadline = monotonic() + PERSIST_SECONDS
+        while not await self._record(ended) and not self._closing and monotonic() < deadline:
+            if is_certain:
+                running.job = ended
+            await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _beat(self, running: _Running) -> None:
         written, due = None, monotonic()

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from core import names
 from core.arrays import Matrix, Vector
+from core.bounds import MAX_MARKS_IN_A_ROW, MAX_UNKNOWN_KEYS, excess
 from core.cells import read_date, read_label, read_number
-from core.errors import InvalidData, MissingColumn, UnreadableValue
+from core.errors import InvalidData, MissingColumn, TooLarge, UnreadableValue
 from core.features.blueprint import Blueprint
 from core.notices import listing
 from core.rows import Labels, Rows
@@ -24,8 +25,6 @@ from core.table import Column
 Cells: TypeAlias = Sequence[Any] | NDArray[Any]
 Records: TypeAlias = list[dict[str, Any]]
 Data: TypeAlias = Records | Mapping[str, Cells] | NDArray[Any]
-
-_ABSENT = object()
 
 
 def _doubles(cells: Sequence[Any]) -> Vector:
@@ -67,7 +66,7 @@ class Reader:
         keys = self._match(sent)[0].get(column.name)
         if not keys:
             return rows
-        cells = [record.get(keys[0]) for record in data] if isinstance(data, list) else data[keys[0]]
+        cells = _cells_under(keys, data) if isinstance(data, list) else data[keys[0]]
         if not isinstance(cells, list | np.ndarray) or len(cells) != len(rows):
             raise InvalidData(f"'{column.name}' must be a list with one value for each row.", column.name)
         numbers = np.column_stack([rows.numbers, _numbers(cells, column)])
@@ -98,15 +97,16 @@ class Reader:
         if not all(isinstance(record, dict) for record in records):
             raise InvalidData('Each of the rows must be an object from column name to value, such as {"x": 4}.')
         spellings, ignored = self._match(dict.fromkeys(chain.from_iterable(records)))
-        columns = []
-        for name in self.names:
-            cells = [_ABSENT] * len(records)
-            for key in reversed(spellings.get(name, [])):
-                cells = [record.get(key, cell) for record, cell in zip(records, cells, strict=True)]
-            if _ABSENT in cells:
-                raise self._absent(name, f"Row {cells.index(_ABSENT)} has")
-            columns.append(cells)
-        return list(zip(*columns, strict=True)), ignored
+        meaning = {key: name for name, keys in spellings.items() for key in keys}
+        table: list[Sequence[Any]] = []
+        for record in records:
+            # Of two spellings in one row, the exact one counts, or else the first.
+            renamed = {meaning[key]: cell for key, cell in reversed(record.items()) if key in meaning}
+            try:
+                table.append(self.cells_of(renamed | record))
+            except KeyError as error:
+                raise self._absent(error.args[0], f"Row {len(table)} has") from None
+        return table, ignored
 
     def _columns(self, columns: Mapping[str, Cells]) -> tuple[Rows, list[str]]:
         spellings, ignored = self._match(columns)
@@ -126,16 +126,20 @@ class Reader:
     def _matrix(self, matrix: NDArray[Any]) -> Rows:
         if matrix.ndim != 2 or matrix.shape[1] != len(self.names):
             raise InvalidData(f"The tensor must be [rows, {len(self.names)}], with columns {listing(self.names)}.")
-        if self.plain and matrix.dtype.kind in "fiub" and np.isfinite(matrix).all():
+        if self.plain and matrix.dtype.kind in "fiub" and not np.isinf(matrix).any():
             return Rows(np.asfortranarray(matrix, float), self.positions, {})
         return self._typed(dict(zip(self.names, matrix.T, strict=True)), len(matrix))
 
     def _match(self, keys: Collection[str]) -> tuple[dict[str, list[str]], list[str]]:
         """The keys that stand for each column, the exact one first; and the keys that stand for none."""
+        if len(keys) > len(self.exact) + MAX_UNKNOWN_KEYS:
+            raise TooLarge(f"The rows have over {MAX_UNKNOWN_KEYS:,} keys that the training file had not. Drop them.")
         spellings = {key: [key] for key in keys if key in self.exact}
         ignored = []
         for key in keys:
             if key not in self.exact:
+                if too_much := excess(key):
+                    raise TooLarge(f"A column's name has {too_much}. Leave it out.")
                 if column := names.find(key, self.candidates.get(names.fold(key), ())):
                     spellings.setdefault(column.name, []).append(key)
                 else:
@@ -151,14 +155,27 @@ class Reader:
         return Rows(numbers.reshape(len(self.numeric), count).T, self.positions, labels)
 
 
+def _cells_under(keys: list[str], records: Records) -> list[Any]:
+    """Each row's cell under the first of `keys` that it has, or None."""
+    rank = {key: place for place, key in enumerate(keys)}
+    cells = []
+    for record in records:
+        spellings = [key for key in record if key in rank]
+        cells.append(record[min(spellings, key=rank.__getitem__)] if spellings else None)
+    return cells
+
+
 def _numbers(cells: Cells, column: Column) -> Cells:
     if column.type == "date":
         return _each(cells, read_date, column)
     if not column.missing_values:  # then finite numbers are what they seem
-        if len(cells) > 1:
+        if isinstance(cells, np.ndarray):
+            if cells.dtype.kind in "fiub" and not np.isinf(cells).any():
+                return np.asarray(cells, float)
+        elif len(cells) > 1:
             with suppress(NotNumbers, OverflowError):
-                is_array = isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub"
-                if np.isfinite(values := np.asarray(cells, float) if is_array else _doubles(_listed(cells))).all():
+                values = _doubles(cells)
+                if np.isfinite(values).all():
                     return values
         elif len(cells) and type(cells[0]) is float and math.isfinite(cells[0]):
             return cells
@@ -177,7 +194,10 @@ def _label(cell: object, column: Column) -> str | None:
 
 
 def _listed(cells: Cells) -> Sequence[Any]:
-    return cells.tolist() if isinstance(cells, np.ndarray) else cells
+    """An array has no null, so there NaN is the way to send a gap."""
+    if not isinstance(cells, np.ndarray):
+        return cells
+    return [cell if cell == cell else None for cell in cells.tolist()]
 
 
 def _each(cells: Cells, read: Callable[[Any, Column], Any], column: Column) -> list[Any]:
@@ -193,6 +213,8 @@ def _each(cells: Cells, read: Callable[[Any, Column], Any], column: Column) -> l
             elif cell in texts:
                 values.append(texts[cell])
             else:
+                if len(cell) > MAX_MARKS_IN_A_ROW and (too_much := excess(cell)):
+                    raise TooLarge(f"Row {len(values)} has {too_much} for '{column.name}'. Shorten it.", column.name)
                 values.append(texts.setdefault(cell, read(cell, column)))
         except (ValueError, OverflowError):
             raise _unreadable(cell, len(values), column) from None

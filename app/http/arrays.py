@@ -8,39 +8,65 @@ from typing import Any
 import numpy as np
 
 from app.http.bodies import parse_json
+from core.errors import TooLarge
 
 LONG_LIST = 64
+MAX_CONTAINERS = 2_000_000  # an empty one is two bytes of JSON, and seventy of memory
 _BYTES_PER_CONTAINER = 500
+# simdjson finds a key by comparing it with each that comes before it.
+_MOST_KEYS = 5000
+_LONGEST_KEY = 200
 
 
 def parse_with_arrays(content: bytes) -> Any:
     """As `parse_json`, which also judges whatever is out of the ordinary, but a long list of numbers is an array."""
-    if sys.version_info < (3, 14) and len(content) > 8 * _BYTES_PER_CONTAINER:  # pysimdjson has no newer wheels
+    if len(content) <= 8 * _BYTES_PER_CONTAINER:
+        return parse_json(content)
+    openings = np.count_nonzero(np.frombuffer(content, np.uint8) | 0x20 == ord("{"))  # "[" differs by that bit
+    if openings > MAX_CONTAINERS:
+        raise TooLarge(f'The body has over {MAX_CONTAINERS:,} objects and lists. Send fewer rows, or use "columns".')
+    is_mostly_lists = openings * _BYTES_PER_CONTAINER < len(content)
+    if sys.version_info < (3, 14) and is_mostly_lists:  # pysimdjson has no newer wheels
         import simdjson
 
-        openings = np.count_nonzero(np.frombuffer(content, np.uint8) | 0x20 == ord("{"))  # "[" differs by that bit
-        if openings * _BYTES_PER_CONTAINER < len(content):
-            met: list[None] = []
-            with suppress(ValueError, KeyError, RuntimeError):
-                document = _converted(simdjson.Parser().parse(content), met)
-                if len(met) == openings:  # else a list within a list may have been flattened
-                    return document
+        converter = _Converter()
+        with suppress(ValueError, KeyError, RuntimeError):
+            document = converter.convert(simdjson.Parser().parse(content))
+            if converter.containers == openings:  # else a list within a list may have been flattened
+                return document
     return parse_json(content)
 
 
-def _converted(node: Any, met: list[None]) -> Any:
-    if hasattr(node, "as_dict"):
-        met.append(None)
-        if len(keys := dict.fromkeys(node)) < len(node):
-            raise KeyError("a repeated key")
-        return {key: _converted(node[key], met) for key in keys}
-    if not hasattr(node, "as_list"):
+class _Converter:
+    """Turns simdjson's document into Python's, and counts what it meets. A KeyError leaves the work to `parse_json`."""
+
+    def __init__(self) -> None:
+        self.containers = 0
+        self._keys = 0
+
+    def convert(self, node: Any) -> Any:
+        if hasattr(node, "as_dict"):
+            return self._object(node)
+        if hasattr(node, "as_list"):
+            return self._list(node)
         return node
-    met.append(None)
-    if len(node) < LONG_LIST:
-        return [_converted(item, met) for item in node]
-    with suppress(TypeError):
-        numbers = np.frombuffer(node.as_buffer(of_type="d"))
-        if abs(numbers).max() < 2**53:  # a longer whole number may be a label, and would lose digits
-            return numbers
-    return node.as_list()
+
+    def _object(self, node: Any) -> dict[str, Any]:
+        self.containers += 1
+        self._keys += len(node)
+        if self._keys > _MOST_KEYS:
+            raise KeyError("too many keys")
+        keys = dict.fromkeys(node)
+        if len(keys) < len(node) or any(len(key) > _LONGEST_KEY for key in keys):
+            raise KeyError("a repeated key, or a long one")
+        return {key: self.convert(node[key]) for key in keys}
+
+    def _list(self, node: Any) -> Any:
+        self.containers += 1
+        if len(node) < LONG_LIST:
+            return [self.convert(item) for item in node]
+        with suppress(TypeError):
+            numbers = np.frombuffer(node.as_buffer(of_type="d"))
+            if abs(numbers).max() < 2**53:  # a longer whole number may be a label, and would lose digits
+                return numbers
+        return node.as_list()

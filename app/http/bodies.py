@@ -2,22 +2,27 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Coroutine
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
 from difflib import get_close_matches
+from time import monotonic
 from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails, from_json
-from starlette.types import Receive, Scope
+from starlette.types import Message, Receive, Scope
 
-from app.errors import ClientGone, InvalidRequest, MalformedBody
-from app.settings import MB
+from app.errors import ClientGone, InvalidRequest, MalformedBody, UploadStalled
+from app.http.compression import Inflater, is_compressed
+from app.settings import MB, BodyLimit
 from core.errors import InvalidOption, TooLarge, UnreadableValue
 from core.notices import listing
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
+
+ARRIVED = "fitline.body_arrived"  # in the scope once the whole body is here, so reading it needs no timer
+STEP_BYTES = 4096
 
 _UNION_MEMBER = re.compile(r"str|int|float|constrained-\w+|(list|literal)\[.*")
 
@@ -31,36 +36,83 @@ def header(scope: Scope, wanted: bytes) -> bytes | None:
 
 
 class Body:
-    """The chunks of a body. One that declares more than `limit` bytes is refused before any is read."""
+    """A request's body. One that declares more than its limit is refused before any is read."""
 
-    __slots__ = ("_left", "_limit", "_receive", "_setting", "more")
+    __slots__ = ("_inflater", "_limit", "_receive", "_received", "_scope", "_unpacked", "_waited", "more")
 
-    def __init__(self, scope: Scope, receive: Receive, limit: int, setting: str = "FITLINE_MAX_JSON_MB") -> None:
-        self._receive, self._limit, self._left, self._setting, self.more = receive, limit, limit, setting, True
-        if int(header(scope, b"content-length") or 0) > limit:
-            raise self._too_large()
+    def __init__(self, scope: Scope, receive: Receive, limit: BodyLimit) -> None:
+        self._scope, self._receive, self._limit = scope, receive, limit
+        self._received = self._unpacked = 0
+        self._waited = 0.0  # for the latest STEP_BYTES
+        self._inflater: Inflater | None = None
+        self.more = True
+        for name, value in scope["headers"]:
+            if name == b"content-length" and float(value) > limit.max_bytes:
+                raise too_large(limit)
+            if name == b"content-encoding" and is_compressed(value):
+                self._inflater = Inflater()
 
-    async def chunk(self) -> bytes:
-        message = await self._receive()
+    def is_within(self, size: int) -> bool:
+        """Whether what has been received is known to hold fewer bytes than this."""
+        return self._received < size and self._inflater is None
+
+    async def as_sent(self) -> bytes:
+        """All of it, for `unpack`, which may take a while."""
+        chunks = [await self._next_chunk()]
+        while self.more:
+            chunks.append(await self._next_chunk())
+        return b"".join(chunks)
+
+    def unpack(self, sent: bytes) -> bytes:
+        return b"".join(self._inflate(self._inflater, sent)) if self._inflater else sent
+
+    async def stream(self) -> AsyncIterator[bytes]:
+        """Unpacked, in pieces."""
+        while self.more:
+            chunk = await self._next_chunk()
+            if self._inflater is None:
+                yield chunk
+                continue
+            pieces = filter(None, self._inflate(self._inflater, chunk))
+            while piece := await asyncio.to_thread(next, pieces, b""):
+                yield piece
+
+    async def _next_chunk(self) -> bytes:
+        message = await (self._receive() if ARRIVED in self._scope else self._receive_in_time())
         if message["type"] == "http.disconnect":
             raise ClientGone("The client hung up before the end of its request.")
         chunk: bytes = message.get("body", b"")
-        self._left -= len(chunk)
-        if self._left < 0:
-            raise self._too_large()
+        self._received += len(chunk)
+        if self._received > self._limit.max_bytes:
+            raise too_large(self._limit)
         self.more = message.get("more_body", False)
         return chunk
 
-    async def whole(self) -> bytes:
-        chunks = [await self.chunk()]
-        while self.more:
-            chunks.append(await self.chunk())
-        return b"".join(chunks)
+    async def _receive_in_time(self) -> Message:
+        """A client has `stall_seconds` for each STEP_BYTES, so a byte now and then does not keep its place."""
+        seconds, started = self._limit.stall_seconds, monotonic()
+        try:
+            async with asyncio.timeout(seconds - self._waited):
+                message = await self._receive()
+        except TimeoutError:
+            raise UploadStalled(f"Almost nothing arrived for {seconds:g} seconds. Send the request again.") from None
+        completes_step = self._received % STEP_BYTES + len(message.get("body", b"")) >= STEP_BYTES
+        self._waited = 0.0 if completes_step else self._waited + monotonic() - started
+        return message
 
-    def _too_large(self) -> TooLarge:
-        return TooLarge(
-            f"The request is over the limit of {self._limit / MB:g} MB. Send less, or raise {self._setting}."
-        )
+    def _inflate(self, inflater: Inflater, chunk: bytes) -> Iterator[bytes]:
+        for piece in inflater.pieces(chunk):
+            self._unpacked += len(piece)
+            if self._unpacked > self._limit.max_bytes:
+                raise too_large(self._limit)
+            yield piece
+        if not self.more:
+            inflater.finish()
+
+
+def too_large(limit: BodyLimit) -> TooLarge:
+    raising = f", or raise {limit.setting}" if limit.setting else ""
+    return TooLarge(f"The request is over the limit of {limit.max_bytes / MB:g} MB. Send less{raising}.")
 
 
 async def unless_client_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
@@ -100,17 +152,20 @@ def _is_json_but_for_its_numbers(content: bytes) -> bool:
 def checked(schema: type[M], fields: object) -> M:
     if not isinstance(fields, dict):
         raise InvalidRequest(f"The body must be a JSON object, with fields such as {listing(_required(schema))}.")
+    if schema.model_config.get("extra") == "forbid":  # pydantic would complain of each, though there were a million
+        known = schema.model_fields
+        for name in fields:
+            if name not in known:
+                raise unknown("field", name, known)
     try:
         return schema.model_validate(fields)
     except ValidationError as error:
-        raise refusal(error.errors(include_input=False), schema.model_fields) from None
+        raise refusal(error.errors(include_input=False)) from None
 
 
-def refusal(faults: list[ErrorDetails], known: Collection[str] = ()) -> InvalidOption:
-    """The first fault, in words. A misspelt name comes first, as it may be why another field is missing."""
-    fault = min(faults, key=lambda fault: fault["type"] != "extra_forbidden")
-    if fault["type"] == "extra_forbidden":
-        return unknown("field", str(fault["loc"][-1]), known)
+def refusal(faults: list[ErrorDetails]) -> InvalidOption:
+    """The first fault, in words."""
+    fault = faults[0]
     field = _field(fault)
     if fault["type"] == "missing":
         return InvalidOption(f"The field {field} is required.")
@@ -124,7 +179,7 @@ def _field(fault: ErrorDetails) -> str:
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> InvalidOption:
-    nearest = get_close_matches(name.lower()[:100], known, n=1, cutoff=0.5)
+    nearest = get_close_matches(name[:100].lower(), known, n=1, cutoff=0.5)
     known_here = f"Use {listing(list(known), 50)}." if known else "This route takes none."
     return InvalidOption(
         f"There is no {kind} {listing([name])}. {f'Did you mean {nearest[0]!r}?' if nearest else known_here}"

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from app.http.bodies import checked
 from app.http.uploads import Fields
-from app.ids import NAME
+from app.ids import canonical, is_name
 from core.errors import InvalidOption
 from core.notices import listing
 from core.options import ReadOptions, TrainOptions
@@ -17,8 +17,9 @@ from core.prediction import Asked
 M = TypeVar("M", bound=BaseModel)
 
 
-def valid_name(name: str) -> str:
-    if not NAME.fullmatch(name):
+def valid_name(sent: str) -> str:
+    name = canonical(sent)
+    if not is_name(name):
         raise InvalidOption(
             f"{listing([name])} cannot be a name. Use up to 64 letters, digits, - and _, and do not start with m_."
         )

@@ -9,6 +9,7 @@ from http import HTTPMethod
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from app.http.access import Access
 from app.http.problems import reply_to, route_path, route_template
@@ -22,6 +23,8 @@ _METHODS = frozenset(HTTPMethod)
 class Gate:
     def __init__(self, api: ASGIApp, service: Service) -> None:
         self.api, self._service, self._access = api, service, Access(service.settings)
+        # Only redirects need the scheme that a proxy was called by, so predictions do not pay for it.
+        self._behind_proxy: ASGIApp = ProxyHeadersMiddleware(api, service.settings.trusted_proxies)  # type: ignore[arg-type, assignment]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -58,7 +61,7 @@ class Gate:
             await send(message)
 
         try:
-            await self.api(scope, receive, noting_status)
+            await self._behind_proxy(scope, receive, noting_status)
         except (Exception, CancelledError):
             # Starlette raises again what it has already answered, and uvicorn would log the message, cells and all.
             if not status:

@@ -24,16 +24,18 @@ _MEANINGS = {
     401: "The key is missing or wrong.",
     403: "The caller or the key may not use this route.",
     404: "There is no such model, name or job.",
-    408: "The upload stalled.",
+    408: "The body stopped arriving.",
     409: "A name points to the model.",
-    413: "The body, or the file once unpacked, is over its limit.",
+    413: "The body, the file once unpacked, or the reply would be over its limit.",
+    415: "The body's Content-Encoding is neither gzip nor deflate.",
     422: "The data or an option is wrong; `detail` says how.",
     429: "The queue is full; see `Retry-After`.",
-    500: "The model's stored file is damaged.",
+    500: "The model's stored file is damaged, or a newer release wrote it.",
     503: "The store, a source or the cluster cannot be reached, or the worker was lost.",
     507: "The disk is full.",
 }
-UPLOAD_ERRORS = (400, 408, 413, 429, 503, 507)
+BODY_ERRORS = (400, 408, 413, 415)
+UPLOAD_ERRORS = (*BODY_ERRORS, 429, 503, 507)
 MODEL_ERRORS = (404, 500, 503)
 
 

@@ -2,6 +2,7 @@
 
 from asyncio import CancelledError
 from collections.abc import Mapping
+from http import HTTPMethod
 from typing import cast
 
 from fastapi.exceptions import RequestValidationError
@@ -9,6 +10,7 @@ from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Match
 from starlette.types import Scope
 
 from app.errors import TITLES, Problem, planned
@@ -20,6 +22,8 @@ from core.errors import FitlineError
 MEDIA_TYPE = "application/problem+json"
 _HEADERS: dict[int, Mapping[str, str]] = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    415: {"Accept-Encoding": "gzip, deflate"},
     429: {"Retry-After": "5"},
     503: {"Retry-After": "5"},
 }
@@ -45,6 +49,8 @@ def reply_to(scope: Scope, raised: BaseException) -> Response:
     error: BaseException
     if isinstance(raised, HTTPException):
         error, problem, headers = raised, _of_routing(raised), raised.headers
+        if problem.status == 405:
+            headers = {"Allow": _allowed_methods(scope)}
     else:
         error = _ours(raised)
         problem = Problem.of(error)
@@ -65,6 +71,19 @@ def _ours(raised: BaseException) -> FitlineError:
     if isinstance(raised, CancelledError):  # only shutdown cancels a request
         return cut_off()
     return planned(raised)
+
+
+def _allowed_methods(scope: Scope) -> str:
+    """The router names only the methods of the first route that has the path."""
+    if "app_root_path" in scope:  # within a folder of static files
+        return "GET, HEAD"
+    routes = scope["app"].routes
+    allowed = [
+        method
+        for method in HTTPMethod
+        if any(route.matches({**scope, "method": method})[0] == Match.FULL for route in routes)
+    ]
+    return ", ".join(sorted(allowed))
 
 
 def _of_routing(raised: HTTPException) -> Problem:

@@ -23,6 +23,9 @@ Datatype: TypeAlias = Literal[
 ]
 Size: TypeAlias = Annotated[int, Field(ge=0, lt=2**31)]
 
+MAX_TENSORS = 20_000
+LONGEST_NAME = 1000
+
 _LENGTH = struct.Struct("<I")
 
 
@@ -32,7 +35,7 @@ class InputParameters(BaseModel):
 
 class Input(BaseModel):
     name: str = Field(description="A column's name; any name for one `[rows, columns]` tensor.")
-    shape: list[Size] = Field(min_length=1, max_length=2, description="`[n]` or `[n, 1]`; or `[n, k]`.")
+    shape: list[Size] = Field(min_length=1, max_length=2, fail_fast=True, description="`[n]` or `[n, 1]`; or `[n, k]`.")
     datatype: Datatype = Field(description="`BYTES` is UTF-8 text.")
     parameters: InputParameters | None = None
     data: Annotated[list[Any] | None, SkipValidation] = Field(default=None, description="The cells, row by row.")
@@ -45,6 +48,9 @@ class OutputParameters(BaseModel):
 class WantedOutput(BaseModel):
     name: str = Field(description="`predictions` or, for classes, `probabilities`.")
     parameters: OutputParameters | None = None
+
+
+Outputs: TypeAlias = Annotated[list[WantedOutput], Field(max_length=MAX_TENSORS, fail_fast=True)]
 
 
 class Parameters(BaseModel, allow_inf_nan=False):
@@ -66,8 +72,8 @@ class InferenceRequest(BaseModel):
 
     id: str | None = Field(default=None, description="Echoed in the reply.")
     parameters: Parameters | None = None
-    inputs: list[Input] = Field(min_length=1)
-    outputs: list[WantedOutput] | None = Field(default=None, description="Default: all.")
+    inputs: list[Input] = Field(min_length=1, max_length=MAX_TENSORS, fail_fast=True)
+    outputs: Outputs | None = Field(default=None, description="Default: all.")
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,8 @@ def decode(model: Model, content: bytes, json_length: bytes | None) -> tuple[Inf
 def _arranged(model: Model, tensors: list[Input], columns: dict[str, Cells]) -> Data:
     first, wanted = tensors[0], [column.name for column in model.inputs]
     width = math.prod(first.shape[1:])
-    if len(tensors) == 1 and (width != 1 or (len(wanted) == 1 and not names.find(first.name, model.inputs))):
+    stands_for_only_column = len(wanted) == 1 and not names.find(first.name[:LONGEST_NAME], model.inputs)
+    if len(tensors) == 1 and (width != 1 or stands_for_only_column):
         if width != len(wanted):
             raise InvalidRequest(f"One tensor must be [rows, {len(wanted)}], with the columns {listing(wanted, 20)}.")
         cells = columns[first.name]

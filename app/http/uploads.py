@@ -1,6 +1,8 @@
 """A multipart form, streamed: its file goes once to disk, under a name that a worker can open."""
 
 import asyncio
+import base64
+import binascii
 import hashlib
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -14,7 +16,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
 from app import scratch
-from app.errors import InvalidRequest, MalformedBody, UploadStalled
+from app.errors import InvalidRequest, MalformedBody
 from app.http.bodies import Body
 from app.settings import MB, Settings
 from app.workers.origins import Room, Upload
@@ -26,8 +28,8 @@ Fields: TypeAlias = dict[str, list[str]]
 BATCH_BYTES = 2 * MB
 SMALL_BYTES = 64 * 1024  # quicker to write than to hand to a thread
 MAX_FIELD_BYTES = 4 * MB  # all fields together, with their headers
-MAX_ENCODED_FIELDS = 20_000
-STALL_SECONDS = 60  # an upload holds a place in a queue
+MAX_FIELDS = 20_000
+_AS_IT_IS = (b"", b"7bit", b"8bit", b"binary")  # values of Content-Transfer-Encoding
 _NOT_A_FORM = "Send a multipart form with the table as its field `file`, as curl -F file=@data.csv does."
 
 
@@ -38,15 +40,19 @@ class _Spool:
         self._file, self._hash = file, hashlib.sha256()
         self._batch: list[memoryview] = []
         self._busy: list[asyncio.Future[None]] = []
-        self.waiting_bytes = 0
+        self._waiting_bytes = 0
 
     def add(self, piece: memoryview) -> None:
         self._batch.append(piece)
-        self.waiting_bytes += len(piece)
+        self._waiting_bytes += len(piece)
+
+    async def flush_if_full(self) -> None:
+        if self._waiting_bytes > BATCH_BYTES:
+            await self.flush()
 
     async def flush(self) -> None:
         await self.settle()
-        batch, size, self._batch, self.waiting_bytes = self._batch, self.waiting_bytes, [], 0
+        batch, size, self._batch, self._waiting_bytes = self._batch, self._waiting_bytes, [], 0
         for step in self._file.writelines, self._digest:
             if size < SMALL_BYTES:
                 step(batch)
@@ -67,6 +73,23 @@ class _Spool:
             self._hash.update(piece)
 
 
+class _Base64:
+    """Decodes a part in pieces, which may end anywhere."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def decode(self, piece: bytes) -> bytes:
+        text = self._rest + piece.translate(None, b" \t\r\n")
+        end = len(text) - len(text) % 4
+        self._rest = text[end:]
+        return base64.b64decode(text[:end], validate=True)
+
+    def finish(self) -> None:
+        if self._rest:
+            raise binascii.Error("cut short")
+
+
 class _Form:
     """Sorts the parser's events into text fields and the one file."""
 
@@ -75,7 +98,9 @@ class _Form:
         self.filename: str | None = None
         self.complete = False
         self._spool, self._field_bytes = spool, 0
-        self._name, self._disposition = "", b""
+        self._name, self._parts = "", 0
+        self._part_headers: dict[bytes, bytes] = {}
+        self._base64: _Base64 | None = None
         self._header, self._value = bytearray(), bytearray()
         self._chunk, self._within_file = b"", False
         self._parser = MultipartParser(
@@ -108,13 +133,17 @@ class _Form:
         into += data
 
     def _end_header(self) -> None:
-        if self._header.lower() == b"content-disposition":
-            self._disposition = bytes(self._value)
+        self._part_headers[bytes(self._header).lower()] = bytes(self._value)
         self._header.clear()
         self._value.clear()
 
     def _begin_content(self) -> None:
-        options, self._disposition = parse_options_header(self._disposition)[1], b""
+        headers, self._part_headers = self._part_headers, {}
+        self._parts += 1
+        if self._parts > MAX_FIELDS:
+            raise TooLarge(f"The form has over {MAX_FIELDS:,} fields. Send a list as one field, with commas.")
+        self._base64 = _decoder(headers.get(b"content-transfer-encoding", b""))
+        _, options = parse_options_header(headers.get(b"content-disposition"))
         if b"name" not in options:
             raise MalformedBody("A part of the form has no name in its Content-Disposition.")
         self._name = options[b"name"].decode(errors="replace")
@@ -126,13 +155,19 @@ class _Form:
             raise InvalidRequest(f"A file came as the field {listing([self._name])}. Send it as the field `file`.")
 
     def _take_content(self, data: bytes, start: int, end: int) -> None:
+        if self._base64:
+            data = self._base64.decode(data[start:end])
+            start, end = 0, len(data)
         if self._name == "file":
             self._spool.add(memoryview(data)[start:end])
-            self._within_file = data is self._chunk and end == len(data)  # the parser holds nothing back
+            holds_nothing_back = data is self._chunk and end == len(data)
+            self._within_file = holds_nothing_back and not self._base64
         else:
             self._collect(self._value, data[start:end])
 
     def _end_content(self) -> None:
+        if self._base64:
+            self._base64.finish()
         if self._name != "file":
             try:
                 self.fields[self._name].append(self._value.decode())
@@ -144,43 +179,78 @@ class _Form:
         self.complete = True
 
 
+def _decoder(transfer_encoding: bytes) -> _Base64 | None:
+    name = transfer_encoding.strip().lower()
+    if name == b"base64":
+        return _Base64()
+    if name not in _AS_IT_IS:
+        raise MalformedBody("A part's Content-Transfer-Encoding is not supported. Send it as it is, or in base64.")
+    return None
+
+
 @asynccontextmanager
 async def received(request: Request, settings: Settings) -> AsyncIterator[tuple[Upload, Fields]]:
     """The form's file, empty if it names a source instead, and its fields. The file's folder goes on exit."""
-    body = Body(request.scope, request.receive, settings.max_upload_bytes, "FITLINE_MAX_UPLOAD_MB")
+    body = Body(request.scope, request.receive, settings.upload_limit)
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind not in (b"multipart/form-data", b"application/x-www-form-urlencoded"):
         raise InvalidRequest(_NOT_A_FORM)
-    path = scratch.new_folder() / "upload"
-    try:
+    async with _scratch_file() as path:
         if kind == b"multipart/form-data":
             form, sha256 = await _read(body, options.get(b"boundary", b""), path)
             filename, fields = form.filename, form.fields
         else:
             filename, sha256, fields = None, "", await _read_encoded(body)
-            path.touch()
         if filename is None and not any(fields.get("source", ())):
             raise InvalidRequest("The form has no field `file`. Send the table in it, as curl -F file=@data.csv does.")
         yield Upload(Room.of(path.parent, settings), path, filename or "", sha256), fields
+
+
+@asynccontextmanager
+async def received_whole(body: Body) -> AsyncIterator[Path]:
+    """A file that holds a body which is no form. Its folder goes on exit."""
+    async with _scratch_file() as path:
+        async with _spooling(path) as spool:
+            async for chunk in body.stream():
+                spool.add(memoryview(chunk))
+                await spool.flush_if_full()
+        yield path
+
+
+@asynccontextmanager
+async def _scratch_file() -> AsyncIterator[Path]:
+    path = scratch.new_folder() / "upload"
+    try:
+        path.touch(mode=0o600)
+        yield path
     finally:
         # Freeing a large file takes tens of milliseconds, which the reply need not wait for.
         removal = asyncio.get_running_loop().run_in_executor(None, scratch.remove, path.parent)
         await asyncio.wait([removal], timeout=0.005)
 
 
-async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
-    with path.open("wb") as file:
+@asynccontextmanager
+async def _spooling(path: Path) -> AsyncIterator[_Spool]:
+    with path.open("ab") as file:
         spool = _Spool(file)
         try:
-            form = _Form(boundary, spool)
-            while body.more:
-                form.feed(await _next_chunk(body))
-                if spool.waiting_bytes > BATCH_BYTES or not body.more:
-                    await spool.flush()
-        except FormParserError:
-            raise MalformedBody("The body is not a valid multipart form with the boundary it declares.") from None
+            yield spool
+            await spool.flush()
         finally:
             await spool.settle()
+
+
+async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
+    try:
+        async with _spooling(path) as spool:
+            form = _Form(boundary, spool)
+            async for chunk in body.stream():
+                form.feed(chunk)
+                await spool.flush_if_full()
+    except FormParserError:
+        raise MalformedBody("The body is not a valid multipart form with the boundary it declares.") from None
+    except binascii.Error:
+        raise MalformedBody("A part of the form is not the base64 that it declares.") from None
     if not form.complete:
         raise MalformedBody("The form ends before its closing boundary, so the file may be cut short. Send it again.")
     return form, spool.sha256()
@@ -189,18 +259,14 @@ async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
 async def _read_encoded(body: Body) -> Fields:
     """What clients send for a form that has no file."""
     text = bytearray()
-    while body.more and len(text) <= MAX_FIELD_BYTES:
-        text += await _next_chunk(body)
+    async for chunk in body.stream():
+        text += chunk
+        if len(text) > MAX_FIELD_BYTES:
+            raise InvalidRequest(_NOT_A_FORM)
     with suppress(ValueError):
-        fields = parse_qs(text.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_ENCODED_FIELDS)
-        if "source" in fields and len(text) <= MAX_FIELD_BYTES:
+        fields = await asyncio.to_thread(
+            parse_qs, text.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS
+        )
+        if "source" in fields:
             return fields
     raise InvalidRequest(_NOT_A_FORM)
-
-
-async def _next_chunk(body: Body) -> bytes:
-    try:
-        async with asyncio.timeout(STALL_SECONDS):
-            return await body.chunk()
-    except TimeoutError:
-        raise UploadStalled(f"Nothing arrived for {STALL_SECONDS} seconds. Send the file again.") from None

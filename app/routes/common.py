@@ -9,6 +9,9 @@ from fastapi.openapi.models import Example
 
 from app.http.bodies import Body, unknown
 from app.service import Service
+from app.settings import MB, BodyLimit
+
+SHORT_BODY_BYTES = MB // 4
 
 
 async def _service(request: Request) -> Service:
@@ -21,8 +24,11 @@ async def _until_sent() -> AsyncIterator[AsyncExitStack]:
         yield stack
 
 
-async def _json_body(request: Request) -> bytes:
-    return await Body(request.scope, request.receive, (await _service(request)).settings.max_json_bytes).whole()
+async def _short_json_body(request: Request) -> bytes:
+    settings = (await _service(request)).settings
+    limit = BodyLimit(SHORT_BODY_BYTES, setting=None, stall_seconds=settings.max_stall_seconds)
+    body = Body(request.scope, request.receive, limit)
+    return body.unpack(await body.as_sent())
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
@@ -39,7 +45,7 @@ EXAMPLE_NAME = {"A name": Example(value="salary")}  # Swagger UI fills in only t
 
 Serving = Annotated[Service, Depends(_service)]
 UntilSent = Annotated[AsyncExitStack, Depends(_until_sent)]
-JsonBody = Annotated[bytes, Depends(_json_body)]
+ShortJsonBody = Annotated[bytes, Depends(_short_json_body)]
 Reference = Annotated[str, Path(alias="id", description="A model's id, or a name.", openapi_examples=EXAMPLE_NAME)]
 
 

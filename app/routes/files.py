@@ -1,6 +1,5 @@
 """Quick work on an uploaded file. It has a queue of its own, so it never waits for trainings."""
 
-import asyncio
 from contextlib import AsyncExitStack
 from typing import TypeVar
 from urllib.parse import quote
@@ -74,7 +73,7 @@ def _scoring_headers(scored: ScoredFile) -> dict[str, str]:
 
 
 async def _model_file(service: Service, reference: str) -> bytes:
-    return await asyncio.to_thread((await service.cache.get(reference)).dump)
+    return (await service.cache.loaded(reference)).file
 
 
 async def _receive(request: Request, service: Service, held: AsyncExitStack, form: type[M]) -> tuple[Upload, M]:

@@ -1,7 +1,7 @@
 """The Open Inference Protocol, which KServe, MLServer and Triton clients speak."""
 
 import asyncio
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Self, cast
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
@@ -12,15 +12,18 @@ from app.errors import ModelNotFound
 from app.http import tensors
 from app.http.bodies import Body, header
 from app.http.forms import narrowed
-from app.http.openapi import MODEL_ERRORS, Contract
+from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, Contract
+from app.http.workload import Workload
 from app.routes.common import EXAMPLE_NAME, Serving, as_json
-from app.routes.predict import SMALL_BODY, to_json
+from app.routes.predict import SMALL_BODY, run, to_json
 from app.service import Service
 from core.model import Model
 from core.notices import listing
 from core.prediction import PLAIN, Asked, answer
+from core.records import Data
 
 SMALL_BINARY_BODY = 2**21
+EXTENSIONS = ["binary_tensor_data", "model_configuration"]
 JSON_LENGTH = "inference-header-content-length"
 
 router = APIRouter(tags=["Open Inference Protocol"])
@@ -64,6 +67,28 @@ class ModelMetadata(BaseModel):
     outputs: list[TensorMetadata]
 
 
+class TensorConfig(BaseModel):
+    name: str
+    data_type: str = Field(description="Such as `TYPE_FP64`; text is `TYPE_STRING`.")
+    dims: list[int] = Field(description="-1 is the number of rows.")
+
+    @classmethod
+    def of(cls, tensor: TensorMetadata) -> Self:
+        kind = "STRING" if tensor.datatype == "BYTES" else tensor.datatype
+        return cls(name=tensor.name, data_type=f"TYPE_{kind}", dims=tensor.shape)
+
+
+class ModelConfig(BaseModel):
+    """What the model takes and gives, as Triton describes it."""
+
+    name: str
+    platform: str
+    backend: str
+    max_batch_size: int = Field(description="0, since `dims` includes the rows.")
+    input: list[TensorConfig]
+    output: list[TensorConfig]
+
+
 class OutputTensor(TensorMetadata):
     data: list[Any] = Field(description="The cells, row by row.")
 
@@ -93,7 +118,7 @@ Served = Annotated[Model, Depends(_model)]
 
 @router.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)
 @router.post("/v2/models/{name}/infer")
-@Contract((400, 413, *MODEL_ERRORS), body=tensors.InferenceRequest, replies={200: InferenceReply})
+@Contract((*BODY_ERRORS, *MODEL_ERRORS), body=tensors.InferenceRequest, replies={200: InferenceReply})
 async def infer(model: Served, request: Request, service: Serving) -> Response:
     """Predictions for tensors, as JSON or binary. Each model route also answers under `/versions/{version}`."""
     return await reply(service, request.scope, request.receive, request.path_params["name"], model)
@@ -103,19 +128,25 @@ ROUTE = cast(APIRoute, router.routes[0])
 
 
 async def reply(service: Service, scope: Scope, receive: Receive, name: str, model: Model) -> Response:
-    content = await Body(scope, receive, service.settings.max_json_bytes).whole()
-    arguments = model, name, content, (json_length := header(scope, JSON_LENGTH.encode()))
+    body = Body(scope, receive, service.settings.json_limit)
+    sent = await body.as_sent()
+    json_length = header(scope, JSON_LENGTH.encode())
     # Numbers sent as bytes need no parsing, so far more of them are answered in the same time.
-    only_numbers = model.reader.plain and json_length and len(json_length) < 5 and b"BYTES" not in content[:10_000]
-    quick = len(content) < (SMALL_BINARY_BODY if only_numbers else SMALL_BODY)
-    return _infer(*arguments) if quick else await asyncio.to_thread(_infer, *arguments)
+    only_numbers = model.reader.plain and json_length and len(json_length) < 5 and b"BYTES" not in sent[:10_000]
+    if body.is_within(SMALL_BINARY_BODY if only_numbers else SMALL_BODY):
+        request, data = tensors.decode(model, sent, json_length)
+        return await run(service, Workload.of(model, data, PLAIN), lambda: _infer(model, name, request, data))
+    async with service.turn_to_parse(body):
+        request, data = await asyncio.to_thread(lambda: tensors.decode(model, body.unpack(sent), json_length))
+        Workload.of(model, data, PLAIN).check(service.settings)
+        return await asyncio.to_thread(_infer, model, name, request, data)
 
 
 @router.get("/v2")
 @Contract(replies={200: ServerMetadata})
 async def server_metadata(request: Request) -> Response:
     """The server's name, version and extensions."""
-    metadata = ServerMetadata(name="fitline", version=request.app.version, extensions=["binary_tensor_data"])
+    metadata = ServerMetadata(name="fitline", version=request.app.version, extensions=EXTENSIONS)
     return as_json(metadata.model_dump_json())
 
 
@@ -146,20 +177,47 @@ async def model_ready(model: Served, request: Request) -> Response:
 @Contract(MODEL_ERRORS, replies={200: ModelMetadata})
 async def model_metadata(model: Served, request: Request) -> Response:
     """The model's columns as inputs, in order, and its outputs."""
-    inputs = [
-        TensorMetadata(name=column.name, datatype="FP64" if column.type == "number" else "BYTES", shape=[-1])
-        for column in model.inputs
-    ]
-    outputs = [TensorMetadata(name="predictions", datatype=tensors.label_datatype(model), shape=[-1])]
-    if model.classes:
-        outputs.append(TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(model.classes)]))
-    name = request.path_params["name"]
-    metadata = ModelMetadata(name=name, versions=[model.id], platform="fitline", inputs=inputs, outputs=outputs)
+    metadata = ModelMetadata(
+        name=request.path_params["name"],
+        versions=[model.id],
+        platform="fitline",
+        inputs=_inputs(model),
+        outputs=_outputs(model),
+    )
     return as_json(metadata.model_dump_json())
 
 
-def _infer(model: Model, name: str, content: bytes, json_length: bytes | None) -> Response:
-    request, data = tensors.decode(model, content, json_length)
+@router.get("/v2/models/{name}/versions/{version}/config", include_in_schema=False)
+@router.get("/v2/models/{name}/config")
+@Contract(MODEL_ERRORS, replies={200: ModelConfig})
+async def model_config(model: Served, request: Request) -> Response:
+    """The same, in the form of Triton's extension."""
+    config = ModelConfig(
+        name=request.path_params["name"],
+        platform="fitline",
+        backend="fitline",
+        max_batch_size=0,
+        input=[TensorConfig.of(tensor) for tensor in _inputs(model)],
+        output=[TensorConfig.of(tensor) for tensor in _outputs(model)],
+    )
+    return as_json(config.model_dump_json())
+
+
+def _inputs(model: Model) -> list[TensorMetadata]:
+    return [
+        TensorMetadata(name=column.name, datatype="FP64" if column.type == "number" else "BYTES", shape=[-1])
+        for column in model.inputs
+    ]
+
+
+def _outputs(model: Model) -> list[TensorMetadata]:
+    outputs = [TensorMetadata(name="predictions", datatype=tensors.label_datatype(model), shape=[-1])]
+    if model.classes:
+        outputs.append(TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(model.classes)]))
+    return outputs
+
+
+def _infer(model: Model, name: str, request: tensors.InferenceRequest, data: Data) -> Response:
     found = answer(model, data, narrowed(request.parameters, Asked) if request.parameters else PLAIN)
     described, binary = tensors.encode(request, tensors.outputs_of(model, found))
     codes = " ".join(dict.fromkeys(notice["code"] for notice in found["notices"]))

@@ -1,19 +1,22 @@
-from contextlib import suppress
+import asyncio
 from typing import Annotated
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.errors import InvalidRequest
-from app.http.bodies import parse_json
-from app.http.openapi import MODEL_ERRORS, Contract
+from app.http.bodies import Body
+from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, Contract
+from app.http.uploads import received_whole
 from app.ids import MODEL_ID
-from app.routes.common import JsonBody, Reference, Serving, as_json, made, strict_router
+from app.routes.common import Reference, Serving, as_json, made, strict_router
+from app.service import Service
+from app.store.cache import Loaded
 from app.store.listing import Summary
-from app.store.models import NewModel
-from core.errors import InvalidModel, UnreadableValue
+from app.threads import on_store_thread
+from app.workers.tasks import Import
 from core.model import Model
-from core.results import ModelView
+from core.results import Coefficient, ModelView
 
 router = strict_router("Models")
 
@@ -23,6 +26,15 @@ class ModelPage(BaseModel):
 
     models: list[Summary]
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class CoefficientPage(BaseModel):
+    """Part of a model's table of coefficients."""
+
+    model_id: str = Field(description="The id, also when a name was sent.")
+    coefficient_count: int = Field(description="How many there are in all.")
+    coefficients: list[Coefficient]
+    next: int | None = Field(description="The `offset` of the next page, if there is one.")
 
 
 class ModelFile(BaseModel, extra="allow"):
@@ -46,25 +58,38 @@ def list_models(
 
 
 @router.post("/models", status_code=201)
-@Contract((400, 413, 503, 507), body=ModelFile, replies={201: ModelView})
-def import_model(content: JsonBody, request: Request, service: Serving) -> Response:
-    """Store an exported model file under a new id."""
-    try:
-        new = NewModel.of(Model.read(content))
-    except InvalidModel:
-        with suppress(UnreadableValue):
-            parse_json(content)  # what is not JSON at all is a malformed body
-        raise
-    service.models.add(new)
+@Contract(UPLOAD_ERRORS, body=ModelFile, replies={201: ModelView})
+async def import_model(request: Request, service: Serving) -> Response:
+    """Store an exported model file under a new id. It may be as large as an upload."""
+    settings = service.settings
+    limit = max(settings.upload_limit, settings.json_limit, key=lambda each: each.max_bytes)
+    with service.file_tasks.place():
+        async with received_whole(Body(request.scope, request.receive, limit)) as path:
+            new = await service.run_file_task(Import(path, settings.json_limit))
+    await on_store_thread(service.models.add, new)
     return made(request, new.view, f"/models/{new.id}")
 
 
 @router.get("/models/{id}")
 @Contract(MODEL_ERRORS, replies={200: ModelView})
-def read_model(reference: Reference, service: Serving) -> Response:
+async def read_model(reference: Reference, service: Serving) -> Response:
     """The coefficients, scores and notices of a trained model."""
-    model, _ = service.models.load(reference)
-    return as_json(model.view(service.models.has_sample(model.id)))
+    model = (await _current(service, reference)).model
+    is_sampled = await on_store_thread(service.models.has_sample, model.id)
+    return as_json(await asyncio.to_thread(model.view, is_sampled))
+
+
+@router.get("/models/{id}/coefficients")
+@Contract(MODEL_ERRORS, replies={200: CoefficientPage})
+async def list_coefficients(
+    reference: Reference,
+    service: Serving,
+    offset: Annotated[int, Query(ge=0, lt=2**31, description="How many to pass over.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=10_000, description="The most on a page.")] = 1000,
+) -> Response:
+    """Every coefficient, a page at a time. A very large model lists only its strongest itself."""
+    model = (await _current(service, reference)).model
+    return as_json(await asyncio.to_thread(_coefficient_page, model, offset, limit))
 
 
 @router.delete("/models/{id}", status_code=204)
@@ -76,7 +101,20 @@ def delete_model(reference: Reference, service: Serving) -> None:
 
 @router.get("/models/{id}/file")
 @Contract(MODEL_ERRORS, replies={200: ModelFile})
-def export_model(reference: Reference, service: Serving) -> Response:
+async def export_model(reference: Reference, service: Serving) -> Response:
     """The stored file, which `POST /models` takes on any server. It holds no training rows."""
-    model, content = service.models.load(reference)
-    return as_json(content, headers={"content-disposition": f'attachment; filename="{model.id}.json"'})
+    loaded = await _current(service, reference)
+    return as_json(loaded.file, headers={"content-disposition": f'attachment; filename="{loaded.model.id}.json"'})
+
+
+def _coefficient_page(model: Model, offset: int, limit: int) -> str:
+    count = model.coefficient_count
+    following = offset + limit if offset + limit < count else None
+    rows = model.coefficient_page(offset, limit)
+    page = CoefficientPage(model_id=model.id, coefficient_count=count, coefficients=rows, next=following)
+    return page.model_dump_json()
+
+
+async def _current(service: Service, reference: str) -> Loaded:
+    """What the reference stands for at this moment, parsed at most once."""
+    return await service.cache.by_id(await on_store_thread(service.models.resolve, reference))

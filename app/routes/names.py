@@ -5,13 +5,17 @@ from pydantic import BaseModel, Field
 
 from app.http.bodies import checked, parse_json
 from app.http.forms import valid_name
-from app.http.openapi import Contract
-from app.routes.common import EXAMPLE_NAME, JsonBody, Serving, as_json, strict_router
+from app.http.openapi import BODY_ERRORS, Contract
+from app.routes.common import EXAMPLE_NAME, Serving, ShortJsonBody, as_json, strict_router
 
 router = strict_router("Names")
 
 Name = Annotated[
-    str, Path(description="Up to 64 letters, digits, `-` and `_`; not `m_` first.", openapi_examples=EXAMPLE_NAME)
+    str,
+    Path(
+        description="Up to 64 letters of any script, digits, `-` and `_`; not `m_` first.",
+        openapi_examples=EXAMPLE_NAME,
+    ),
 ]
 
 
@@ -40,10 +44,11 @@ def list_names(service: Serving) -> Response:
 
 
 @router.put("/names/{name}")
-@Contract((400, 404, 413, 503, 507), body=NameTarget, replies={200: Named})
-def point_name(name: Name, content: JsonBody, service: Serving) -> Response:
+@Contract((*BODY_ERRORS, 404, 503, 507), body=NameTarget, replies={200: Named})
+def point_name(name: Name, content: ShortJsonBody, service: Serving) -> Response:
     """Make or move a name, in one atomic step: a release or a rollback."""
-    model_id = service.models.point(valid_name(name), checked(NameTarget, parse_json(content)).model_id)
+    name = valid_name(name)
+    model_id = service.models.point(name, checked(NameTarget, parse_json(content)).model_id)
     return as_json(Named(name=name, model_id=model_id).model_dump_json())
 
 

@@ -75,7 +75,7 @@ async def _article(service: Service, task: Task[str]) -> Response:
 
 
 async def _draw(service: Service, task: Task[str]) -> str:
-    """It goes on if the client leaves: finishing is quicker than replacing the worker that a cancellation kills."""
+    """It goes on if the client leaves: drawing is quick."""
     with service.file_tasks.place():
         return await service.run_file_task(task)
 

@@ -1,5 +1,6 @@
 import asyncio
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import orjson
@@ -10,14 +11,17 @@ from starlette.types import Receive, Scope
 from app.errors import InvalidRequest
 from app.http.arrays import parse_with_arrays
 from app.http.bodies import Body, checked, parse_json
-from app.http.openapi import MODEL_ERRORS, Contract
+from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, Contract
+from app.http.workload import Workload
 from app.routes.common import Serving, as_json, strict_router
 from app.service import Service
-from core.model import Model
 from core.notices import Notice
 from core.prediction import PLAIN, Asked, answer
 from core.records import Data
 
+T = TypeVar("T")
+
+FEW_ROWS = 16
 SMALL_BODY = 32 * 1024  # answered in about the time that a hand-over to a thread would take
 _EXAMPLE: dict[str, Any] = {"model_id": "salary", "rows": [{"YearsExperience": 4}, {"YearsExperience": 7.5}]}
 
@@ -58,7 +62,7 @@ class Predictions(BaseModel):
 
 
 @router.post("/predict")
-@Contract((400, 413, *MODEL_ERRORS), body=PredictRequest, replies={200: Predictions})
+@Contract((*BODY_ERRORS, *MODEL_ERRORS), body=PredictRequest, replies={200: Predictions})
 async def predict(request: Request, service: Serving) -> Response:
     """Answers for raw rows, matched to the model's columns by name.
 
@@ -71,24 +75,34 @@ ROUTE = router.routes[0]
 
 
 async def reply(service: Service, scope: Scope, receive: Receive) -> bytes:
-    content = await Body(scope, receive, service.settings.max_json_bytes).whole()
-    small = len(content) < SMALL_BODY
-    reference, data, asked = _parse(
-        parse_json(content) if small else await asyncio.to_thread(parse_with_arrays, content)
-    )
+    body = Body(scope, receive, service.settings.json_limit)
+    sent = await body.as_sent()
+    if not body.is_within(SMALL_BODY):
+        return await _reply_to_large(service, body, sent)
+    reference, data, asked = _parse(parse_json(sent))
     model = service.cache.at_hand(reference) or await service.cache.get(reference)
-    if small and not (asked.explain or asked.interval):  # these two grow with the model, however few the rows
-        return _answer(model, data, asked)
-    return await asyncio.to_thread(_answer, model, data, asked)
+    if asked is PLAIN and len(data) <= FEW_ROWS:  # the commonest call, which is not worth weighing
+        return to_json(answer(model, data, asked))
+    return await run(service, Workload.of(model, data, asked), lambda: to_json(answer(model, data, asked)))
+
+
+async def _reply_to_large(service: Service, body: Body, sent: bytes) -> bytes:
+    async with service.turn_to_parse(body):
+        reference, data, asked = await asyncio.to_thread(lambda: _parse(parse_with_arrays(body.unpack(sent))))
+        model = await service.cache.get(reference)
+        Workload.of(model, data, asked).check(service.settings)
+        return await asyncio.to_thread(lambda: to_json(answer(model, data, asked)))
+
+
+async def run(service: Service, workload: Workload, work: Callable[[], T]) -> T:
+    """Work on a small body: refused if it is too much, and on a thread unless it is quick."""
+    workload.check(service.settings)
+    return work() if workload.is_quick else await asyncio.to_thread(work)
 
 
 def to_json(document: object) -> bytes:
     # orjson passes on to `default` an array whose rows are not contiguous.
     return orjson.dumps(document, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _answer(model: Model, data: Data, asked: Asked) -> bytes:
-    return to_json(answer(model, data, asked))
 
 
 def _parse(fields: Any) -> tuple[str, Data, Asked]:

@@ -1,82 +1,185 @@
-"""Models in memory, so that a prediction does not touch the store. Lives on the event loop, and so needs no lock."""
+"""Models in memory, so that a prediction does not touch the store. Lives on the event loop, and so needs no lock.
+
+A model never changes, so it is kept once, under its id. What can go stale is only which id a reference stands for.
+"""
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
+from typing import Any, TypeVar
 
-from app.errors import StoreUnavailable
+from app.errors import ModelNotFound, StoreUnavailable
+from app.ids import canonical
 from app.store.models import ModelStore
-from app.threads import on_store_thread
+from app.threads import detach, on_store_thread
 from core.model import Model
 
-# An entry in use is checked again in the background, well before requests would have to wait for the check.
+T = TypeVar("T")
+
+# A reference in use is checked again in the background, well before requests would have to wait for the check.
 RECHECK_SECONDS = 0.75
 TRUST_SECONDS = 1.5
 PATIENCE_SECONDS = 1.0  # with a slow store, before the model in hand is used
 
 
-@dataclass(slots=True)
-class _Entry:
+@dataclass(frozen=True, slots=True)
+class Loaded:
     model: Model
-    weight: int
-    version: object  # the store's, when this was checked
-    checked: float = 0
+    file: bytes  # as stored, so that an export or a worker needs no serialising
+
+    @property
+    def weight(self) -> int:
+        """About its size in memory."""
+        return 32_000 + 8 * len(self.file)
+
+
+@dataclass(slots=True)
+class _Pointer:
+    model_id: str
+    checked: float
 
 
 class ModelCache:
     def __init__(self, store: ModelStore, max_bytes: int) -> None:
         self._store, self._max_bytes, self._bytes = store, max_bytes, 0
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
-        self._checks: dict[tuple[str, object], asyncio.Future[_Entry]] = {}
+        self._models: OrderedDict[str, Loaded] = OrderedDict()  # by id, the least recently used first
+        self._pointers: dict[str, _Pointer] = {}  # by reference
+        self._checks: dict[str, asyncio.Task[str]] = {}
+        self._loads: dict[str, asyncio.Task[Loaded]] = {}
 
     def at_hand(self, reference: str) -> Model | None:
         """The model, if it is known to be current."""
-        entry = self._entries.get(reference)
-        if entry is None or entry.version is not self._store.version:
+        pointer = self._pointers.get(reference)
+        if pointer is None or (loaded := self._models.get(pointer.model_id)) is None:
             return None
-        age = monotonic() - entry.checked
+        age = monotonic() - pointer.checked
         if age > RECHECK_SECONDS:
             self._check(reference)
-        return entry.model if age < TRUST_SECONDS else None
+        return loaded.model if age < TRUST_SECONDS else None
 
     async def get(self, reference: str) -> Model:
-        if model := self.at_hand(reference):
-            return model
-        entry, check = self._entries.get(reference), self._check(reference)
-        unchanged_here = entry is not None and entry.version is self._store.version
-        await asyncio.wait([check], timeout=PATIENCE_SECONDS if unchanged_here else None)
-        if entry and not check.done():
-            entry.checked = monotonic()
-            return entry.model
-        return check.result().model
+        return self.at_hand(reference) or (await self.loaded(reference)).model
 
-    def _check(self, reference: str) -> asyncio.Future[_Entry]:
-        """One look at the store, shared by all who ask meanwhile."""
-        key = reference, self._store.version
-        if key not in self._checks:
-            check = self._checks[key] = on_store_thread(self._look, *key, self._entries.get(reference))
-            check.add_done_callback(lambda _: self._settle(key))
-        return self._checks[key]
+    async def loaded(self, reference: str) -> Loaded:
+        """While the store is away, as last seen."""
+        reference = canonical(reference)
+        model_id = await self._id_of(reference)
+        try:
+            return await self.by_id(model_id)
+        except ModelNotFound:  # the name may have moved, and its old model gone, between the two looks
+            self.note_change(reference, None)
+            return await self.by_id(await self._id_of(reference))
 
-    def _look(self, reference: str, version: object, known: _Entry | None) -> _Entry:
+    async def by_id(self, model_id: str) -> Loaded:
+        """A model that is known to exist."""
+        if loaded := self._models.get(model_id):
+            self._models.move_to_end(model_id)
+            return loaded
+        return await asyncio.shield(_shared(self._loads, model_id, self._load))
+
+    def note_change(self, reference: str, model_id: str | None) -> None:
+        """A name has moved, or it or a model has gone. That holds from here on, whatever becomes of the store."""
+        self._checks.pop(reference, None)  # one that is under way may have looked too early
+        if model_id is None:
+            self._pointers.pop(reference, None)
+            self._forget(reference)
+        else:
+            self._pointers[reference] = _Pointer(model_id, monotonic())
+
+    async def follow_other_processes(self) -> None:
+        """Hear of their changes though no request comes, or an outage would bring back what they had replaced."""
+        while True:
+            await asyncio.sleep(RECHECK_SECONDS)
+            if self._models:
+                with suppress(StoreUnavailable, OSError):
+                    await self.check_changed()
+
+    async def check_changed(self) -> None:
+        names = await on_store_thread(self._store.names)
+        deleted = set(await on_store_thread(self._store.recently_deleted))
+        for model_id in deleted:
+            self._forget(model_id)
+        checks = [
+            self._check(reference)
+            for reference, pointer in self._pointers.items()
+            if pointer.model_id in deleted or names.get(reference, reference) != pointer.model_id
+        ]
+        if checks:
+            await asyncio.wait(checks)
+
+    async def _id_of(self, reference: str) -> str:
+        if self.at_hand(reference):
+            return self._pointers[reference].model_id
+        pointer = self._pointers.get(reference)
+        can_do_without = pointer is not None and pointer.model_id in self._models
+        check = self._check(reference)
+        await asyncio.wait([check], timeout=PATIENCE_SECONDS if can_do_without else None)
+        if not check.done() and (pointer := self._pointers.get(reference)):
+            pointer.checked = monotonic()
+            return pointer.model_id
+        return await asyncio.shield(check)
+
+    def _check(self, reference: str) -> asyncio.Task[str]:
+        return _shared(self._checks, reference, self._resolve)
+
+    async def _resolve(self, reference: str) -> str:
         started = monotonic()
         try:
-            if known is None or self._store.resolve(reference) != known.model.id:
-                model, content = self._store.load(reference)
-                return _Entry(model, 32_000 + 8 * len(content), version, started)  # about its size as Python objects
+            model_id = await on_store_thread(self._store.resolve, reference)
+        except ModelNotFound:
+            if self._is_latest_check(reference):
+                self.note_change(reference, None)
+            raise
         except StoreUnavailable:
-            if known is None:
+            if reference not in self._pointers:
                 raise
-            started = monotonic()
-        return _Entry(known.model, known.weight, version, started)
+            model_id, started = self._pointers[reference].model_id, monotonic()
+        if self._is_latest_check(reference):
+            self._pointers[reference] = _Pointer(model_id, started)
+        if model_id in self._models:
+            self._models.move_to_end(model_id)
+        return model_id
 
-    def _settle(self, key: tuple[str, object]) -> None:
-        check, (reference, _) = self._checks.pop(key), key
-        if old := self._entries.pop(reference, None):
-            self._bytes -= old.weight
-        if check.exception() is None:
-            self._entries[reference] = check.result()
-            self._bytes += check.result().weight
-        while self._bytes > self._max_bytes and len(self._entries) > 1:
-            self._bytes -= self._entries.popitem(last=False)[1].weight
+    def _is_latest_check(self, reference: str) -> bool:
+        return self._checks.get(reference) is asyncio.current_task()
+
+    async def _load(self, model_id: str) -> Loaded:
+        loaded = Loaded(*await on_store_thread(self._store.load, model_id))
+        self._models[model_id] = loaded
+        self._bytes += loaded.weight
+        self._make_room()
+        return loaded
+
+    def _make_room(self) -> None:
+        """The largest is not counted, or one that outweighs the cache would push out the others, and they it."""
+        largest = max(self._models, key=lambda model_id: self._models[model_id].weight)
+        while self._bytes - self._models[largest].weight > self._max_bytes:
+            oldest = next(iter(self._models))
+            self._forget(oldest)
+            if oldest == largest:
+                largest = max(self._models, key=lambda model_id: self._models[model_id].weight)
+
+    def _forget(self, model_id: str) -> None:
+        if loaded := self._models.pop(model_id, None):
+            self._bytes -= loaded.weight
+            self._pointers.pop(model_id, None)
+
+
+def _shared(
+    under_way: dict[str, asyncio.Task[T]], key: str, work: Callable[[str], Coroutine[Any, Any, T]]
+) -> asyncio.Task[T]:
+    """One task for all who ask for `key` until it ends."""
+
+    def end(task: asyncio.Task[T]) -> None:
+        if under_way.get(key) is task:
+            del under_way[key]
+        if not task.cancelled():
+            task.exception()  # or asyncio would log it when nobody stayed to hear
+
+    if key not in under_way:
+        under_way[key] = detach(work(key))
+        under_way[key].add_done_callback(end)
+    return under_way[key]

@@ -1,18 +1,25 @@
-"""The store as a folder, which several processes or machines may share."""
+"""The store as a folder, which several processes or machines may share. Only their user may read it."""
 
 import errno
 import os
 import secrets
+import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from app import scratch
 from app.errors import StoreUnavailable
+from app.ids import MODEL_ID
 from app.store.backend import LOCK_WAIT_SECONDS
 
+_PRIVATE_FILE, _PRIVATE_FOLDER = 0o600, 0o700
+_SUBFOLDERS = ("samples", "jobs", "names")
+_DRAFT_SECONDS = 3600  # an older draft has lost its writer
 _UNREACHABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EIO, errno.ESTALE, errno.ENOTDIR)
 
 
@@ -31,8 +38,10 @@ def _reaching() -> Iterator[None]:
 class Folder:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
-        self._root.mkdir(parents=True, exist_ok=True)
+        self._root.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
         scratch.sweep(self._root)
+        _remove_old_drafts(self._root)
+        _make_private(self._root)
 
     @_reaching()
     def read(self, key: str) -> bytes | None:
@@ -56,9 +65,9 @@ class Folder:
     @_reaching()
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
         path, draft = self._root / key, self._root / f"{scratch.own_prefix()}{secrets.token_hex(8)}.tmp"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=partial(os.open, mode=_PRIVATE_FILE)) as file:
                 file.write(content)
                 if durable:
                     file.flush()
@@ -82,8 +91,31 @@ class Folder:
 
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:
-        with _reaching(), FileLock(self._root / key, timeout=LOCK_WAIT_SECONDS, poll_interval=0.002):
-            yield
+        path = self._root / key
+        with _reaching():
+            path.parent.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
+            with FileLock(path, timeout=LOCK_WAIT_SECONDS, mode=_PRIVATE_FILE, poll_interval=0.002):
+                yield
+
+
+def _remove_old_drafts(root: Path) -> None:
+    """Those of other hosts too: a container that is replaced comes back under another name."""
+    for draft in root.glob("fitline-*.tmp"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
+                draft.unlink()
+
+
+def _make_private(root: Path) -> None:
+    """Close what was copied in with wider modes. The root may hold other things, so it is left as it is."""
+    paths = [path for path in root.glob("m_*.json") if MODEL_ID.fullmatch(path.stem)]
+    for name in _SUBFOLDERS:
+        paths += [root / name, *root.glob(f"{name}/*.json")]
+    for path in paths:
+        with suppress(OSError):  # absent, read-only, or another user's
+            mode = stat.S_IMODE(path.stat().st_mode)
+            if mode & (stat.S_IRWXG | stat.S_IRWXO):
+                path.chmod(mode & stat.S_IRWXU)
 
 
 def _flush_entries(folder: Path) -> None:

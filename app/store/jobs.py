@@ -2,6 +2,9 @@
 
 A job's owner rewrites its record as a heartbeat. Every change is made under the job's lock and none is made to a
 finished record, so a job ends once: by its owner, by a cancellation, or by whoever finds the heartbeat gone.
+
+Storing a model and recording that are two writes, and the second may fail. So the record first says what is about to be
+stored. Whoever finds it saying so, with the lock free, looks in the store for what really happened.
 """
 
 import time
@@ -11,9 +14,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.errors import JobNotFound, Problem, WorkerLost
+from app.errors import JobNotFound, ModelInUse, ModelNotFound, Problem, StoreUnavailable, WorkerLost
 from app.ids import JOB_ID, new_id
 from app.store.backend import Backend
+from app.store.models import ModelStore, NewModel
 from core.errors import FitlineError
 from core.notices import listing
 
@@ -52,9 +56,18 @@ class Job(BaseModel, frozen=True):
         return self.model_copy(update={"status": "cancelled"})
 
 
+class _Release(BaseModel):
+    """A model that is about to be stored, and the name that is about to move to it."""
+
+    model_id: str
+    name: str | None
+    previous_id: str | None  # what the name pointed to
+
+
 class _Record(BaseModel):
     job: Job
     written: float
+    release: _Release | None = None
 
     @property
     def abandoned(self) -> bool:
@@ -66,8 +79,9 @@ def cut_off() -> WorkerLost:
 
 
 class JobStore:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, models: ModelStore) -> None:
         self._backend = backend
+        self._models = models
 
     def create(self) -> Job:
         return self._write(Job.queued(new_id("j")), durable=True)
@@ -75,20 +89,33 @@ class JobStore:
     def read(self, job_id: str, known_alive: bool = False) -> Job:
         """The owner knows better than a heartbeat that was missed because the store was away or the machine slept."""
         record = self._read(job_id)
-        if record.abandoned and not known_alive:
-            with self._backend.lock(f"jobs/{job_id}.lock"):
-                if (record := self._read(job_id)).abandoned:
-                    return self._write(record.job.failed(cut_off()), durable=True)
+        if record.release is None and (known_alive or not record.abandoned):
+            return record.job
+        with self._backend.lock(f"jobs/{job_id}.lock"):
+            record = self._read_settled(job_id)
+            if record.abandoned and not known_alive:
+                return self._write(record.job.failed(cut_off()), durable=True)
         return record.job
 
     def change(self, job_id: str, change: Callable[[Job], Job]) -> Job:
         """Apply `change` unless the job has finished, and return the job as it then is."""
         with self._backend.lock(f"jobs/{job_id}.lock"):
-            job = self._read(job_id).job
+            job = self._read_settled(job_id).job
             if job.finished:
                 return job
             job = change(job)
             return self._write(job, durable=job.finished)
+
+    def finish(self, job_id: str, new: NewModel, name: str | None) -> Job:
+        """Store the job's model, unless the job has been cancelled, and return the job as it then is."""
+        with self._backend.lock(f"jobs/{job_id}.lock"):
+            job = self._read(job_id).job
+            if job.finished:
+                return job
+            previous_id = self._models.names().get(name) if name else None
+            self._write(job, durable=True, release=_Release(model_id=new.id, name=name, previous_id=previous_id))
+            self._models.add(new, name)
+            return self._succeed(job, new.id)
 
     def expire(self) -> None:
         oldest = new_id("j", seconds_ago=KEEP_SECONDS)
@@ -104,7 +131,28 @@ class JobStore:
             return _Record.model_validate_json(content)
         return _Record(job=Job.queued(job_id), written=0)  # a power cut tore a heartbeat
 
-    def _write(self, job: Job, *, durable: bool) -> Job:
-        record = _Record(job=job, written=time.time())
+    def _read_settled(self, job_id: str) -> _Record:
+        """The record, with any release that was cut off either acknowledged or undone. The caller holds the lock."""
+        record = self._read(job_id)
+        if record.release is None:
+            return record
+        if self._went_live(record.release):
+            return _Record(job=self._succeed(record.job, record.release.model_id), written=time.time())
+        with suppress(ModelNotFound, ModelInUse):
+            self._models.delete(record.release.model_id)
+        return record
+
+    def _went_live(self, release: _Release) -> bool:
+        name_has_moved = release.name is None or self._models.names().get(release.name) != release.previous_id
+        return name_has_moved and self._models.exists(release.model_id)
+
+    def _succeed(self, job: Job, model_id: str) -> Job:
+        succeeded = job.succeeded(model_id)
+        with suppress(OSError, StoreUnavailable):  # the release in the record leads any reader to the same answer
+            self._write(succeeded, durable=True)
+        return succeeded
+
+    def _write(self, job: Job, *, durable: bool, release: _Release | None = None) -> Job:
+        record = _Record(job=job, written=time.time(), release=release)
         self._backend.write(f"jobs/{job.id}.json", record.model_dump_json().encode(), durable=durable)
         return job

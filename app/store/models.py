@@ -3,10 +3,11 @@
 <id>.json           the model, which never changes
 samples/<id>.json   its points for charts
 names/names.json    every name, in one object: a move is one atomic write, on any file system
+names/deleted.json  the ids last deleted, for processes that hold those models in memory
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
@@ -14,16 +15,20 @@ from typing import Self
 import orjson
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from app.errors import ModelDamaged, ModelInUse, ModelNotFound, NameNotFound, StoreUnavailable
-from app.ids import MODEL_ID, NAME, new_id
+from app.errors import ModelDamaged, ModelInUse, ModelNotFound, ModelTooNew, NameNotFound, StoreUnavailable
+from app.ids import MODEL_ID, canonical, is_name, new_id
 from app.store.backend import Backend
 from app.store.listing import Listing
-from core.errors import InvalidModel
+from core.errors import InvalidModel, NewerFormat
 from core.model import Model
 from core.notices import listing
 from core.sample import Sample
 
 _NAMES = "names/names.json"
+_DELETED = "names/deleted.json"
+_DELETIONS_KEPT = 200
+_LOCK = "names/lock"  # deleting and naming exclude each other, so that a name never points to a deleted model
+_IDS = TypeAdapter(list[str])
 _NAME_TABLE = TypeAdapter(dict[str, str])
 
 
@@ -55,6 +60,8 @@ class StoredModel:
     def model(self) -> Model:
         try:
             model = Model.read(self.file)
+        except NewerFormat as error:
+            raise ModelTooNew(f"A newer fitline wrote {self.id}. Upgrade this server to use it.") from error
         except InvalidModel as error:
             raise _damaged(self.id) from error
         if model.id != self.id:
@@ -77,30 +84,43 @@ def _damaged(model_id: str) -> ModelDamaged:
 
 
 class ModelStore:
-    """A `reference` is an id or a name. `version` is a new object after each deletion or move by this process."""
+    """A `reference` is an id or a name. `on_change` hears each one that this process moves or deletes."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self.page = Listing(backend).page
-        self.version = object()
+        self.on_change: Callable[[str, str | None], object] = lambda reference, model_id: None
 
     def add(self, new: NewModel, name: str | None = None) -> None:
+        """The model comes before its sample, so that a crash leaves no training rows that nothing leads to."""
         try:
+            self._backend.write(f"{new.id}.json", new.file)
             if new.sample:
                 self._backend.write(f"samples/{new.id}.json", new.sample, durable=False)
-            self._backend.write(f"{new.id}.json", new.file)
             if name:
                 self.point(name, new.id)
         except (OSError, StoreUnavailable):
-            with suppress(OSError, StoreUnavailable):  # a failed request should store nothing
-                if not name or self.names().get(name) != new.id:
-                    self._erase(new.id)
+            with suppress(OSError, StoreUnavailable):
+                if name and self.names().get(name) == new.id:  # only the store's reply was lost
+                    self.on_change(name, new.id)
+                    return
+                self._erase(new.id)  # a failed request should store nothing
             raise
+
+    def exists(self, model_id: str) -> bool:
+        return self._backend.exists(f"{model_id}.json")
+
+    def remove_orphaned_samples(self) -> None:
+        samples = self._backend.names_in("samples/")  # first, since a sample is written after its model
+        models = set(self._backend.names_in("")) if samples else set()
+        for name in samples:
+            if name not in models and MODEL_ID.fullmatch(name.removesuffix(".json")):
+                self._backend.delete(f"samples/{name}")
 
     def resolve(self, reference: str) -> str:
         """The id of a model that exists."""
         model_id = self._id_of(reference)
-        while not self._backend.exists(f"{model_id}.json"):
+        while not self.exists(model_id):
             # The name may have moved, and its old model gone, between the two looks.
             model_id, tried = self._id_of(reference), model_id
             if model_id == tried:
@@ -130,11 +150,20 @@ class ModelStore:
         return self._backend.exists(f"samples/{model_id}.json")
 
     def delete(self, reference: str) -> None:
-        with self._changing():
+        with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
             if users := [name for name, named in self.names().items() if named == model_id]:
                 raise ModelInUse(f"{model_id} is in use as {listing(users)}. Move or delete the name first.")
             self._erase(model_id)
+            self.on_change(model_id, None)
+            with suppress(OSError, StoreUnavailable):  # the model is gone, as others will find when they next use it
+                deleted = [*self.recently_deleted(), model_id][-_DELETIONS_KEPT:]
+                self._backend.write(_DELETED, orjson.dumps(deleted), durable=False)
+
+    def recently_deleted(self) -> list[str]:
+        with suppress(ValidationError):
+            return _IDS.validate_json(self._backend.read(_DELETED) or b"[]")
+        return []
 
     def names(self) -> dict[str, str]:
         content = self._backend.read(_NAMES)
@@ -144,28 +173,25 @@ class ModelStore:
             raise StoreUnavailable(f"The store's {_NAMES} is damaged. Restore it, or remove it.") from error
 
     def point(self, name: str, reference: str) -> str:
-        with self._changing():
+        with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
             self._write_names(self.names() | {name: model_id})
+            self.on_change(name, model_id)
         return model_id
 
     def drop_name(self, name: str) -> None:
-        with self._changing():
+        name = canonical(name)
+        with self._backend.lock(_LOCK):
             names = self.names()
             if names.pop(name, None) is None:
                 raise NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
             self._write_names(names)
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        """Deleting and naming exclude each other, so that a name never points to a deleted model."""
-        with self._backend.lock("names/lock"):
-            yield
-            self.version = object()
+            self.on_change(name, None)
 
     def _id_of(self, reference: str) -> str:
         """Only what has the form of an id ever becomes a key."""
-        model_id = self.names().get(reference, "") if NAME.fullmatch(reference) else reference
+        name = canonical(reference)
+        model_id = self.names().get(name, "") if is_name(name) else reference
         if not MODEL_ID.fullmatch(model_id):
             raise _not_found(reference)
         return model_id

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from time import monotonic
 from typing import TypeVar
 
@@ -57,13 +57,17 @@ class Pool:
         self._last_crowded = monotonic()
         self._closed = False
 
-    async def run(self, task: Task[T], progress: Progress = ignore_progress) -> T:
-        """Cancelling this kills the worker: that frees the core whatever the task was in the middle of."""
+    async def run(self, task: Task[T], progress: Progress = ignore_progress, grace_seconds: float = 0) -> T:
+        """Cancelling this kills the worker, whatever it is in the middle of, unless it finishes within the grace."""
         worker = await self._take()
         result = worker.run(task, progress)
         try:
             await self._watch(worker, result)
             return result.result()
+        except asyncio.CancelledError:
+            with suppress(TimeoutError, TimeLimit, MemoryLimit):
+                await asyncio.wait_for(self._watch(worker, result), grace_seconds)
+            raise
         finally:
             # On a finished future, cancel() only stops asyncio from logging an error that nobody stayed to hear.
             if result.cancel() or not worker.alive:

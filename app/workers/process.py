@@ -24,9 +24,9 @@ from core.errors import FitlineError
 T = TypeVar("T")
 
 _KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY", f"{PREFIX}SOURCES")
-# Blocks of rows come from one heap of huge pages, and what parsing frees is used again. Otherwise a quarter of the
-# time to read a large file goes on page faults. Other C libraries ignore this.
-_TUNING = {"hugetlb": 1, "arena_max": 1, "mmap_threshold": 32 * MB, "trim_threshold": 64 * MB}
+# Blocks of rows come from one heap, and what parsing frees is used again, which saves page faults. Other C libraries
+# ignore this. Not huge pages: pyarrow reserves a whole block's room for each column, and they would make it all real.
+_TUNING = {"arena_max": 1, "mmap_threshold": 32 * MB, "trim_threshold": 64 * MB}
 _MALLOC = ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNING.items())
 
 if sys.platform == "win32":

@@ -1,13 +1,17 @@
 """What workers do. The server makes these objects but never calls them, so each imports the heavy parts itself."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from app.http.bodies import parse_json, too_large
 from app.scratch import own_prefix
+from app.settings import BodyLimit
 from app.store.models import NewModel
 from app.workers.messages import Progress, ignore_progress
 from app.workers.origins import InSource, Room, Upload
+from core.errors import InvalidModel, UnreadableValue
 from core.model import Model
 from core.options import ReadOptions, TrainOptions
 from core.prediction import Asked
@@ -83,6 +87,27 @@ class Score(_OnUpload):
         out = self.folder / "scored.csv"
         limits = self.upload.room.limits
         return score_file(model, self.upload.file, self.options, out, keep=self.keep, asked=self.asked, limits=limits)
+
+
+@dataclass(frozen=True)
+class Import:
+    path: Path
+    json_limit: BodyLimit  # which only a model file may exceed
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    def __call__(self, progress: Progress) -> NewModel:
+        content = self.path.read_bytes()
+        if len(content) > self.json_limit.max_bytes and b'"format_version"' not in content:
+            raise too_large(self.json_limit)
+        try:
+            return NewModel.of(Model.read(content))
+        except InvalidModel:
+            with suppress(UnreadableValue):
+                parse_json(content)  # what is not JSON at all is a malformed body
+            raise
 
 
 def _share(progress: Progress, start: float, end: float) -> Progress:

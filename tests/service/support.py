@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,10 +12,12 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parents[2]
 FITLINE = Path(sys.executable).with_name("fitline")
+PATIENCE_SECONDS = 180  # no test waits this long unless it is about to fail, however busy the machine
 # Ten billion steps, which only a cancellation or a limit will end.
 ENDLESS = {"solver": "sgd", "learning_rate": 0.001, "tol": 0, "max_iter": 10**6, "validation": "none"}
 FORM = {"Content-Type": "multipart/form-data; boundary=edge"}
@@ -50,11 +53,11 @@ def refusal(response, status, code=None):
     return error
 
 
-def until(check, seconds=30):
+def until(check, seconds=PATIENCE_SECONDS, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"not so after {seconds} seconds"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
@@ -64,15 +67,29 @@ def ended(process):
     return True
 
 
+def program(name):
+    """The path of another's program. Without it the test is skipped, or fails in CI."""
+    if path := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
+        return path
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return give_up(f"This test needs `{name}` on PATH.")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 class Server:
-    """A server whose store, temporary files and log are under `home`. Keywords are settings, such as `max_queue=1`."""
+    """A server whose store, temporary files and log are under `home`. Keywords are settings, such as `max_queue=1`.
 
-    def __init__(self, home, *, command=(FITLINE, "serve"), env=None, **settings):
+    `before` is Python to run in the server first, to change a constant of `cli`, `service`, `cache` or `pool`.
+    """
+
+    def __init__(self, home, *, command=(FITLINE, "serve"), before=None, env=None, **settings):
+        if before:
+            imports = "from app import cli, service; from app.store import cache; from app.workers import pool"
+            command = [sys.executable, "-c", f"{imports}; {before}; cli.main()", "serve"]
         self.home, self.store, self.temp, self.port = home, home / "store", home / "temp", free_port()
         self.temp.mkdir(parents=True, exist_ok=True)
         self.url, self.log = f"http://127.0.0.1:{self.port}", home / f"{self.port}.log"
@@ -85,7 +102,9 @@ class Server:
         self._headers = {"Authorization": f"Bearer {settings['api_key']}"} if "api_key" in settings else {}
 
     def __enter__(self):
-        self.http = httpx.Client(base_url=self.url, headers=self._headers, timeout=60, trust_env=False, verify=False)
+        self.http = httpx.Client(
+            base_url=self.url, headers=self._headers, timeout=PATIENCE_SECONDS, trust_env=False, verify=False
+        )
         with self.log.open("wb") as log:
             self.process = psutil.Popen(
                 self._command, env=self._env, cwd=self.home, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -157,7 +176,7 @@ class Server:
         """A connection that has declared `length` bytes of a form and sent only `sent`."""
         fields = {"Host": f"127.0.0.1:{self.port}", "Content-Length": length, **FORM, **(headers or {})}
         head = f"POST {path} HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
-        with socket.create_connection(("127.0.0.1", self.port), timeout=20) as connection:
+        with socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE_SECONDS) as connection:
             connection.sendall(head.encode() + b"\r\n" + sent)
             yield connection
 

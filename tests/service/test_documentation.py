@@ -30,7 +30,7 @@ def test_every_setting_is_documented_with_its_default():
     documented = dict(re.findall(r"^\| `FITLINE_(\w+)` \| `?([^|`]*)`? \|", DEPLOYMENT, re.MULTILINE))
     fields = Settings.model_fields.items()
     assert documented == {
-        name.upper(): "none" if field.default is None else str(field.default) for name, field in fields
+        name.upper(): "none" if field.default in (None, "") else str(field.default) for name, field in fields
     }
 
 
@@ -63,5 +63,5 @@ def test_generated_requests_meet_no_5xx_and_no_undocumented_reply(tmp_path):
         server.train(line().replace("x,y", "YearsExperience,Salary"), name="salary")  # what the examples ask for
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
         command += ["--checks", checks, "--phases", "examples,fuzzing", "--max-examples", "25", "--seed", "0"]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-6000:]

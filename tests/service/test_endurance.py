@@ -1,34 +1,39 @@
 """Kills, crowds and long runs."""
 
 import random
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
 import pytest
 
-from tests.service.support import Server, line, ok, until
+from tests.service.support import PATIENCE_SECONDS, Server, line, ok, until
 
 
 def test_twenty_kills_lose_no_acknowledged_model(tmp_path):
     rng, acknowledged = random.Random(0), {}
 
-    def train_until_killed(server):
+    def train_until_killed(server, progress):
         with suppress(httpx.TransportError):
             for slope in range(2, 10**6):
                 acknowledged[server.train(line(slope), name="latest")["id"]] = slope
+                progress.release()
 
-    def kill_in_turn(pause):
+    def kill_in_turn(trainings):
         with Server(tmp_path) as server, ThreadPoolExecutor() as threads:
-            server.train()
-            stream = threads.submit(train_until_killed, server)
-            time.sleep(pause)
+            progress = threading.Semaphore(0)
+            stream = threads.submit(train_until_killed, server, progress)
+            for _ in range(trainings):
+                assert progress.acquire(timeout=PATIENCE_SECONDS)
+            # The kill falls just as the next model appears, between the writes that store it and its reply.
+            stored = set(server.store.glob("*.json"))
+            until(lambda: set(server.store.glob("*.json")) != stored, pause=0)
             server.process.kill()
             stream.result()
 
     with ThreadPoolExecutor(2) as threads:  # two servers at a time, so each is also killed beside a living one
-        list(threads.map(kill_in_turn, [rng.uniform(0.02, 0.15) for _ in range(20)]))
+        list(threads.map(kill_in_turn, [rng.randint(1, 4) for _ in range(20)]))
 
     with Server(tmp_path) as server:
         listed = server.model_ids()
@@ -38,6 +43,7 @@ def test_twenty_kills_lose_no_acknowledged_model(tmp_path):
             [answer] = ok(server.predict(model_id))["predictions"]
             assert model_id not in acknowledged or answer == pytest.approx(2 * acknowledged[model_id] + 1)
         assert not list(server.store.glob("*.tmp"))
+        assert {path.stem for path in server.store.glob("samples/*.json")} <= set(listed)
 
 
 def test_a_mixed_crowd_gets_right_answers_and_no_5xx(server):

@@ -31,7 +31,7 @@ def tensor(name, array, binary=True):
 
 def test_server_and_model_describe_themselves(client, classifier):
     assert client.is_server_live() and client.is_server_ready()
-    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data"]
+    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data", "model_configuration"]
     assert [client.is_model_ready(classifier, version) for version in ("", "1", classifier, "2")] == [1, 1, 1, 0]
     metadata = client.get_model_metadata(classifier)
     assert [(each["name"], each["datatype"], each["shape"]) for each in metadata["inputs"] + metadata["outputs"]] == [
@@ -87,6 +87,31 @@ def test_data_may_have_a_list_for_each_row(server, plane):
 def test_a_tensor_that_belies_its_description_is_refused(server, plane, change):
     request = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [2, 2], "data": [1, 2, 3, 4]} | change]}
     assert set(ok(server.http.post(f"/v2/models/{plane}/infer", json=request), 422)) == {"error"}
+
+
+@pytest.mark.parametrize("algorithm", ["gzip", "deflate"])
+def test_the_client_may_compress(client, plane, algorithm):
+    compression = {"request_compression_algorithm": algorithm, "response_compression_algorithm": algorithm}
+    result = client.infer(plane, [tensor("x", np.array([[1.0, 2.0]]))], **compression)
+    assert result.as_numpy("predictions") == approx([-3])
+
+
+def test_the_model_has_a_triton_configuration(client, linear):
+    config = client.get_model_config(linear)
+    assert config["input"] == [
+        {"name": "x", "data_type": "TYPE_FP64", "dims": [-1]},
+        {"name": "town", "data_type": "TYPE_STRING", "dims": [-1]},
+    ]
+    assert config["max_batch_size"] == 0 and config["output"][0]["name"] == "predictions"
+
+
+def test_nan_in_a_binary_tensor_is_a_gap(server, client, plane, linear):
+    expected = ok(server.predict(plane, [{"a": None, "b": 2}]))["predictions"]
+    assert client.infer(plane, [tensor("x", np.array([[np.nan, 2]]))]).as_numpy("predictions") == approx(expected)
+    expected = ok(server.predict(linear, [{"x": None, "town": None}]))["predictions"]
+    result = client.infer(linear, [tensor(name, np.array([np.nan], "float32")) for name in ("x", "town")])
+    assert result.as_numpy("predictions") == approx(expected)
+    assert "missing_filled" in result.get_response()["parameters"]["notices"]
 
 
 def test_bad_binary_is_refused(server, client, linear):

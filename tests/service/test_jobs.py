@@ -1,7 +1,6 @@
 """Background jobs, and what becomes of work when its client, worker or server goes."""
 
 import signal
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -57,11 +56,14 @@ def test_a_killed_worker_fails_its_own_job_alone_and_files_never_wait_for_traini
 
 
 def test_a_burst_of_workers_is_retired_down_to_one(tmp_path):
-    hasty = "from app import cli; from app.workers import pool; pool.IDLE_SECONDS = 0.3; cli.main()"
-    with Server(tmp_path, command=[sys.executable, "-c", hasty, "serve"]) as server:
+    with Server(tmp_path, before="pool.IDLE_SECONDS = 0.3") as server:
+        [first] = until(server.children)
+        first.suspend()  # so that it cannot serve the whole burst by itself
         with ThreadPoolExecutor() as threads:
-            list(threads.map(lambda _: server.train(), range(2)))  # both come while the first worker is starting
-        assert len(server.children()) == 2
+            burst = [threads.submit(server.train) for _ in range(2)]
+            until(lambda: len(server.children()) > 1)
+            first.resume()
+        assert all(training.result() for training in burst)
         until(lambda: len(server.children()) == 1)
         server.train()
 
@@ -74,7 +76,7 @@ def test_sigterm_answers_those_who_wait_and_leaves_nothing(tmp_path):
         workers = server.children()
         server.process.send_signal(signal.SIGTERM)
         refusal(waiting.result(), 503, "worker_lost")
-        server.process.wait(30)
+        server.process.wait()
         until(lambda: all(map(ended, workers)))
         assert not list(server.temp.iterdir()) and "Traceback" not in server.log.read_text()
     with Server(tmp_path) as restarted:

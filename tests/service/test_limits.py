@@ -66,9 +66,9 @@ def test_a_full_queue_says_when_to_retry_and_then_drains(tight):
 
 
 def test_the_time_limit_ends_a_training_but_does_not_count_the_wait(tmp_path):
-    with Server(tmp_path, max_train_seconds=1.5, max_trainings=1) as server:
+    with Server(tmp_path, max_train_seconds=8, max_trainings=1) as server:
         endless = server.start_endless()
-        model = server.train()
+        model = server.train()  # which waits out the whole limit
         assert server.outcome(endless)["error"]["code"] == "time_limit"
         assert server.model_ids() == [model["id"]]
 

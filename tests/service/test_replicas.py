@@ -3,14 +3,12 @@
 import socket
 import socketserver
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from select import select
 
 import pytest
 
-from app.store.cache import TRUST_SECONDS
 from tests.service.support import Server, ended, line, ok, refusal, until
 
 
@@ -55,7 +53,11 @@ def test_replicas_agree_on_models_names_and_jobs(tmp_path, location, s3_env):
 
 def test_without_its_bucket_a_server_predicts_but_does_not_write(tmp_path, bucket, s3_env, relay):
     through_relay = s3_env | {"AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{relay.server_address[1]}"}
-    with Server(tmp_path, store=bucket, env=through_relay) as server, ThreadPoolExecutor() as threads:
+    distrustful = "cache.TRUST_SECONDS = 0"  # so that every prediction tries the store
+    with (
+        Server(tmp_path, store=bucket, env=through_relay, before=distrustful) as server,
+        ThreadPoolExecutor() as threads,
+    ):
         cached, other = server.train(name="live")["id"], server.train()["id"]
         ok(server.predict("live"))
         relay.cut = True
@@ -67,7 +69,6 @@ def test_without_its_bucket_a_server_predicts_but_does_not_write(tmp_path, bucke
         ]
         for future in refused:
             refusal(future.result(), 503, "store_unavailable")
-        time.sleep(TRUST_SECONDS)
         assert ok(server.predict("live"))["model_id"] == cached
         relay.cut = False
         assert server.model_ids() == [other, cached] and "dummy" not in server.log.read_text()

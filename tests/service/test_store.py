@@ -13,6 +13,7 @@ from app.store.cache import ModelCache
 from app.store.jobs import Job, JobStore
 from app.store.models import ModelStore, NewModel
 from core.model import Model
+from tests.service.support import PATIENCE_SECONDS
 
 
 @pytest.fixture(scope="module")
@@ -81,14 +82,14 @@ def test_names_set_at_once_are_all_kept(store, model):
 
 
 def test_a_job_ends_once(backend):
-    records = JobStore(backend)
+    records = JobStore(backend, ModelStore(backend))
     job = records.create()
     cancelled = records.change(job.id, Job.cancelled)
     assert records.change(job.id, lambda late: late.succeeded("m_1")) == cancelled == records.read(job.id)
 
 
 def test_a_silent_job_is_lost_for_good_and_later_forgotten(backend, monkeypatch):
-    records = JobStore(backend)
+    records = JobStore(backend, ModelStore(backend))
     job = records.create()
     records.expire()
     assert records.read(job.id).status == "queued"
@@ -115,7 +116,8 @@ def test_the_lease_of_a_dead_replica_lapses(bucket, monkeypatch):
     assert not backend.exists("names/lock")
 
 
-def test_the_cache_keeps_recent_models_within_its_bound(tmp_path, model):
+def test_the_cache_keeps_recent_models_within_its_bound(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(cache, "TRUST_SECONDS", float("inf"))
     store = ModelStore(open_backend(str(tmp_path)))
     ids = [add(store, model) for _ in range(30)]
 
@@ -137,9 +139,9 @@ def test_a_store_that_hangs_holds_up_no_cached_model(tmp_path, model, monkeypatc
     async def asked_twice():
         models = ModelCache(store, max_bytes=10**6)
         first = await models.get(model_id)
-        monkeypatch.setattr(store, "resolve", lambda _: released.wait(30) and model_id)
+        monkeypatch.setattr(store, "resolve", lambda _: released.wait() and model_id)
         try:
-            return first, await asyncio.wait_for(models.get(model_id), 10)
+            return first, await asyncio.wait_for(models.get(model_id), PATIENCE_SECONDS)
         finally:
             released.set()
 

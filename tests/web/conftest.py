@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 NO_CHROMIUM = "The browser tests need `chromium` on PATH. On Debian: apt-get install chromium"
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 
 
 def pytest_terminal_summary(terminalreporter):

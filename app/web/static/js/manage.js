@@ -17,7 +17,7 @@ export const download = orComplain(async (path, filename) => save(await call(pat
 
 export const downloadModel = (id) => download(`${modelPath(id)}/file`, `${id}.json`);
 
-const dropNames = (names) => Promise.all(names.map((name) => call(`names/${name}`, { method: "DELETE" })));
+const dropNames = (names) => Promise.all(names.map((name) => call(`names/${encodeURIComponent(name)}`, { method: "DELETE" })));
 
 export async function nameModel(id, names) {
   const [old] = names;
@@ -27,7 +27,8 @@ export async function nameModel(id, names) {
     label: "Name",
     input: { value: old, required: !old, maxlength: 64 },
     action: "Save",
-    async attempt(name) {
+    async attempt(typed) {
+      const name = typed.normalize("NFKC"); // as the server keeps it
       if (name && !(await claim(name, id))) throw new Error("The name was left with the other model.");
       if (old && name !== old) await dropNames([old]);
     },

@@ -1,0 +1,64 @@
+"""What a prediction will cost, known before it is made. A row of two bytes may ask for a hundred probabilities."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.settings import MB, Settings
+from core.errors import TooLarge
+from core.model import Model
+from core.prediction import Asked
+from core.records import Data
+
+NUMBER_BYTES = 20  # a double in JSON, with its comma
+EXPLANATION_BYTES = 30  # the keys and brackets around one row's numbers
+MAX_TERMS = 50_000_000  # rows times the terms computed for each: 400 MB
+QUICK_REPLY_BYTES = 256 * 1024
+QUICK_TERMS = 500_000
+
+
+@dataclass(frozen=True)
+class Workload:
+    rows: int
+    bytes_per_row: int  # of the reply
+    terms_per_row: int
+    is_plain: bool
+
+    @classmethod
+    def of(cls, model: Model, data: Data, asked: Asked) -> Self:
+        blueprint, uncertainty = model.predictor.blueprint, model.predictor.uncertainty
+        reply_bytes = NUMBER_BYTES
+        terms = 1 + blueprint.dense_width + len(blueprint.sparse)
+        if model.classes:
+            longest_label = max(len(str(label).encode()) for label in model.classes)
+            reply_bytes = longest_label + NUMBER_BYTES * len(model.classes)
+        if asked.interval and uncertainty:
+            reply_bytes += 2 * NUMBER_BYTES
+            terms += len(uncertainty.terms)
+        if asked.explain:
+            contributions = sum(len(column.name.encode()) + NUMBER_BYTES for column in model.inputs)
+            reply_bytes += EXPLANATION_BYTES + NUMBER_BYTES + contributions
+        return cls(_count_rows(data), reply_bytes, terms, is_plain=not (asked.interval or asked.explain))
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it may run on the event loop. Intervals and explanations grow with the model, even for one row."""
+        is_small = self.rows * self.bytes_per_row < QUICK_REPLY_BYTES and self.rows * self.terms_per_row < QUICK_TERMS
+        return self.is_plain and is_small
+
+    def check(self, settings: Settings) -> None:
+        by_reply = int(settings.max_reply_mb * MB) // self.bytes_per_row
+        most_rows = min(by_reply, MAX_TERMS // self.terms_per_row)
+        if self.rows > most_rows:
+            raising = ", or raise FITLINE_MAX_REPLY_MB" if most_rows == by_reply else ""
+            raise TooLarge(
+                f"With these options this model answers {most_rows:,} rows at once, and {self.rows:,} were sent. "
+                f"Send them in batches, or as a file to /models/{{id}}/predict{raising}."
+            )
+
+
+def _count_rows(data: Data) -> int:
+    if isinstance(data, list | np.ndarray):
+        return len(data)
+    return max((len(cells) for cells in data.values() if isinstance(cells, list | np.ndarray)), default=0)

@@ -1,0 +1,29 @@
+"""Limits on the text of rows to predict. They lie far above real data, and below them every cost is linear."""
+
+import unicodedata
+
+MAX_CELL_CHARACTERS = 1_000_000  # a spreadsheet's cell holds 32,767
+MAX_UNKNOWN_KEYS = 10_000
+MAX_MARKS_IN_A_ROW = 250  # Unicode's normal forms sort them, in quadratic time. No script needs more than 30
+
+
+def excess(text: str) -> str | None:
+    """What a cell or a key has too much of, in words."""
+    if len(text) > MAX_CELL_CHARACTERS:
+        return f"over {MAX_CELL_CHARACTERS:,} characters"
+    if len(text) > MAX_MARKS_IN_A_ROW and not text.isascii() and _has_long_run_of_marks(text):
+        return f"over {MAX_MARKS_IN_A_ROW} accents on one letter"
+    return None
+
+
+def _has_long_run_of_marks(text: str) -> bool:
+    marks = {character for character in set(text) if _is_mark(character)}
+    if not marks:
+        return False
+    is_mark = bytes(map(marks.__contains__, text))
+    return b"\x01" * (MAX_MARKS_IN_A_ROW + 1) in is_mark
+
+
+def _is_mark(character: str) -> bool:
+    """Some become marks only when they are normalised, as the half-width kana voicing signs do."""
+    return unicodedata.combining(unicodedata.normalize("NFKD", character)[0]) > 0
