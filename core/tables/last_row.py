@@ -18,7 +18,7 @@ def last_row_sums_the_rest(blocks: Blocks[Rows]) -> bool:
     end = blocks.only([len(blocks) - 1]).gather(_last_rows)[0]
     last, neighbours = end[-1], end[:-1]
     stated = np.flatnonzero(np.nan_to_num(last))
-    outweighs = np.abs(last[stated]) >= (1 - _TOLERANCE) * np.abs(np.nansum(neighbours[:, stated], axis=0))
+    outweighs = np.abs(last[stated]) >= (1 - _TOLERANCE) * np.nansum(np.abs(neighbours[:, stated]), axis=0)
     is_enough = min(len(stated) / 2, 2)
     suspects = stated[outweighs]
     if not len(suspects) or len(suspects) < is_enough:

@@ -122,7 +122,10 @@ class _Section:
         """Whether the first table goes on further down, for more rows than this section has."""
         repeats = self.stretch.repeated_header
         later = repeats[repeats > self.first_data_row]
-        return len(later) > 0 and np.count_nonzero(self.stretch.occupied > later[0]) > 2 * len(self.rows)
+        if not len(later):
+            return False
+        rows_further_down = int(np.count_nonzero(self.stretch.occupied > later[0]))
+        return rows_further_down > 2 * len(self.rows)
 
     @property
     def is_set_apart(self) -> bool:
