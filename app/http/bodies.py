@@ -23,6 +23,8 @@ M = TypeVar("M", bound=BaseModel)
 
 ARRIVED = "fitline.body_arrived"  # in the scope once the whole body is here, so reading it needs no timer
 STEP_BYTES = 4096
+MAX_PACKING = 100  # real rows pack to a tenth or a twentieth
+FREELY_UNPACKED_BYTES = 8 * MB
 
 _UNION_MEMBER = re.compile(r"str|int|float|constrained-\w+|(list|literal)\[.*")
 
@@ -64,7 +66,16 @@ class Body:
         return b"".join(chunks)
 
     def unpack(self, sent: bytes) -> bytes:
-        return b"".join(self._inflate(self._inflater, sent)) if self._inflater else sent
+        """Into memory, where a few kilobytes must not become a gigabyte of objects."""
+        if self._inflater is None:
+            return sent
+        most_bytes = max(MAX_PACKING * len(sent), FREELY_UNPACKED_BYTES)
+        pieces = []
+        for piece in self._inflate(self._inflater, sent):
+            if self._unpacked > most_bytes:
+                raise TooLarge(f"The body unpacks to over {MAX_PACKING} times its size. Send it plain, or send less.")
+            pieces.append(piece)
+        return b"".join(pieces)
 
     async def stream(self) -> AsyncIterator[bytes]:
         """Unpacked, in pieces."""

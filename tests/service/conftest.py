@@ -5,6 +5,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from core.model import Model
 from tests.service.support import FITLINE, shops
 
 
@@ -17,6 +18,11 @@ def compiled_kernels():
 @pytest.fixture(scope="session")
 def linear(server):
     return server.train(shops())["id"]
+
+
+@pytest.fixture(scope="session")
+def model(server, linear):
+    return Model.read(server.http.get(f"/models/{linear}/file").content)
 
 
 @pytest.fixture(scope="session")

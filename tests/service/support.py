@@ -15,6 +15,8 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.store.models import NewModel
+
 ROOT = Path(__file__).parents[2]
 FITLINE = Path(sys.executable).with_name("fitline")
 PATIENCE_SECONDS = 180  # no test waits this long unless it is about to fail, however busy the machine
@@ -38,6 +40,13 @@ def shops(classes=False):
         y = 2 * x + 3 * (town == "Quito") + (row * 7 % 13 - 6)
         text += f"{x:.3f},{town},{('high' if y > 11 else 'low') if classes else round(y, 3)}\n"
     return text
+
+
+def add(store, model, name=None):
+    """Put a copy of a model in a store, with a sample, and give its id."""
+    new = NewModel.of(model, sample=model.rows)
+    store.add(new, name)
+    return new.id
 
 
 def ok(response, status=200):

@@ -8,9 +8,11 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 from pytest import approx
 
 from app.http.connection import MAX_HEAD_BYTES, MAX_HEADERS, MAX_PIPELINED
+from app.http.tensors import InferenceRequest
 from core.bounds import MAX_CELL_CHARACTERS, MAX_UNKNOWN_KEYS
 from tests.service.support import FORM_HEAD, FORM_TAIL, PATIENCE_SECONDS, Server, ended, line, ok, refusal, until
 
@@ -151,8 +153,16 @@ def test_a_huge_reply_is_refused_with_the_number_of_rows_that_would_do(tmp_path)
 
 
 def test_a_packed_body_is_limited_as_it_unpacks(server):
-    packed = gzip.compress(b" " * 2**20) * 100
-    refusal(server.http.post("/predict", content=packed, headers={"Content-Encoding": "gzip"}), 413, "too_large")
+    packed = gzip.compress(b" " * 2**20) * 20
+    response = server.http.post("/predict", content=packed, headers={"Content-Encoding": "gzip"})
+    assert "100 times" in refusal(response, 413, "too_large")["detail"]
+
+
+@pytest.mark.parametrize("field", ["inputs", "outputs"])
+def test_a_long_list_of_wrong_things_draws_one_complaint(field):
+    with pytest.raises(ValidationError) as refused:
+        InferenceRequest.model_validate({"inputs": [{"name": "x", "datatype": "FP64", "shape": [1]}], field: [1] * 999})
+    assert refused.value.error_count() == 1
 
 
 def test_a_table_of_thousands_of_columns_fits_in_the_default_memory(server):

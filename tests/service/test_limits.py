@@ -26,6 +26,8 @@ def test_a_large_upload_is_refused_declared_streamed_or_packed(tight, path):
     streamed = tight.http.post(path, content=iter([FORM_HEAD, table, FORM_TAIL]), headers=FORM)
     assert "FITLINE_MAX_UPLOAD_MB" in refusal(streamed, 413, "too_large")["detail"]
     refusal(tight.upload(path, gzip.compress(table, 1), filename="table.csv.gz"), 413, "too_large")
+    packed = gzip.compress(FORM_HEAD + table + FORM_TAIL, 1)
+    refusal(tight.http.post(path, content=packed, headers=FORM | {"Content-Encoding": "gzip"}), 413, "too_large")
 
 
 @pytest.mark.parametrize("path", ["/predict", "/models", "/v2/models/live/infer"])

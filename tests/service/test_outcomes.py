@@ -14,8 +14,7 @@ from app.store.cache import ModelCache
 from app.store.folder import Folder
 from app.store.jobs import Job, JobStore
 from app.store.models import ModelStore, NewModel
-from core.model import Model
-from tests.service.support import Server, line, ok, refusal, until
+from tests.service.support import Server, add, line, ok, refusal, until
 
 
 class Killed(BaseException):
@@ -46,20 +45,9 @@ class Faulty(Folder):
             raise StoreUnavailable("Away.")
 
 
-@pytest.fixture(scope="module")
-def model(server, linear):
-    return Model.read(server.http.get(f"/models/{linear}/file").content)
-
-
 @pytest.fixture
 def backend(tmp_path):
     return Faulty(tmp_path)
-
-
-def add(store, model, name=None):
-    new = NewModel.of(model, sample=model.rows)
-    store.add(new, name)
-    return new.id
 
 
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "full"), StoreUnavailable("Away."), Killed()], ids=repr)

@@ -11,14 +11,8 @@ from app.service import open_backend
 from app.store import cache, jobs, s3
 from app.store.cache import ModelCache
 from app.store.jobs import Job, JobStore
-from app.store.models import ModelStore, NewModel
-from core.model import Model
-from tests.service.support import PATIENCE_SECONDS
-
-
-@pytest.fixture(scope="module")
-def model(server, linear):
-    return Model.read(server.http.get(f"/models/{linear}/file").content)
+from app.store.models import ModelStore
+from tests.service.support import PATIENCE_SECONDS, add
 
 
 @pytest.fixture
@@ -29,12 +23,6 @@ def backend(location):
 @pytest.fixture
 def store(backend):
     return ModelStore(backend)
-
-
-def add(store, model, name=None):
-    new = NewModel.of(model, sample=model.rows)
-    store.add(new, name)
-    return new.id
 
 
 def test_a_model_comes_back_by_id_and_name_and_leaves_nothing(backend, store, model):

@@ -102,15 +102,15 @@ def test_a_model_is_named_saved_deleted_and_imported_again(page, server):
     page.get_by_label("Name", exact=True).fill("not a name")
     press(page.get_by_role("dialog"), "Save")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("cannot be a name")
-    page.get_by_label("Name", exact=True).fill("shops-2")
+    page.get_by_label("Name", exact=True).fill("商店-2")
     page.keyboard.press("Enter")
-    expect(row).to_contain_text("shops-2")
-    assert ok(server.http.get("/names"))["names"]["shops-2"] == model["id"]
+    expect(row).to_contain_text("商店-2")
+    assert ok(server.http.get("/names"))["names"]["商店-2"] == model["id"]
 
     file = saved(page, lambda: press(row, "Save"))
     assert json.loads(file)["id"] == model["id"]
     press(row, "Delete")
-    expect(page.get_by_role("dialog")).to_contain_text("shops-2")
+    expect(page.get_by_role("dialog")).to_contain_text("商店-2")
     press(page.get_by_role("dialog"), "Delete")
     expect(row).to_have_count(0)
     assert model["id"] not in server.model_ids()
