@@ -4,6 +4,7 @@ import gzip
 import json
 import select
 import socket
+import sys
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -14,7 +15,19 @@ from pytest import approx
 from app.http.connection import MAX_HEAD_BYTES, MAX_HEADERS, MAX_PIPELINED
 from app.http.tensors import InferenceRequest
 from core.bounds import MAX_CELL_CHARACTERS, MAX_UNKNOWN_KEYS
-from tests.service.support import FORM_HEAD, FORM_TAIL, PATIENCE_SECONDS, Server, ended, line, ok, refusal, until
+from tests.service.support import (
+    ENDLESS,
+    FORM_HEAD,
+    FORM_TAIL,
+    PATIENCE_SECONDS,
+    ROOT,
+    Server,
+    ended,
+    line,
+    ok,
+    refusal,
+    until,
+)
 
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"
 
@@ -101,6 +114,17 @@ def test_a_scored_file_that_nobody_reads_gives_up_its_place_and_its_disk(impatie
         assert connection.recv(12) == b"HTTP/1.1 200"
         until(lambda: impatient.metric("fitline_file_tasks_queued") == 0 and not list(impatient.temp.iterdir()))
         assert len(all_received(connection)) < len(form)
+
+
+def test_a_client_may_wait_for_its_answer_longer_than_it_may_stall(tmp_path):
+    with Server(tmp_path, before="cli.IDLE_SECONDS = 2", max_stall_seconds=2, max_train_seconds=5) as server:
+        refusal(server.upload("/train", line(rows=10_000), **ENDLESS), 422, "time_limit")
+
+
+def test_plain_uvicorn_can_be_given_the_same_limits(tmp_path):
+    command = [sys.executable, "-m", "uvicorn", "--app-dir", str(ROOT), "app.main:app"]
+    with Server(tmp_path, command=[*command, "--http", "app.http.connection:Connection"]) as server:
+        refusal(server.http.get("/health", headers={"Cookie": "a" * MAX_HEAD_BYTES}), 431)
 
 
 def test_hanging_up_during_scoring_leaves_the_warm_worker_alive(tmp_path):
