@@ -12,6 +12,7 @@ from core.dataset import Dataset
 from core.estimates import MOST_LISTED, Estimates
 from core.evaluation.diagnostics import dependent_terms
 from core.evaluation.inference import Inference
+from core.families.links import LOG, LOGIT
 from core.features.blueprint import INTERCEPT, Blueprint
 from core.features.target import Label, Target
 from core.fitting import Fit
@@ -56,7 +57,7 @@ def tabulate(data: Dataset, fit: Fit, target: Target, to_user: Vector, inference
     order = data.order[shown[data.order]]
     names = tuple(data.terms[term].name for term in order.tolist())
     estimates, errors = estimates[:, order], errors[:, order]
-    are_log_odds = target.family == "logistic"
+    are_log_odds = target.family.link is LOGIT
     if estimates.size > MOST_LISTED:
         every = Estimates(terms=names, classes=classes, values=pack(estimates), are_log_odds=are_log_odds)
         return CoefficientTable(every.strongest(dict(zip(names, data.scales.deviation[order], strict=True))), every)
@@ -80,7 +81,7 @@ def _figures(estimates: Vector, errors: Vector, inference: Inference | None) -> 
     freedom = inference.degrees_of_freedom if inference else None
     distance = -abs(estimates / errors)
     p_values = 2 * (stdtr(freedom, distance) if freedom else ndtr(distance))
-    if inference and inference.exact:  # they would be ratios of rounding errors
+    if inference and inference.is_exact:  # they would be ratios of rounding errors
         p_values[:] = np.nan
     margin = errors * (stdtrit(freedom, 0.975) if freedom else ndtri(0.975))
     low, high = estimates - margin, estimates + margin
@@ -101,7 +102,8 @@ def equation(data: Dataset, target: Target, table: CoefficientTable, exposure: s
             summands.append(f"+ log({exposure})")
         total = _without_leading_plus(" ".join(summands))
         if target.log:
-            lines.append(f"{target.column.name} = {mean_factor:.6g} × exp({total})")
+            factor = "" if mean_factor == 1 else f"{mean_factor:.6g} × "
+            lines.append(f"{target.column.name} = {factor}exp({total})")
         else:
             lines.append(f"{_left_side(target, label, has_reference=len(by_class) < len(target.classes))} = {total}")
     return "\n".join(lines)
@@ -117,7 +119,7 @@ def _left_side(target: Target, label: Label | None, has_reference: bool) -> str:
         return (
             f"log-odds({name} = {label} against {target.classes[0]})" if has_reference else f"score({name} = {label})"
         )
-    return f"log({name})" if target.family == "poisson" else name
+    return f"log({name})" if target.family.link is LOG else name
 
 
 def _without_leading_plus(total: str) -> str:

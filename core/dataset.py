@@ -11,8 +11,8 @@ import numpy as np
 from core.arrays import Indices, Mask, Matrix, Vector
 from core.blocks import Blocks, Threads
 from core.design import Batch
+from core.families.loss import Loss
 from core.features.parts import Term
-from core.losses import Loss
 from core.quantiles import draw, drawn_from
 
 T = TypeVar("T")
@@ -229,7 +229,7 @@ class Dataset:
 
     def mean_eta(self) -> Vector:
         """The linear predictor that gives the mean (for counts, the mean rate) or the class shares."""
-        return self.loss.link(self.moments.cross[:, 0] / self.moments.exposure) + self.y_centre
+        return self.loss.eta_for(self.moments.cross[:, 0] / self.moments.exposure) + self.y_centre
 
     def null_coefficients(self) -> Matrix:
         """The best fit that uses no feature."""

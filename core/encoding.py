@@ -10,7 +10,7 @@ from core.arrays import Mask
 from core.dataset import Dataset
 from core.design import Batch
 from core.evaluation.folds import Folds, plan_folds
-from core.families import learn_target
+from core.families.links import IDENTITY
 from core.far_values import far_value_notices
 from core.features.blueprint import Blueprint, exact_centre
 from core.features.target import Target
@@ -22,6 +22,7 @@ from core.roles import Roles, assign_roles
 from core.rows import Rows
 from core.sample import SAMPLE_POINTS
 from core.table import Column, Table
+from core.targets import learn_target
 from core.usable import Usable, any_gap
 
 
@@ -49,7 +50,7 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     sampled = _sampled_inputs(used, blueprint)
 
     y_centre = 0.0
-    if options.intercept and target.family in ("linear", "huber"):
+    if options.intercept and target.family.link is IDENTITY:
         low, high, _ = used.survey.of(target.column.name)
         y_centre = exact_centre(*np.log([low, high])) if target.log else exact_centre(low, high)
     weights = roles.weights.name if roles.weights else None

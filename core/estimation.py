@@ -9,8 +9,8 @@ from core.arrays import Matrix
 from core.dataset import MOST_DENSE, Dataset
 from core.errors import InvalidOption, Separation
 from core.evaluation.diagnostics import separating_columns
+from core.families import Family
 from core.fitting import Fit, Start, fit_as_asked, fit_penalised, refit, unpenalised_terms
-from core.losses import Huber, Squared
 from core.notices import Notice, listing
 from core.options import TrainOptions
 from core.problem import Penalty
@@ -24,6 +24,7 @@ _WATCHED_ROWS = 20_000
 @dataclass
 class Estimator:
     data: Dataset
+    family: Family
     options: TrainOptions
     folds: int
     notices: list[Notice]
@@ -33,14 +34,14 @@ class Estimator:
         l1: Strength = self.options.l1 or 0.0
         l2: Strength = self.options.l2 or 0.0
         if not l1 and self.options.l2 is None and (reason := _crowding(self.data, self.options)):
-            if isinstance(self.data.loss, Huber):
+            if not self.family.takes_penalty:
                 raise InvalidOption(
-                    f"{reason}, which needs a penalty, and family=huber takes none. Use fewer features."
+                    f"{reason}, which needs a penalty, and family={self.family.name} takes none. Use fewer features."
                 )
             can_do_without = _terms(self.data) < self.data.rows and not _text_column(self.data)
             self.notices.append(_ridge_notice(reason, can_do_without))
             l2 = "auto"
-        if l2 and not l1 and not isinstance(self.data.loss, Squared):  # past this, L-BFGS beats forming Hessians
+        if l2 and not l1 and not self.data.loss.is_quadratic:  # past this, L-BFGS beats forming Hessians
             self.data.most_dense = 1000
         if l1 == "auto" or l2 == "auto":
             self.tuner = Tuner(self.data, l1, l2, self.folds)

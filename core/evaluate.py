@@ -9,7 +9,6 @@ from core import names
 from core.encoding import reasons_to_drop
 from core.errors import MissingColumn
 from core.evaluation.metrics import Judge, Tally
-from core.families import refuse_impossible_values
 from core.features.parts import Flag
 from core.model import Model
 from core.notices import Notice, listing
@@ -18,6 +17,7 @@ from core.predictor import Predictor
 from core.results import Evaluation, RowCounts, Scores
 from core.rows import Rows
 from core.table import Table
+from core.targets import refuse_impossible_values
 from core.usable import Usable
 
 _Found = dict[tuple[str, str, str], tuple[int, list[int]]]  # (code, column, message): a count, and the first rows

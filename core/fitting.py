@@ -10,6 +10,7 @@ import numpy as np
 from core import separation
 from core.arrays import Mask, Matrix, Vector
 from core.dataset import MOST_DENSE, Dataset
+from core.families.loss import ScaledLoss
 from core.far_values import without_far_rows
 from core.linalg import Cholesky, condition
 from core.options import DESCENT, TrainOptions
@@ -21,6 +22,7 @@ from core.solvers.least_squares import refine
 from core.solvers.steps import has_hessian
 from core.solving import EXACT, descend, exact_steps, first_guess, most_exact_steps
 
+_JITTER = 0.005  # a stochastic descent that circles this close to the least loss has arrived
 _SETTLING_TOL = 1e-13  # far enough to notice separation
 
 
@@ -40,7 +42,14 @@ class Fit:
     coefficients: Matrix = field(init=False)  # (outputs, terms), of the terms as encoded
 
     def __post_init__(self) -> None:
+        if isinstance(self.problem.loss, ScaledLoss) and self.scale is not None:
+            self.problem = self.problem.with_loss(self.problem.loss.with_scale(self.scale))
         self.coefficients = _as_encoded(self.problem.coefficients(self.run.last.theta), self.basis)
+
+    @property
+    def scale(self) -> float | None:
+        """The fitted spread of the residuals, if the loss depends on one."""
+        return self.run.last.scale
 
     @property
     def start(self) -> Start:
@@ -118,7 +127,7 @@ def _fit_unpenalised(
     data: Dataset, conditioned: Dataset, terms: Mask, basis: Matrix | None, tol: float, near: Fit | None
 ) -> Fit:
     """Under separation there is no optimum, so l2 = 1 / rows falls on the levels at fault, or else on all terms."""
-    l2 = 1 / data.moments.rows
+    l2 = 1 / max(data.moments.rows, data.moments.weight)  # a weight of 1,000 is so many trials
     held = separation.separating_levels(conditioned, terms) if data.loss.can_separate else np.zeros(data.width, bool)
     if near and near.problem.penalty.terms is not None:
         held |= near.problem.penalty.terms & terms
@@ -211,7 +220,8 @@ def fit_as_asked(
         found = run(steps, options.tol or EXACT, passes, problem.least_value, progress)
     # The textbook stops when the loss hardly changes, which a rate that crawls also brings about.
     worth_checking = found.converged and (options.learning_rate or settled)
-    if worth_checking and not is_near_optimum(found.last.value, optimum(), problem.least_value, options.tol or 0):
+    tolerance = max(options.tol or 0, _JITTER if found.is_jittering else 0)
+    if worth_checking and not is_near_optimum(found.last.value, optimum(), problem.least_value, tolerance):
         found = replace(found, converged=False, stalled_above=optimum())
     return Fit(problem, found, basis, separating)
 

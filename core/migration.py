@@ -55,6 +55,8 @@ def _from_format_1(model: Json) -> Json:
     model["mean_factor"] = 1.0 if predictor["target"]["log"] else None
     model["fit"]["learning_rate"] = None
     model["effects"] = []
+    model["metrics"]["guess"] = "mean"
+    model["metrics"]["headline"] = "log_loss" if model["classes"] else "mae" if model["family"] == "huber" else "rmse"
     model["options"] = model["distributions"] = model["all_estimates"] = None
     for row in model["coefficients"]:
         if "odds_ratio" in row:

@@ -32,7 +32,7 @@ class Model(Findings, frozen=True):
         target = self.predictor.target
         positive = None if target.positive is None else target.classes[target.positive]
         shown = (self.family, self.target, tuple(self.classes or ()), self.positive, self.threshold)
-        if shown != (target.family, target.name, target.classes, positive, target.threshold):
+        if shown != (target.family_name, target.name, target.classes, positive, target.threshold):
             raise ValueError("family, target, classes, positive or threshold differs from the predictor's")
         if self.mean_factor != (self.predictor.mean_factor if target.log else None):
             raise ValueError("mean_factor differs from the predictor's")
@@ -59,6 +59,7 @@ class Model(Findings, frozen=True):
         shown: dict[str, Any] = vars(self) | {
             "columns": [ColumnView(**vars(column), **seen.get(column.name, {})) for column in self.columns],
             "coefficient_count": self.coefficient_count,
+            "link": self.predictor.target.family.link.name,
             "has_intervals": self.predictor.uncertainty is not None,
             "plots": self.plots(sampled),
         }

@@ -5,14 +5,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, Field, model_validator
 
 from core.errors import InvalidOption
+from core.families import FAMILIES, Family, FamilyName
 from core.stored import Dict, List
 
-Family: TypeAlias = Literal["linear", "logistic", "huber", "poisson"]
 SolverName: TypeAlias = Literal["auto", "least_squares", "logistic", "gradient_descent", "sgd", "minibatch"]
 Strength: TypeAlias = Annotated[float, Field(ge=0, le=1e100)] | Literal["auto"]
 
 DESCENT = ("gradient_descent", "sgd", "minibatch")
-FAMILY_OF_SOLVER: dict[str, Family] = {"least_squares": "linear", "logistic": "logistic"}
 
 
 class ReadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -42,7 +41,7 @@ class TrainOptions(ReadOptions, frozen=True):
         default=None, description="The column to predict, or `log(column)`. Default: the last that is half filled."
     )
     solver: SolverName = Field(default="auto", description="`auto` takes the best exact method for the problem.")
-    family: Family | Literal["auto"] = Field(
+    family: FamilyName | Literal["auto"] = Field(
         default="auto", description="`auto` is `logistic` for labels, booleans, {0, 1} or {-1, 1}, else `linear`."
     )
     features: List[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
@@ -54,7 +53,9 @@ class TrainOptions(ReadOptions, frozen=True):
         default="fill", description="Fill gaps in features and flag them, or leave those rows out."
     )
     weights: str | None = Field(default=None, description="A column of row weights, as in R's `lm` and `glm`.")
-    exposure: str | None = Field(default=None, description="Poisson: the column of time or size at risk.")
+    exposure: str | None = Field(
+        default=None, description="For a family with a log link: the column of time or size at risk."
+    )
     positive: str | None = Field(default=None, description="Two classes: the one whose probability is modelled.")
     threshold: float | None = Field(
         default=None, ge=0, le=1, description="Two classes: predict the positive one above this. Default: 0.5."
@@ -86,29 +87,27 @@ class TrainOptions(ReadOptions, frozen=True):
     def known_family(self) -> Family | None:
         """The family, where the options settle it without a look at the target."""
         if self.family != "auto":
-            return self.family
-        return FAMILY_OF_SOLVER.get(self.solver)
+            return FAMILIES[self.family]
+        return next((family for family in FAMILIES.values() if family.exact_solver == self.solver), None)
 
     @model_validator(mode="after")
     def _refuse_impossible_pairings(self) -> Self:
         solver, family = self.solver, self.known_family
-        refusals = {
-            f"solver={solver} cannot fit family={family}. Leave solver unset, or choose another family.": (
-                FAMILY_OF_SOLVER.get(solver, family) != family or (family == "huber" and solver != "auto")
-            ),
-            f"solver={solver} cannot fit an l1 penalty. Leave solver unset.": self.l1 and solver != "auto",
-            "family=huber takes no penalty. Leave l1 and l2 unset.": family == "huber" and (self.l1 or self.l2),
-            "exposure belongs to family=poisson. Set that family, or leave exposure unset.": (
-                self.exposure and family != "poisson"
-            ),
-            "learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.": (
-                self.learning_rate and solver not in DESCENT
-            ),
-            "validate_by has no use with this validation. Leave one of them unset.": (
-                self.validate_by and self.validation != "auto"
-            ),
-        }
-        for detail, applies in refusals.items():
-            if applies:
-                raise InvalidOption(detail)
+        if family:
+            own_solvers = ("auto", family.exact_solver, *(DESCENT if family.takes_descent else ()))
+            if solver not in own_solvers:
+                raise InvalidOption(
+                    f"solver={solver} cannot fit family={family.name}. Leave solver unset, or choose another family."
+                )
+        if self.l1 and solver != "auto":
+            raise InvalidOption(f"solver={solver} cannot fit an l1 penalty. Leave solver unset.")
+        if family and not family.takes_penalty and (self.l1 or self.l2):
+            raise InvalidOption(f"family={family.name} takes no penalty. Leave l1 and l2 unset.")
+        if self.exposure and not (family and family.takes_exposure):
+            takers = " or ".join(f"family={name}" for name, each in FAMILIES.items() if each.takes_exposure)
+            raise InvalidOption(f"exposure belongs to {takers}. Set that family, or leave exposure unset.")
+        if self.learning_rate and solver not in DESCENT:
+            raise InvalidOption("learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.")
+        if self.validate_by and self.validation != "auto":
+            raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
         return self

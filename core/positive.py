@@ -7,6 +7,7 @@ import numpy as np
 
 from core.cells import read_label
 from core.errors import InvalidOption
+from core.families import FOR_CLASSES
 from core.features.levels import Lookup
 from core.features.target import Label, Target
 from core.notices import Notice, listing
@@ -91,5 +92,5 @@ def _reads_as_yes(label: str, other: str) -> bool:
 
 
 def _share_of_the_second(used: Usable, column: Column, classes: Sequence[Label]) -> float:
-    target = Target(column=column, family="logistic", classes=tuple(classes), positive=1, threshold=0.5)
+    target = Target(column=column, family_name=FOR_CLASSES.name, classes=tuple(classes), positive=1, threshold=0.5)
     return used.blocks.reduce(lambda rows: int(np.count_nonzero(target.encode(rows) == 1))) / used.rows

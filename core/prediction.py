@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 from core.arrays import Indices, Matrix, Vector
 from core.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
 from core.explanation import explain
+from core.families.links import IDENTITY, sigmoid, softmax
 from core.features.blueprint import Encoded
 from core.features.formulas import Computed
 from core.features.parts import Flag
 from core.features.target import Target
-from core.losses import sigmoid, softmax
 from core.notices import Notice, listing
 from core.predictor import Predictor
 from core.records import Data
@@ -88,7 +88,7 @@ def predict(model: "Model", rows: Rows, asked: Asked = PLAIN) -> Prediction:
         found.probabilities, found.choices = _probabilities(target, eta), classify(target, eta, asked.threshold)
     elif target.log:
         found.values = _finite(predictor.mean_factor * np.exp(eta[:, 0]), rows)
-    elif target.family in ("linear", "huber"):
+    elif target.loss.link is IDENTITY:
         found.values = eta[:, 0]
     else:
         found.values = _finite(target.loss.mean(eta[:, 0]), rows)
@@ -143,8 +143,12 @@ def check_predicts(model: "Model") -> None:
         encoded = blueprint.encode(rows, [])
         predictor.linear(encoded)
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
-    if predictor.uncertainty and predictor.uncertainty.unpack_factor().size and predictor.target.family != "linear":
-        raise ValueError("only a linear model has intervals")
+    if (
+        predictor.uncertainty
+        and predictor.uncertainty.unpack_factor().size
+        and not predictor.target.family.has_intervals
+    ):
+        raise ValueError("its family has no intervals")
 
 
 def _check_options(predictor: Predictor, asked: Asked) -> None:

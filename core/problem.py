@@ -3,7 +3,8 @@
 A solver sees a flat vector `theta` of the free coefficients, on standardised terms, and nothing of blocks or columns.
 """
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -14,7 +15,8 @@ import numpy as np
 from core.arrays import Mask, Matrix, Vector, dot
 from core.dataset import Dataset, standardise
 from core.design import Batch
-from core.losses import Curvatures, Loss, Squared
+from core.families.links import IDENTITY
+from core.families.loss import CurvatureRule, Loss
 
 Units: TypeAlias = Literal["standard", "scaled", "raw"]  # of `theta`: centred and scaled, scaled only, the user's own
 Grams: TypeAlias = dict[tuple[int, int], Matrix]  # X' D X for each pair of outputs, as a mean over rows
@@ -86,7 +88,17 @@ class Problem:
         """Tolerances are relative to the objective, or to this once a perfect fit takes that to zero."""
         sums = self.data.whole.moments
         certain = 1e-6 * min(sums.cross[:, 0].sum() / sums.weight, 1) if self.loss.can_separate else 0.0
-        return max(1e-12 * sums.outcome_squares / sums.weight, 1e-17 * self.data.y_centre**2, certain, 1e-200)
+        if self.loss.link is IDENTITY:  # the loss is in the target's units, squared
+            rounding = max(1e-12 * sums.outcome_squares / sums.weight, 1e-17 * self.data.y_centre**2)
+        else:
+            rounding = 1e-8 * abs(sums.constant) / sums.weight
+        return max(rounding, certain, 1e-200)
+
+    def with_loss(self, loss: Loss) -> "Problem":
+        """The same terms and penalty, and the same recent curvature."""
+        changed = copy.copy(self)
+        changed.loss = loss
+        return changed
 
     def at(self, theta: Vector) -> Point:
         value, gradient = self._loss_at(theta)
@@ -112,6 +124,14 @@ class Problem:
             self.recent, self._recent_at = self.grams(theta, self.loss.curvatures), theta
         return self.recent_hessian()
 
+    def information(self, theta: Vector, rule: CurvatureRule | None = None) -> Matrix:
+        """The expected Hessian, or the one by another rule."""
+        if rule is None and self.loss.is_canonical:
+            return self.hessian(theta)
+        information = self.assemble(self.grams(theta, rule or self.loss.expected_curvatures))
+        information.flat[:: self.size + 1] += self.ridge
+        return information
+
     def recent_hessian(self) -> Matrix:
         """The Hessian as last computed; before that, at the null fit, where it needs no pass over the rows."""
         if self.recent is None:
@@ -123,7 +143,7 @@ class Problem:
 
     def _null_curvatures(self) -> Iterator[tuple[int, int, float]]:
         moments, eta = self.data.moments, self.data.null_coefficients()[:, :1]
-        for a, b, each in self.loss.curvatures(eta[0], eta):
+        for a, b, each in self.loss.expected_curvatures(eta[0], eta):
             yield a, b, each[0] * moments.exposure / moments.weight
 
     def diagonal(self, theta: Vector) -> Vector:
@@ -140,7 +160,7 @@ class Problem:
         centred = squares - 2 * self.centre * sums + self.centre**2 * sums[:, :1]
         return np.maximum(self.pick(centred / self.scale**2) / self.data.moments.weight, 0) + self.ridge
 
-    def grams(self, theta: Vector, weigh: Callable[[Vector, Matrix], Curvatures], power: int = 1) -> Grams:
+    def grams(self, theta: Vector, weigh: CurvatureRule, power: int = 1) -> Grams:
         """X' D X for each diagonal that `weigh(y, eta)` yields, times the row weights to this power."""
         coefficients = self.coefficients(theta)
         pairs = [(a, b) for a, b, _ in weigh(np.zeros(1), np.zeros((self.loss.outputs, 1)))]
@@ -197,7 +217,7 @@ class GramProblem(Problem):
 
 
 def pose(data: Dataset, terms: Mask, penalty: Penalty, units: Units = "standard") -> Problem:
-    kind = GramProblem if isinstance(data.loss, Squared) and data.has_gram else Problem
+    kind = GramProblem if data.loss.is_quadratic and data.has_gram else Problem
     return kind(data, terms, penalty, units)
 
 
@@ -206,19 +226,12 @@ def _loss_and_gradient(batch: Batch, loss: Loss, coefficients: Matrix) -> Vector
     return np.append(batch.transposed_times(batch.weigh(slopes)), batch.total(values))
 
 
-def own_curvatures(loss: Loss, y: Vector, eta: Matrix) -> Curvatures:
-    """Each output's curvature in itself. A loss yields these first."""
-    return islice(loss.curvatures(y, eta), loss.outputs)
-
-
 def _diagonal(batch: Batch, loss: Loss, coefficients: Matrix) -> Matrix:
-    curvatures = batch.weigh(np.array([each for *_, each in own_curvatures(loss, batch.y, batch.eta(coefficients))]))
+    curvatures = batch.weigh(np.array([each for *_, each in loss.own_curvatures(batch.y, batch.eta(coefficients))]))
     return np.array([batch.transposed_times(curvatures), batch.squared().transposed_times(curvatures)])
 
 
-def _grams(
-    batch: Batch, weigh: Callable[[Vector, Matrix], Curvatures], coefficients: Matrix, power: int, count: int
-) -> Matrix:
+def _grams(batch: Batch, weigh: CurvatureRule, coefficients: Matrix, power: int, count: int) -> Matrix:
     grams, size = np.zeros((count, batch.width, batch.width)), max(2**21 // count, 1024)
     for first in range(0, len(batch), size):  # fifty classes have over a thousand diagonals, so not all rows at once
         rows = batch if len(batch) <= size else batch.take(slice(first, first + size))

@@ -6,9 +6,12 @@ from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from core.families import FamilyName
+from core.families.family import HeadlineScore
+from core.families.links import LinkName
 from core.features.target import Label
 from core.notices import Notice
-from core.options import Family, TrainOptions
+from core.options import TrainOptions
 from core.stored import Dict, List
 from core.table import ColumnType, Source
 
@@ -61,6 +64,9 @@ class Scores(TypedDict, total=False):
     mse: Annotated[Figure, _about("Mean squared error.")]
     rmse: Annotated[Figure, _about("Root mean squared error, in the target's units.")]
     mae: Annotated[Figure, _about("Mean absolute error, in the target's units.")]
+    mean_deviance: Annotated[
+        Figure, _about("Counts and shares: the deviance a row, which is what their fit minimises.")
+    ]
     accuracy: Annotated[Figure, _about("The share of rows whose class is right.")]
     log_loss: Annotated[Figure, _about("Minus the mean log of the probability given to the true class.")]
     confusion: Annotated[List[List[int | float]], _about("Rows by true class (down) and predicted class (across).")]
@@ -97,7 +103,11 @@ class Effect(TypedDict):
 class Metrics(Result, frozen=True):
     train: Scores = Field(description="On the rows that the model was fitted to, so flattering.")
     validation: HeldOut | None = Field(description="On held-out rows; null under 20 rows.")
-    baseline: Scores = Field(description="Guessing the mean, the class shares or (Huber) the median, on the same rows.")
+    baseline: Scores = Field(description="Of a guess that uses no feature, on the same rows.")
+    guess: Literal["mean", "median"] = Field(
+        description="What the baseline guesses. For classes, the mean is their shares."
+    )
+    headline: HeadlineScore = Field(description="The score by which the model is compared with that guess.")
 
 
 class HistoryPoint(TypedDict):
@@ -154,11 +164,14 @@ class Findings(Result, frozen=True):
 
     id: str = Field(default="", description="Use it with `/predict`.")
     created_at: str = Field(default="", description="When it was stored, in UTC.")
-    family: Family = Field(description="The kind of regression.")
+    family: FamilyName = Field(description="The kind of regression.")
     target: str = Field(description="What it predicts.")
     classes: List[Label] | None = Field(description="Logistic: the classes, sorted.")
     positive: Label | None = Field(description="Two classes: the one whose probability is modelled.")
     threshold: float | None = Field(description="Two classes: the probability above which `positive` is predicted.")
+    # A listing reads only a file's start, so these come before all that can be long.
+    source: Source = Field(description="The file, and how it was read.")
+    fit: FitSummary = Field(description="What the solver did.")
     equation: str = Field(description="The fit as text, cut short if it is long.")
     mean_factor: float | None = Field(description="For `log(y)`: a prediction is this times exp of the fitted log.")
     coefficients: List[Coefficient] = Field(
@@ -167,8 +180,6 @@ class Findings(Result, frozen=True):
     effects: List[Effect] = Field(description="The columns by how much they move the answer, the strongest first.")
     columns: List[ColumnSummary] = Field(description="Every column of the file.")
     rows: RowCounts = Field(description="How many rows there were.")
-    source: Source = Field(description="The file, and how it was read.")
-    fit: FitSummary = Field(description="What the solver did.")
     metrics: Metrics = Field(description="How good the model is.")
     notices: List[Notice] = Field(description="What was decided for you, and what deserves a look.")
     options: TrainOptions | None = Field(
@@ -182,6 +193,7 @@ class ModelView(Findings, frozen=True):
 
     columns: list[ColumnView] = Field(description="Every column of the file.")  # type: ignore[assignment]
     coefficient_count: int = Field(description="How many there are. `/models/{id}/coefficients` pages through all.")
+    link: LinkName = Field(description="What the terms add up to: the mean, its log, or the log-odds.")
     has_intervals: bool = Field(description="Whether a prediction may ask for an `interval`.")
     plots: list[Plot] = Field(description="The charts that `/models/{id}/plots/{kind}.svg` has for it.")
 

@@ -10,8 +10,7 @@ from core.arrays import Mask, Matrix, Vector
 from core.dataset import Dataset
 from core.design import Batch
 from core.linalg import Cholesky, condition
-from core.losses import Binomial
-from core.problem import Problem, own_curvatures
+from core.problem import Problem
 from core.solvers.driver import Step
 from core.solvers.steps import has_hessian
 from core.wide_rank import unseen_part
@@ -82,8 +81,7 @@ def watch(problem: Problem, steps: Iterator[Step]) -> Iterator[Step]:
     """
     theta, gap, sums = problem.null, np.inf, problem.data.moments
     nothing = 1e-11 * _rate(problem.data)
-    has_classes = len(sums.cross) > 1 and not isinstance(problem.loss, Binomial)
-    plain_classes = has_classes and sums.weight == sums.rows and problem.penalty.terms is None
+    plain_classes = problem.loss.is_of_classes and sums.weight == sums.rows and problem.penalty.terms is None
     for step in steps:
         if plain_classes and step.value * sums.rows < 0.01:  # every row is certain
             raise Separated(step.theta)
@@ -137,7 +135,7 @@ def _rows_in_doubt(problem: Problem, coefficients: Matrix, output: int, certaint
     loss, null = problem.loss, problem.data.null_coefficients()[:, :1]
 
     def curvature(y: Vector, eta: Matrix) -> Vector:
-        return next(islice(own_curvatures(loss, y, eta), output, None))[2]
+        return next(islice(loss.own_curvatures(y, eta), output, None))[2]
 
     def in_doubt(batch: Batch) -> Mask:
         return curvature(batch.y, batch.eta(coefficients)) > least

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from core.arrays import Vector
-from core.losses import Huber
+from core.families.links import IDENTITY
+from core.families.loss import ScaledLoss
 from core.options import TrainOptions
 from core.problem import GramProblem, Problem
 from core.solvers import gradient_descent
@@ -22,13 +23,13 @@ EXACT = 1e-19  # a relative gap; a coefficient's error goes as its square root, 
 
 
 def most_exact_steps(problem: Problem) -> int:
-    """A method that has the Hessian converges in dozens of steps or not at all. Those without it may need thousands."""
-    return 200 if has_hessian(problem) else 3000
+    """With the Hessian, a step is dear, and even a hard fit takes a few hundred. Without, it may need thousands."""
+    return 1000 if has_hessian(problem) else 3000
 
 
 def first_guess(problem: Problem) -> Vector | None:
     """A start near the optimum, for the problems that Newton's method will solve."""
-    wanted = problem.loss.can_separate and has_hessian(problem) and not problem.penalty.l1
+    wanted = problem.loss.link is not IDENTITY and has_hessian(problem) and not problem.penalty.l1
     return solve_a_sample(problem) if wanted else None
 
 
@@ -42,7 +43,7 @@ def exact_steps(problem: Problem, theta: Vector) -> Iterator[Step]:
         return (coordinate_descent if has_hessian(problem) else proximal)(problem, theta)
     if isinstance(problem, GramProblem):
         return least_squares(problem)
-    if isinstance(problem.loss, Huber):
+    if isinstance(problem.loss, ScaledLoss):
         return reweighted(problem, theta)
     return (newton if has_hessian(problem) else lbfgs)(problem, theta)
 

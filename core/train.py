@@ -20,13 +20,14 @@ from core.estimation import Estimator
 from core.evaluation import diagnostics
 from core.evaluation.baseline import score_baseline, skill
 from core.evaluation.effects import measure_effects
-from core.evaluation.inference import infer, likelihood
+from core.evaluation.inference import as_fitted, fit_scores, infer
 from core.evaluation.leaks import leaks
 from core.evaluation.logs import mean_factor
 from core.evaluation.metrics import Judge, Tally
 from core.evaluation.misses import wild_predictions
 from core.evaluation.spread import input_distributions, number_distribution
 from core.evaluation.validation import Validation, tally_rows, validate
+from core.families import Family
 from core.features.target import Target
 from core.fitting import Fit
 from core.model import Model
@@ -70,7 +71,7 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
 
     progress("fitting", 0.1)
     started = time.perf_counter()
-    estimator = Estimator(data, options, prepared.folds.count, notices)
+    estimator = Estimator(data, target.family, options, prepared.folds.count, notices)
     fit = estimator.fit(lambda fraction: progress("fitting", 0.1 + 0.5 * fraction))
     seconds = time.perf_counter() - started
 
@@ -80,12 +81,15 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
     judge = replace(baseline_judge, loss=fit.problem.loss, mean_factor=factor)
     trained = tally_rows(data, judge, fit.coefficients)
     to_user = origins(blueprint)
-    inference = infer(fit, to_user, trained, robust=options.standard_errors == "robust")
+    fitted = as_fitted(data, fit, trained)
+    inference = infer(target.family, fit, fitted, to_user, robust=options.standard_errors == "robust")
     validation = _validate(prepared, estimator, fit, baseline_judge, progress, notices)
     metrics = Metrics(
-        train=judge.scores(trained) | likelihood(data, fit, target.family, trained),
+        train=judge.scores(trained) | fit_scores(target.family, fit, fitted),
         validation=validation.held_out if validation else None,
         baseline=validation.baseline if validation else score_baseline(data, baseline_judge),
+        guess=target.family.guess,
+        headline=target.headline_score,
     )
 
     notices += diagnostics.convergence(fit, options)
@@ -93,14 +97,17 @@ def _train(table: Table, options: TrainOptions, progress: Progress) -> Trained:
     notices += diagnostics.separation(data, fit)
     notices += diagnostics.collinearity(data, fit)
     notices += leaks(data, blueprint, prepared.sample, fit.coefficients, target.log)
-    notices += diagnostics.overdispersion(data, fit) if target.family == "poisson" else ()
-    notices += wild_predictions(validation.wild_misses, table.line_of) if validation else ()
-    notices += skill(metrics, target)
+    notices += diagnostics.overdispersion(target, fitted, options)
+    notices += diagnostics.weights_as_counts(target, fitted, options) if inference else ()
+    if validation and validation.wild_misses:  # then the scores say little of the features
+        notices += wild_predictions(validation.wild_misses, table.line_of)
+    else:
+        notices += skill(metrics, prepared.folds.evidence_a_row)
 
     coefficients = tabulate(data, fit, target, to_user, inference)
     larger_sample = prepared.sample if data.rows <= len(prepared.sample) else data.draw(len(prepared.sampled_rows))
     model = Model(
-        family=target.family,
+        family=target.family_name,
         target=target.name,
         classes=list(target.classes) or None,
         positive=None if target.positive is None else target.classes[target.positive],
@@ -162,13 +169,13 @@ def _validate(
         return None
 
 
-def _fit_summary(fit: Fit, options: TrainOptions, family: str, trained: Tally, seconds: float) -> FitSummary:
+def _fit_summary(fit: Fit, options: TrainOptions, family: Family, trained: Tally, seconds: float) -> FitSummary:
     problem, last = fit.problem, fit.run.last
-    exact = {"linear": "least_squares", "logistic": "logistic", "poisson": "newton", "huber": "irls"}[family]
+    chosen = "coordinate_descent" if problem.penalty.l1 else family.exact_solver
     # From the residuals themselves: sums of squares lose the last digits of a close fit.
     loss = (trained.loss + problem.data.moments.constant) / trained.weight + problem.penalty_at(last.theta)
     return FitSummary(
-        solver=options.solver if options.solver != "auto" else "coordinate_descent" if problem.penalty.l1 else exact,
+        solver=chosen if options.solver == "auto" else options.solver,
         method=last.method,
         converged=fit.run.converged,
         iterations=fit.run.iterations,

@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 
 from core.dataset import Dataset
 from core.fitting import Start, fit_penalised, penalised_terms
-from core.losses import Squared
 from core.problem import GramProblem, Penalty, pose
 
 Strength: TypeAlias = float | Literal["auto"]
@@ -74,7 +73,7 @@ class Tuner:
         l1 = strength if self.l1 == "auto" else self.l1
         if self.l2 != "auto":
             return Penalty(l1, self.l2)
-        if self.l1 == "auto" and isinstance(self.data.loss, Squared):  # equal parts, for a target of unit variance
+        if self.l1 == "auto" and self.data.loss.is_quadratic:  # equal parts, for a target of unit variance
             sums = self.data.moments
             variance = sums.outcome_squares / sums.weight - (sums.cross[0, 0] / sums.weight) ** 2
             return Penalty(l1, strength / variance**0.5 if variance > 0 else strength)

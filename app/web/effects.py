@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.web.words import enumeration, label, number, shorten
+from core.families.links import IDENTITY, LOG
 from core.features.blueprint import INTERCEPT
 from core.features.parts import Term
 from core.model import Model
@@ -61,7 +62,7 @@ def scale(model: Model) -> str:
         return "log-odds of the class"
     if target.is_share:
         return f"log-odds of {target.name}"
-    return f"log({target.column.name})" if target.family == "poisson" else target.name
+    return f"log({target.column.name})" if target.family.link is LOG else target.name
 
 
 def readings(model: Model, effects: list[TermEffect]) -> Iterator[str]:
@@ -134,7 +135,7 @@ class _Wording:
             subject = f"the odds that {name} is “{label(self.model.positive)}” are"
         else:
             subject = f"the odds behind {name} are" if target.is_share else f"{name} is"
-        if target.family in ("linear", "huber") and not target.log:
+        if target.family.link is IDENTITY and not target.log:
             return f"{subject} {number(abs(amount), 3)} {direction}"
         if abs(amount) > math.log(100):
             return f"{subject} over 100 times {direction}"

@@ -20,6 +20,12 @@ SCORES = (
     Score("rmse", "Typical miss", "RMSE: an average in which large misses count for more. Lower is better.", min),
     Score("r2", "Variation explained", "R²: 100% is perfect, and 0% is no better than the average.", max, percent),
     Score("log_r2", "Variation of the logs explained", "R² on the scale of the fit, as R prints it.", max, percent),
+    Score(
+        "mean_deviance",
+        "Error of the fit",
+        "Mean deviance: it weighs each miss against the size expected. Lower is better.",
+        min,
+    ),
     Score("accuracy", "Right answers", "Accuracy: the share of rows given their true class.", max, percent),
     Score("auc", "Ranking", "AUC: 1 sorts the two classes perfectly, and 0.5 is a coin toss.", max),
     Score("precision", "Alarms that were right", "Precision: of rows called “{}”, the share that were.", max, percent),

@@ -42,28 +42,36 @@ class Verdict:
 
 
 def verdict(model: Model) -> Verdict:
-    key = model.predictor.target.headline_score
+    key = model.metrics.headline
     score = next(score for score in SCORES if score.key == key)
     own, guess = fairest(model).get(key), model.metrics.baseline.get(key)
     if own and guess and own < _ROUNDING * guess:
         own = 0
-    rows = "On rows it had not seen" if model.metrics.validation else "On the rows it learned from"
-    if model.classes:
-        comparison = (
-            f"{rows}, the error of its probabilities (log loss) was {number(own)}. "
-            f"Guessing from the share of each class would give {number(guess)}."
-        )
-    else:
-        typical = "the middle value" if key == "mae" else "the average"
-        comparison = (
-            f"{rows}, the model’s predictions were typically off by {number(own)}. "
-            f"Always guessing {typical} would be off by {number(guess)}."
-        )
     longest = max(own or 0, guess or 0) or 1
     own_bar = Bar(score.write(own), round(100 * (own or 0) / longest, 1))
     guess_bar = Bar(score.write(guess), round(100 * (guess or 0) / longest, 1))
     headline, sound = _grade(model, own, guess)
-    return Verdict(headline, [comparison, *_decisions(model, sound)], sound, score.name, own_bar, guess_bar)
+    return Verdict(
+        headline, [_comparison(model, own, guess), *_decisions(model, sound)], sound, score.name, own_bar, guess_bar
+    )
+
+
+def _comparison(model: Model, own: float | None, guess: float | None) -> str:
+    rows = "On rows it had not seen" if model.metrics.validation else "On the rows it learned from"
+    if model.classes:
+        return (
+            f"{rows}, the error of its probabilities (log loss) was {number(own)}. "
+            f"Guessing from the share of each class would give {number(guess)}."
+        )
+    guessed = "the middle value" if model.metrics.guess == "median" else "the average"
+    if model.predictor.blueprint.exposure:
+        guessed += " rate"
+    if model.metrics.headline == "mean_deviance":
+        return f"{rows}, its error (mean deviance) was {number(own)}. Always guessing {guessed} gives {number(guess)}."
+    return (
+        f"{rows}, the model’s predictions were typically off by {number(own)}. "
+        f"Always guessing {guessed} would be off by {number(guess)}."
+    )
 
 
 def _grade(model: Model, own: float | None, guess: float | None) -> tuple[str, bool]:
@@ -78,7 +86,10 @@ def _grade(model: Model, own: float | None, guess: float | None) -> tuple[str, b
         return "Not tested on unseen rows", False
     if own >= guess or guess <= 0:
         return "No better than guessing", False
-    return next(headline for most, headline in _GRADES if own / guess <= most), True
+    left = own / guess
+    if model.metrics.headline == "mean_deviance":  # like a squared error, and the steps are for its root
+        left **= 0.5
+    return next(headline for most, headline in _GRADES if left <= most), True
 
 
 def _decisions(model: Model, sound: bool) -> list[str]:

@@ -5,14 +5,10 @@ import re
 import unicodedata
 from itertools import accumulate
 
+from core import families
 from core.results import Coefficient
 
-FAMILIES = {
-    "linear": "Linear regression",
-    "logistic": "Logistic regression",
-    "huber": "Robust regression (Huber)",
-    "poisson": "Count regression (Poisson)",
-}
+FAMILIES = {name: family.title for name, family in families.FAMILIES.items()}
 SOLVERS = {
     "least_squares": "Least squares",
     "logistic": "Logistic (Newton)",

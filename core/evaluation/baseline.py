@@ -9,19 +9,20 @@ from core.arrays import Matrix
 from core.dataset import Dataset
 from core.design import Batch
 from core.evaluation.metrics import Judge
+from core.families.family import HeadlineScore
 from core.features.target import Target
 from core.notices import Notice
 from core.results import Metrics, Scores
 from core.solvers.reweighted import median_over_rows
 
-# In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in 25.
+# In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in 20.
 _SOME_EVIDENCE, _STRONG_EVIDENCE = 3, 10
 _SLIGHT_GAIN = 0.002
 
 
 def baseline_of(data: Dataset, target: Target) -> Matrix:
-    """The baseline's linear predictor. It gives the mean in the target's own units, or for Huber the median."""
-    if target.family == "huber":
+    """The baseline's linear predictor. It gives the mean in the target's own units, or the median."""
+    if target.family.guess == "median":
         return np.array([[median_over_rows(data, lambda batch: batch.y)]])
     if target.log:
         total = data.reduce(lambda batch: batch.total(np.exp(batch.y)))
@@ -39,15 +40,15 @@ def score_baseline(data: Dataset, judge: Judge) -> Scores:
     return judge.scores(data.blocks.reduce(lambda batch: judge.tally(batch.y, flat_eta(batch, level), batch.weights)))
 
 
-def skill(metrics: Metrics, target: Target) -> Iterator[Notice]:
-    """A notice if the held-out rows do not show that the features help."""
-    score = target.headline_score
+def skill(metrics: Metrics, evidence_a_row: float) -> Iterator[Notice]:
+    """A notice if the held-out rows do not show that the features help. A row that has copies is less evidence."""
+    score = metrics.headline
     if metrics.validation is None:
         return
     own, baseline = metrics.validation.get(score), metrics.baseline.get(score)
     if not isinstance(own, float) or not isinstance(baseline, float):
         return
-    if own < baseline and _is_clear_gain(score, own, baseline, metrics.validation["rows"]):
+    if own < baseline and _is_clear_gain(score, own, baseline, metrics.validation["rows"] * evidence_a_row):
         return
     chance = " So small a gain could be chance." if own < baseline else ""
     yield Notice(
@@ -57,9 +58,13 @@ def skill(metrics: Metrics, target: Target) -> Iterator[Notice]:
     )
 
 
-def _is_clear_gain(score: str, own: float, baseline: float, rows: int) -> bool:
+def _is_clear_gain(score: HeadlineScore, own: float, baseline: float, rows: float) -> bool:
     if own < baseline / 2:
         return True
-    gain_a_row = baseline - own if score == "log_loss" else math.log(baseline / own)
+    gain_a_row = math.log(baseline / own)
+    if score == "log_loss":
+        gain_a_row = baseline - own
+    elif score == "mean_deviance":  # like a squared error, and unlike its root
+        gain_a_row /= 2
     is_slight = own > (1 - _SLIGHT_GAIN) * baseline
     return 2 * rows * gain_a_row > (_STRONG_EVIDENCE if is_slight else _SOME_EVIDENCE)

@@ -7,17 +7,21 @@ import numpy as np
 
 from core.arrays import Indices
 from core.dataset import Dataset
-from core.design import Batch
+from core.families.family import Fitted
+from core.families.links import IDENTITY
+from core.features.target import Target
 from core.fitting import Fit, unpenalised_terms
 from core.linalg import Cholesky
 from core.notices import Notice, counted, listing
-from core.options import TrainOptions
+from core.options import DESCENT, TrainOptions
 from core.separation import separating_shares
+from core.solvers.driver import Run
 from core.solvers.steps import has_hessian
 
 _MOST_TRACED, _MOST_CLAUSES = 50, 5
 _FEW_CASES = 7  # with fewer expected, a level has none more than once in a thousand times
 _HIGH_INFLATION = 100
+_LARGE_WEIGHT = 10
 
 
 def columns_of(data: Dataset, terms: Iterable[int]) -> list[str]:
@@ -115,7 +119,7 @@ def separation(data: Dataset, fit: Fit) -> Iterator[Notice]:
         message=f"{finding} {advice}",
     )
     where = f"{listing(names, 4)} alone. The rest keep their p-values" if held else "all terms, so none has a p-value"
-    message = f"To keep the estimates finite, l2 = 1 / rows = {penalty.l2:.3g} falls on {where}."
+    message = f"To keep the estimates finite, l2 = {penalty.l2:.3g} falls on {where}."
     yield Notice(code="penalty_added", message=message)
 
 
@@ -130,26 +134,28 @@ def _are_all_rare(data: Dataset) -> bool:
 
 
 def convergence(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
-    if fit.run.converged:
+    run = fit.run
+    if run.converged:
         return
-    passes = counted(fit.run.iterations, "iteration")
-    if fit.run.stalled_above is None:
-        finding, advice = f"The solver stopped after {passes}, short of the optimum", "Raise max_iter"
+    passes = counted(run.iterations, "iteration")
+    if run.stalled_above is None:
+        finding = f"The solver stopped after {passes}, short of the optimum."
     else:
-        finding = (
-            f"The loss stalled at {fit.run.last.value:.6g} after {passes}, "
-            f"but it can be as low as {fit.run.stalled_above:.6g}"
-        )
-        advice = "Try another learning_rate" if options.learning_rate else "Correct any far values"
+        finding = f"The loss stalled at {run.last.value:.6g} after {passes}, but it can be {run.stalled_above:.6g}."
+    fixes: list[dict[str, object]] | None = [{"learning_rate": None}] if options.learning_rate else None
+    yield Notice(code="not_converged", message=f"{finding} {_way_to_converge(run, options)}", fixes=fixes)
+
+
+def _way_to_converge(run: Run, options: TrainOptions) -> str:
+    if options.learning_rate and run.is_jittering:
+        return "It circles the optimum, so lower learning_rate, or leave it unset."
+    if options.learning_rate and run.stalled_above is not None:
+        return "Try another learning_rate, or leave it unset."
     if options.learning_rate:
-        message = f"{finding}. {advice}, or leave learning_rate unset."
-        yield Notice(code="not_converged", message=message, fixes=[{"learning_rate": None}])
-    elif options.solver == "auto" and not options.max_iter:
-        yield Notice(
-            code="not_converged", message=f"{finding}. Remove terms that nearly repeat others, or set l2=auto."
-        )
-    else:
-        yield Notice(code="not_converged", message=f"{finding}. {advice}, or leave solver unset.")
+        return "Raise max_iter, or leave learning_rate unset."
+    if options.solver in DESCENT or options.max_iter:
+        return "Raise max_iter, or leave it and solver unset."
+    return "Remove terms that nearly repeat others or give the target away, and correct any far values."
 
 
 def absent_errors(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
@@ -159,18 +165,30 @@ def absent_errors(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
         yield Notice(code="no_standard_errors", message=message)
 
 
-def overdispersion(data: Dataset, fit: Fit) -> Iterator[Notice]:
-    """For counts: Pearson's statistic per degree of freedom, which is 1 if they vary as Poisson says."""
-    coefficients, freedom = fit.coefficients, data.moments.rows - fit.problem.size
+def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Iterator[Notice]:
+    """Where the mean fixes the variance, as for counts and shares, Pearson's dispersion should be near 1."""
+    has_fixed_variance = not (target.classes or target.family.has_dispersion or target.family.link is IDENTITY)
+    if not has_fixed_variance or fitted.rows <= fitted.parameters or fitted.pearson_dispersion <= 2:
+        return
+    finding = (
+        f"'{target.name}' varies {fitted.pearson_dispersion:.3g} times as much as family={target.family.name} allows"
+    )
+    if options.standard_errors == "classic":
+        message = f"{finding}, so classic standard errors are too small. Use standard_errors=robust."
+        yield Notice(code="overdispersion", message=message, fixes=[{"standard_errors": "robust"}])
+    else:
+        yield Notice(code="overdispersion", message=f"{finding}. The robust standard errors allow for that.")
 
-    def pearson(batch: Batch) -> float:
-        mean = np.exp(batch.eta(coefficients)[0].clip(-300, 300))
-        return batch.total((batch.y - mean) ** 2 / mean)
 
-    if freedom > 0 and (ratio := data.reduce(pearson) / freedom) > 2:
+def weights_as_counts(target: Target, fitted: Fitted, options: TrainOptions) -> Iterator[Notice]:
+    """Without a dispersion to absorb their scale, survey weights in the thousands make any effect look certain."""
+    if options.standard_errors != "classic" or target.is_share:
+        return
+    counted_rows = target.family.observations(fitted)
+    if counted_rows >= _LARGE_WEIGHT * fitted.rows:
         yield Notice(
-            code="overdispersion",
-            message=f"The counts vary {ratio:.3g} times as much as Poisson allows, so classic standard errors are "
-            "too small. Use standard_errors=robust.",
+            code="weights_as_counts",
+            message=f"A weight counts as so many rows, so the standard errors assume {counted_rows:,.0f} "
+            "observations. If these are survey weights and not counts, use standard_errors=robust.",
             fixes=[{"standard_errors": "robust"}],
         )

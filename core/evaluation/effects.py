@@ -11,7 +11,6 @@ from core.design import Batch
 from core.features.blueprint import Blueprint
 from core.fitting import Fit
 from core.linalg import Cholesky
-from core.problem import own_curvatures
 from core.results import Effect
 
 _TANGLED_INFLATION = 10  # others then explain 90% of the column, so it hardly ever changes alone
@@ -28,7 +27,7 @@ def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]
     weights = rows.weigh(np.ones(len(rows)))
     weights /= weights.sum()
     eta = rows.eta(fit.coefficients)
-    curvatures = [curvature for *_, curvature in own_curvatures(fit.problem.loss, rows.y, eta)]
+    curvatures = [curvature for *_, curvature in fit.problem.loss.own_curvatures(rows.y, eta)]
 
     variances, information = np.zeros(len(groups)), np.zeros(len(groups))
     for output, curvature in zip(coefficients, curvatures, strict=True):

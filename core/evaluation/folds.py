@@ -1,7 +1,7 @@
 """Which fold each row belongs to. It depends on the rows and the seed, never on how the file was cut into blocks."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from core.arrays import Hashes, Indices, Mask, Vector
 from core.dataset import FOLDS
 from core.errors import InvalidData
-from core.evaluation.copies import hash_rows, share_of_copies
+from core.evaluation.copies import Copies, find_copies, hash_rows, is_named_by_a_level, is_table_of_counts
 from core.features.blueprint import Blueprint
 from core.features.target import Target
 from core.notices import Notice
@@ -36,6 +36,7 @@ class Folds:
     count: int
     scored: list[int]  # those held out in turn; the rest serve only to tune a penalty
     assign: Assign  # from a block and its encoded target
+    evidence_a_row: float = 1.0  # less, if rows have copies
 
 
 def plan_folds(
@@ -48,20 +49,33 @@ def plan_folds(
     notices: list[Notice],
 ) -> Folds:
     by, wanted = roles.validate_by, options.validation != "none" and used.rows >= LEAST_ROWS
+    by_group = by is not None and by.type != "date"
     rng = np.random.default_rng(options.seed)
-    copies = share_of_copies(sample, used.rows, blueprint.inputs, target.column) if used.rows >= LEAST_ROWS else 0
+    copies = find_copies(used, sample, blueprint.inputs, target.column) if used.rows >= LEAST_ROWS else None
     if copies:
-        notices.append(_copies_notice(copies))
+        notices.append(_copies_notice(copies, scored=wanted, by_group=by_group))
+    evidence_a_row = 1 / copies.per_row if copies else 1.0
+
+    together: Sequence[Column] = ()  # rows that agree in these columns share a fold
+    if copies:
+        together = [*blueprint.inputs, target.column]
+    elif wanted and roles.weights and target.classes and is_table_of_counts(sample, blueprint.inputs, target.column):
+        together = blueprint.inputs
+        evidence_a_row = max(float(sample.number(roles.weights.name).mean()), 1)
+        wanted = not is_named_by_a_level(sample, together, hash_rows(sample, together))
 
     def at_random(count: int) -> Assign:
-        keeping_copies = _by_content(sample, blueprint, target, count, options.seed) if copies else None
-        return keeping_copies or _at_random(used, target, count, rng)
+        by_content = _by_content(sample, together, target, count, options.seed) if together else None
+        return by_content or _at_random(used, target, count, rng)
 
     if wanted and (latest := _latest_rows(used, by, blueprint, options)):
         earlier = at_random(FOLDS - 1)
-        return Folds("time", FOLDS, [FOLDS - 1], lambda rows, y: np.where(latest(rows), FOLDS - 1, earlier(rows, y)))
-    scheme: Literal["random", "group"] = "group" if by and by.type != "date" else "random"
-    if by and scheme == "group":
+
+        def by_time(rows: Rows, y: Vector) -> NDArray[np.int8]:
+            return np.where(latest(rows), FOLDS - 1, earlier(rows, y))
+
+        return Folds("time", FOLDS, [FOLDS - 1], by_time, evidence_a_row)
+    if by and by_group:
         sizes, assign = _by_group(used, by.name, rng)
     else:
         sizes = [1] * min(FOLDS, used.rows)
@@ -69,28 +83,30 @@ def plan_folds(
     scored = list(range(len(sizes))) if wanted else []
     if wanted and used.rows > ONE_FOLD_ABOVE:
         scored = [min(scored, key=lambda fold: abs(sizes[fold] / sum(sizes) - 1 / FOLDS))]
-    return Folds(scheme, len(sizes), scored, assign)
+    return Folds("group" if by_group else "random", len(sizes), scored, assign, evidence_a_row)
 
 
-def _copies_notice(share: float) -> Notice:
-    return Notice(
-        code="duplicate_rows",
-        message=f"About {share:.0%} of the rows repeat another in every column that is used. Copies were held out "
-        "together, so the scores are fair, but standard errors count each as new evidence. Remove any that are a slip.",
-    )
+def _copies_notice(copies: Copies, scored: bool, by_group: bool) -> Notice:
+    sentences = [f"About {copies.share:.0%} of the rows repeat another in every column that is used."]
+    if scored and by_group:
+        sentences.append("Where copies lie in different groups, they flatter the held-out scores.")
+    elif scored:
+        sentences.append("Copies were held out together, so the held-out scores are fair.")
+    sentences.append("Standard errors count each as new evidence, so remove any that are a slip.")
+    return Notice(code="duplicate_rows", message=" ".join(sentences))
 
 
-def _by_content(sample: Rows, blueprint: Blueprint, target: Target, count: int, seed: int) -> Assign | None:
-    """Folds by a hash of each row, so that copies share one. None if there are fewer distinct rows than folds.
+def _by_content(sample: Rows, columns: Sequence[Column], target: Target, count: int, seed: int) -> Assign | None:
+    """Folds by a hash of these columns. None if there are fewer distinct rows than folds.
 
     The sample's distinct rows are put in order of class and then of hash, and dealt out in turn. Any other row takes
     the fold of its neighbour in that order.
     """
-    columns = [*blueprint.inputs, target.column]
+    by_class = bool(target.classes) and target.column in columns
 
     def keys(rows: Rows, y: Vector) -> Hashes:
         hashes = hash_rows(rows, columns, seed) >> np.uint64(8)
-        return hashes | y.astype(np.uint64) << np.uint64(56) if target.classes else hashes
+        return hashes | y.astype(np.uint64) << np.uint64(56) if by_class else hashes
 
     distinct = np.unique(keys(sample, target.encode(sample)))
     if len(distinct) < count:

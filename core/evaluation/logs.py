@@ -11,10 +11,10 @@ from core.features.target import Target
 def mean_factor(data: Dataset, target: Target, coefficients: Matrix) -> float:
     """What turns exp(eta), which is near the median, into the mean: the actual total over the predicted one.
 
-    Duan's smearing estimate would not do: it misses the total where the spread of the logs is uneven. A Huber fit is
+    Duan's smearing estimate would not do: it misses the total where the spread of the logs is uneven. A robust fit is
     asked to ignore far values, which would decide a total, so it has no factor.
     """
-    if not target.log or target.family == "huber":
+    if not target.log or target.family.guess != "mean":
         return 1.0
     highest = data.reduce(_highest_target, max)
 

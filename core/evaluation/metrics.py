@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Matrix, Vector, dot
+from core.families.loss import Loss
 from core.features.target import Target
-from core.losses import Loss
 from core.prediction import classify
 from core.results import Scores, figure
 
@@ -24,6 +24,7 @@ class Tally:
     rows: int
     weight: float
     loss: float  # without its constant
+    saturated: float  # the least that that could be, where the deviance is wanted
     sums: Matrix  # numbers: a row of `_error_sums`, and for a log target one more in logs; classes: the confusion
     ranking: Matrix  # two classes: log-odds or their bins, and each class's weight at each, in rows
 
@@ -35,7 +36,12 @@ class Tally:
         binned = len(self.ranking) == 2
         ranking = self.ranking + other.ranking if binned else np.hstack([self.ranking, other.ranking])
         return Tally(
-            self.rows + other.rows, self.weight + other.weight, self.loss + other.loss, self.sums + other.sums, ranking
+            rows=self.rows + other.rows,
+            weight=self.weight + other.weight,
+            loss=self.loss + other.loss,
+            saturated=self.saturated + other.saturated,
+            sums=self.sums + other.sums,
+            ranking=ranking,
         )
 
 
@@ -63,7 +69,13 @@ class Judge:
             sums, ranking = self._confusion(y, eta, each), self._ranking(y, eta, each)
         else:
             sums, ranking = self._errors(y, eta, each), np.empty((0, 0))
-        return Tally(len(y), float(each.sum()), float(self.loss.evaluate(y, eta.copy())[0] @ each), sums, ranking)
+        loss = dot(self.loss.evaluate(y, eta.copy())[0], each)
+        saturated = dot(self.loss.saturated(y), each) if self._has_deviance else 0.0
+        return Tally(len(y), float(each.sum()), loss, saturated, sums, ranking)
+
+    @property
+    def _has_deviance(self) -> bool:
+        return self.target.headline_score == "mean_deviance"
 
     def _errors(self, y: Vector, eta: Matrix, weights: Vector) -> Matrix:
         sums = [_error_sums(*self.in_own_units(y, eta), weights, self.centre or 0)]
@@ -98,6 +110,8 @@ class Judge:
         }
         if self.target.log:
             scores["log_r2"] = self._r2(means[1])
+        if self._has_deviance:
+            scores["mean_deviance"] = figure(max(2 * (tally.loss - tally.saturated) / tally.weight, 0))
         return scores
 
     def _r2(self, means: list[float]) -> float | None:

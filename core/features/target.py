@@ -1,16 +1,17 @@
 """The column to predict, as the numbers that a loss takes."""
 
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from core.arrays import Vector
 from core.cells import read_label
+from core.families import FAMILIES, Family, FamilyName
+from core.families.family import HeadlineScore
+from core.families.loss import Loss
 from core.features.levels import Lookup
-from core.losses import Loss, loss_of
-from core.options import Family
 from core.rows import Rows
 from core.stored import Stored, Tuple
 from core.table import Column
@@ -18,9 +19,9 @@ from core.table import Column
 Label: TypeAlias = bool | int | float | str
 
 
-class Target(Stored, frozen=True):
+class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True):
     column: Column
-    family: Family
+    family_name: FamilyName = Field(alias="family")
     log: bool = False
     classes: Tuple[Label] = ()
     positive: int | None = Field(default=None, ge=0, le=1)  # its place among two classes
@@ -29,15 +30,19 @@ class Target(Stored, frozen=True):
     @model_validator(mode="after")
     def _suits_its_family(self) -> Self:
         two = len(self.classes) == 2
-        if (self.classes and self.family != "logistic") or len(self.classes) == 1:
+        if (self.classes and not self.family.takes_classes) or len(self.classes) == 1:
             raise ValueError("classes do not suit the family")
         if two != (self.positive is not None) or two != (self.threshold is not None):
             raise ValueError("a positive class and a threshold go with two classes")
         if any(isinstance(label, int) and abs(label) > 2**53 for label in self.classes):
             raise ValueError("a class is too large a number")
-        if self.log and self.family not in ("linear", "huber"):
+        if self.log and not self.family.takes_log_target:
             raise ValueError("the family has no log target")
         return self
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
 
     @property
     def name(self) -> str:
@@ -46,18 +51,16 @@ class Target(Stored, frozen=True):
     @property
     def is_share(self) -> bool:
         """Whether each row holds a share of trials, from 0 to 1, and not one class."""
-        return self.family == "logistic" and not self.classes
+        return self.family.takes_classes and not self.classes
 
     @property
-    def headline_score(self) -> Literal["log_loss", "mae", "rmse"]:
-        """The score that the fit aims at, and so the fair one by which to compare it with a guess."""
-        if self.classes:
-            return "log_loss"
-        return "mae" if self.family == "huber" else "rmse"
+    def headline_score(self) -> HeadlineScore:
+        """The score by which to compare it with a guess."""
+        return "log_loss" if self.classes else self.family.headline_score
 
     @cached_property
     def loss(self) -> Loss:
-        return loss_of(self.family, len(self.classes))
+        return self.family.loss(len(self.classes))
 
     @cached_property
     def lookup(self) -> Lookup:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ class Step(NamedTuple):
     value: float
     gap: float  # an estimate of the loss still to shed; for textbook descent, the last change in it
     method: str
+    scale: float | None = None  # of the residuals, if the loss depends on one
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Run:
     @property
     def iterations(self) -> int:
         return self.history[-1][0]
+
+    @property
+    def is_jittering(self) -> bool:
+        """Whether the loss was going up and down at the end, as a stochastic descent's does around the optimum."""
+        return any(after > before for (_, before), (_, after) in pairwise(self.history[-10:]))
 
 
 def is_near_optimum(value: float, optimum: float, least_value: float, tol: float = 0.0) -> bool:

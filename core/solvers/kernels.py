@@ -10,7 +10,7 @@ from numba import njit, types
 import core.sparse  # noqa: F401  (so that `warm` compiles its kernels too)
 from core.arrays import Codes, Indices, Matrix, Vector
 from core.compiled import CSR, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, function_pointer, kernel
-from core.losses import Loss
+from core.families import FAMILIES
 
 _SLOPE = types.void(types.float64, OUT_VECTOR)
 _ROWS = (MATRIX, *CSR, VECTOR, VECTOR, MATRIX, MATRIX)
@@ -24,9 +24,11 @@ def compiled_slope(row_slope: Callable[[float, Vector], None]) -> Any:
 
 def warm() -> None:
     """Compile every kernel into the cache, so that no training waits for the compiler."""
-    for loss in Loss.__subclasses__():
-        if loss.row_slope is not Loss.row_slope:
-            compiled_slope(loss.row_slope)
+    for family in FAMILIES.values():
+        class_counts = (0, 2, 3) if family.takes_classes else (0,)
+        if family.takes_descent:
+            for classes in class_counts:
+                compiled_slope(family.loss(classes).row_slope)
 
 
 @njit(inline="always")  # type: ignore[untyped-decorator]

@@ -1,4 +1,4 @@
-"""Huber's M-estimate, as in R's `MASS::rlm`: fit, measure the residuals' scale, and fit again until neither moves."""
+"""An M-estimate, as in R's `MASS::rlm`: fit, measure the residuals' scale, and fit again until neither moves."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 from core.arrays import Matrix, Vector
 from core.dataset import Dataset
 from core.design import Batch
-from core.losses import Huber
+from core.families.loss import ScaledLoss
 from core.problem import Problem
 from core.quantiles import median
 from core.solvers.driver import Step
@@ -17,26 +17,33 @@ from core.solvers.lbfgs import lbfgs
 from core.solvers.newton import newton
 from core.solvers.steps import has_hessian
 
-BEND = 1.345  # in standard deviations: 95% as efficient as least squares on normal errors
-MAD_OF_A_NORMAL = 0.6744897501960817
+_MAD_OF_A_NORMAL = 0.6744897501960817
 
 
 def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
-    """Leaves the last bend in `problem.loss`."""
+    """Each step carries the scale at which it was taken."""
+    loss = problem.loss
+    assert isinstance(loss, ScaledLoss)
     solver = newton if has_hessian(problem) else lbfgs
     if not problem.data.without:  # a fold starts from the whole fit; the whole fit, from least squares
         theta = next(solver(problem, theta)).theta
     # Floors and tolerances come from a typical row: one wild value would swamp any sum.
     typical = median(np.concatenate(problem.data.blocks.gather(_sizes_of_y)))
-    bend, least, rounding = 0.0, 1e-13 * typical, (1e-15 * typical) ** 2
+    least_scale = 1e-13 * typical  # the MAD is 0 if over half the rows fit exactly
+    rounding = (1e-15 * typical) ** 2
+    scale = 0.0
     while True:
+        scale_before = scale
         deviation = median_over_rows(problem.data, partial(_absolute_residuals, problem.coefficients(theta)))
-        before, bend = bend, max(BEND * deviation / MAD_OF_A_NORMAL, least)  # 0 if over half the rows fit exactly
-        problem.loss = Huber(bend)
+        scale = max(deviation / _MAD_OF_A_NORMAL, least_scale)
+        problem = problem.with_loss(loss.with_scale(scale))
         *_, step = islice(solver(problem, theta), 2)
-        theta, gap = step.theta, max(max(step.gap, 0.01 * (bend - before) ** 2) - rounding, 0)
-        gap = 0 if bend == before == least else gap
-        yield Step(theta, step.value, gap / bend**2 * max(step.value, problem.least_value), "irls")
+        theta = step.theta
+        gap = max(step.gap, 0.01 * (scale - scale_before) ** 2) - rounding
+        if gap < 0 or scale == scale_before == least_scale:
+            gap = 0
+        relative_gap = gap / scale**2
+        yield Step(theta, step.value, relative_gap * max(step.value, problem.least_value), "irls", scale)
 
 
 def _sizes_of_y(batch: Batch) -> Vector:

@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import Vector, dot
 from core.dataset import MOST_DENSE
 from core.linalg import Cholesky
-from core.problem import Point, Problem, own_curvatures
+from core.problem import Point, Problem
 
 Inverse: TypeAlias = Callable[[Vector], Vector]  # multiplies by an approximate inverse Hessian
 
@@ -29,7 +29,7 @@ def inverse_at(problem: Problem, theta: Vector) -> Inverse:
         return Cholesky(problem.hessian(theta))
     if problem.data.width > 300:
         return diagonal_inverse(problem.diagonal(theta))
-    grams = problem.grams(theta, partial(own_curvatures, problem.loss))
+    grams = problem.grams(theta, problem.loss.own_curvatures)
     blocks = [
         (slice(start, end), Cholesky(problem.block(grams[a, a], a, a) + np.diag(problem.ridge[start:end])))
         for a, (start, end) in enumerate(pairwise(problem.edges))

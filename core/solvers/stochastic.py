@@ -11,7 +11,7 @@ from core.arrays import Indices, Matrix, Vector
 from core.blocks import in_order
 from core.design import Batch
 from core.linalg import Cholesky
-from core.problem import Point, Problem, own_curvatures
+from core.problem import Point, Problem
 from core.solvers import kernels
 from core.solvers.driver import Step
 from core.solvers.gradient_descent import with_momentum
@@ -102,7 +102,7 @@ class _Pass:
             return
         last, outputs = problem.loss.outputs - 1, problem.loss.outputs
         terms, ridge = problem.free_terms[problem.edges[last] :], np.diag(problem.ridge[problem.edges[last] :])
-        grams = problem.grams(theta, partial(own_curvatures, problem.loss))
+        grams = problem.grams(theta, problem.loss.own_curvatures)
         curvature = problem.block(np.mean(list(grams.values()), axis=0), last, last) + ridge
         whitening = Cholesky(curvature + np.diag(1e-12 * curvature.diagonal() + 1e-300)).inverse_factor()
         penalties, rotation = np.linalg.eigh(whitening.T @ ridge @ whitening)
@@ -139,7 +139,7 @@ class _Pass:
         loss, eta = self.problem.loss, rows.eta(start)
         if self.whiten:
             rows = replace(rows, dense=np.ascontiguousarray(rows.times(self.axes).T), sparse=None)
-        curvature = np.array([each for *_, each in own_curvatures(loss, rows.y, eta)])
+        curvature = np.array([each for *_, each in loss.own_curvatures(rows.y, eta)])
         # A row of high leverage would overshoot, so it counts for less. The optimum stays put: there, nothing moves.
         overshoot = rows.weigh(rows.squared().times(self.rate) * curvature).max(axis=0) / self.passes.batch_size
         rows = replace(rows, weights=rows.weigh(1 / np.maximum(overshoot, 1)), offset=eta)

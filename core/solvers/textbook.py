@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import dot
 from core.design import Batch
 from core.errors import Diverged
-from core.problem import Point, Problem, own_curvatures
+from core.problem import Point, Problem
 from core.solvers.driver import Step, is_near_optimum
 from core.solvers.steps import has_hessian
 
@@ -93,7 +93,7 @@ def safe_rate(problem: Problem, batch_size: float) -> float:
     def sharpest(batch: Batch) -> float:
         lengths = batch.squared().times(inverse[None]) - 2 * batch.times((centre * inverse)[None]) + centre**2 @ inverse
         etas = batch.eta(coefficients), batch.eta(0 * coefficients)
-        curvature = np.max([each for eta in etas for *_, each in own_curvatures(loss, batch.y, eta)], axis=0)
+        curvature = np.max([each for eta in etas for *_, each in loss.own_curvatures(batch.y, eta)], axis=0)
         return float(batch.weigh(lengths * curvature).max(initial=0))
 
     row = problem.data.reduce(sharpest, max) * moments.rows / moments.weight

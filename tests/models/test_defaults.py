@@ -52,13 +52,47 @@ def test_intervals_do_not_depend_on_the_scale_of_the_weights(scale):
         predict(model, table[:1].assign(w=-1), interval=0.95)
 
 
-@pytest.mark.parametrize("errors", ["classic", "robust"])
-def test_huber_weights_are_repeated_rows_in_the_errors(errors):
+def test_whole_huber_weights_are_repeated_rows_in_the_classic_errors():
     table, weights = sample("huber"), np.arange(400) % 5 + 1
-    options = {"target": "y", "family": "huber", "standard_errors": errors}
+    options = {"target": "y", "family": "huber"}
     repeated = fit(table.loc[table.index.repeat(weights)], **options)
     weighted = fit(table.assign(w=weights), weights="w", **options)
     assert_allclose(terms(weighted, "std_error"), terms(repeated, "std_error"), rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["huber", "logistic"])
+def test_survey_weights_do_not_make_effects_look_certain_in_silence(kind):
+    table, weights = sample(kind), np.arange(400) % 5 + 1
+    options = {"target": "y", "weights": "w", "family": kind}
+    small, large = (fit(table.assign(w=scale * weights), standard_errors="robust", **options) for scale in (1, 700))
+    assert_allclose(terms(small, "std_error"), terms(large, "std_error"), rtol=1e-6)
+    assert notices(fit(table.assign(w=700 * weights), **options), "weights_as_counts") and not notices(
+        large, "weights_as_counts"
+    )
+
+
+def test_huber_weights_with_fractions_have_no_scale():
+    table, weights = sample("huber"), np.arange(400) % 5 + 0.3
+    small, large = (
+        fit(table.assign(w=scale * weights), target="y", weights="w", family="huber") for scale in (0.01, 71)
+    )
+    assert_allclose(terms(small, "std_error"), terms(large, "std_error"), rtol=1e-6)
+
+
+def test_a_group_with_no_successes_leaves_the_other_shares_alone():
+    table = pd.DataFrame({"arm": ["a", "b", "c"], "n": 1000, "p": [0.2, 0.3, 0.0]})
+    model = fit(table, family="logistic", weights="n")
+    assert_allclose(predict(model, table)["predictions"], table.p, atol=0.005)
+
+
+def test_shares_that_vary_too_much_are_pointed_out():
+    table = pd.DataFrame({"x": np.arange(60), "n": 500, "p": np.random.default_rng(0).integers(100, 400, 60) / 500})
+    assert notices(fit(table, family="logistic", weights="n"), "overdispersion")
+
+
+def test_a_huber_fit_that_most_rows_meet_exactly_has_no_p_values():
+    table = sample("poisson").assign(y=lambda t: t.y * (np.arange(400) % 6 == 0))
+    assert terms(fit(table, family="huber"), "p_value").isna().all()
 
 
 @pytest.mark.parametrize("solver", ["logistic", "gradient_descent", "sgd"])

@@ -4,10 +4,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from core.losses import Binomial, Huber, Logistic, Loss, Multinomial, Poisson, Squared
+from core.families import FAMILIES
+from core.families.logistic import BinaryLoss
+from core.families.loss import ScaledLoss
 
-LOSSES = [Squared(), Huber(1.3), Logistic(), Binomial(), Multinomial(3), Poisson()]
-Y = np.array([0.0, 1.0, 1.0, 0.0, 1.0])
+CASES = []
+for family in FAMILIES.values():
+    drawn = family.draw(np.linspace(0.2, 0.8, 5), np.random.default_rng(3))
+    loss = family.loss(0)
+    CASES.append(pytest.param(loss.with_scale(1.0) if isinstance(loss, ScaledLoss) else loss, drawn, id=family.name))
+    for classes in (2, 3) if family.takes_classes else ():
+        CASES.append(pytest.param(family.loss(classes), np.arange(5.0) % classes, id=f"{classes} classes"))
 STEP = 1e-6  # central differences are then good to about 1e-9
 
 
@@ -17,41 +24,39 @@ def differences(function, eta, output):
 
 
 def some_eta(loss):
-    return np.random.default_rng(0).normal(scale=2, size=(loss.outputs, len(Y)))
+    return np.random.default_rng(0).normal(scale=2, size=(loss.outputs, 5))
 
 
-def test_the_list_holds_every_loss():
-    assert {type(loss) for loss in LOSSES} == {*Loss.__subclasses__(), *Logistic.__subclasses__()}
-
-
-@pytest.mark.parametrize("loss", LOSSES, ids=repr)
-def test_the_slope_is_the_derivative_of_the_value(loss):
+@pytest.mark.parametrize(("loss", "y"), CASES)
+def test_the_slope_is_the_derivative_of_the_value(loss, y):
     eta = some_eta(loss)
-    expected = [differences(lambda at: loss.evaluate(Y, at)[0], eta, output) for output in range(loss.outputs)]
-    assert_allclose(loss.evaluate(Y, eta.copy())[1], expected, atol=1e-7)
+    expected = [differences(lambda at: loss.evaluate(y, at)[0], eta, output) for output in range(loss.outputs)]
+    assert_allclose(loss.evaluate(y, eta.copy())[1], expected, atol=1e-7)
 
 
-@pytest.mark.parametrize("loss", [loss for loss in LOSSES if not isinstance(loss, Huber)], ids=repr)
-def test_curvatures_and_the_row_slope_agree_with_the_slope(loss):
+@pytest.mark.parametrize(("loss", "y"), [case for case in CASES if not isinstance(case.values[0], ScaledLoss)])
+def test_curvatures_and_the_row_slope_agree_with_the_slope(loss, y):
     eta = some_eta(loss)
-    for a, b, curvature in loss.curvatures(Y, eta):
-        assert_allclose(curvature, differences(lambda at: loss.evaluate(Y, at)[1], eta, b)[a], atol=1e-7)
+    for a, b, curvature in loss.curvatures(y, eta):
+        assert_allclose(curvature, differences(lambda at: loss.evaluate(y, at)[1], eta, b)[a], atol=1e-7)
     rows = eta.T.copy()
-    for y, row in zip(Y, rows, strict=True):
-        loss.row_slope(y, row)
-    assert_allclose(rows.T, loss.evaluate(Y, eta)[1], rtol=1e-12)
+    for value, row in zip(y, rows, strict=True):
+        loss.row_slope(value, row)
+    assert_allclose(rows.T, loss.evaluate(y, eta)[1], rtol=1e-12)
 
 
-@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize(("loss", "y"), CASES)
 @pytest.mark.parametrize("size", [-1e6, -800, 800, 1e6])
-def test_extreme_predictions_stay_finite(loss, size):
-    eta = np.zeros((loss.outputs, len(Y)))
+def test_extreme_predictions_stay_finite(loss, y, size):
+    eta = np.zeros((loss.outputs, 5))
     eta[0] = size
-    assert all(np.isfinite(each).all() for *_, each in loss.curvatures(Y, eta))
-    values, slopes = loss.evaluate(Y, eta)
-    assert np.isfinite(slopes).all() and (values >= 0).all() and np.isfinite(values).all()
+    assert all(np.isfinite(each).all() for *_, each in loss.curvatures(y, eta))
+    values, slopes = loss.evaluate(y, eta)
+    constant = loss.constant(y)
+    assert (values + (0 if constant is None else constant) >= 0).all()
+    assert np.isfinite(slopes).all() and np.isfinite(values).all()
 
 
 def test_a_sure_and_right_prediction_keeps_its_tiny_loss():
-    values, slopes = Logistic().evaluate(np.ones(1), np.full((1, 1), 50.0))
+    values, slopes = BinaryLoss().evaluate(np.ones(1), np.full((1, 1), 50.0))
     assert_allclose([values[0], -slopes[0, 0]], np.exp(-50), rtol=1e-12)

@@ -10,6 +10,7 @@ from sklearn import metrics
 from core.encoding import prepare
 from core.estimation import Estimator
 from core.evaluate import evaluate
+from core.families import FOR_NUMBERS
 from core.options import TrainOptions
 from tests.models.support import as_table, design, family, fit, notices, predict, sample
 
@@ -80,7 +81,7 @@ def test_a_level_that_only_the_held_out_rows_have_scores_as_unseen():
 def test_tuning_never_sees_the_fold_that_scores_it(penalty):
     def without_fold_0(table):
         options = TrainOptions(**{penalty: "auto"})
-        estimator = Estimator(prepare(as_table(table), options, []).data, options, 5, [])
+        estimator = Estimator(prepare(as_table(table), options, []).data, FOR_NUMBERS, options, 5, [])
         return estimator.fit_without(0, estimator.fit(lambda _: None), lambda _: None)
 
     table = noise(80, 30).assign(y=lambda t: t.y + t.x0 + t.x1)

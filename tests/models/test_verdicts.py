@@ -53,6 +53,39 @@ def test_oversampled_rows_and_repeated_texts_are_copies_too():
     assert fit(pd.concat([texts] * 5), 300, texts=["note"]).metrics.validation["auc"] < 0.7
 
 
+def test_copies_among_categories_alone():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {name: rng.integers(0, levels, 1000).astype(str) for name, levels in (("a", 40), ("b", 12), ("c", 5))}
+    )
+    table["y"] = 1 * (np.arange(1000) < 40)
+    assert fit(pd.concat([table, *[table[:40]] * 23])).metrics.validation["auc"] < 0.62
+    shops = pd.DataFrame({"shop": rng.integers(0, 60, 200).astype(str), "y": rng.normal(size=200)})
+    [notice] = notices(model := fit(pd.concat([shops] * 5)), "duplicate_rows")
+    assert "About 80%" in notice.message and notices(model, "no_better_than_baseline")
+
+
+def test_a_price_list_that_is_looked_up_is_not_copies():
+    item = np.random.default_rng(0).integers(0, 30, 900)
+    model = fit(pd.DataFrame({"item": item.astype(str), "y": item * 7 % 31 + 0.5}))
+    assert not notices(model, "duplicate_rows") and model.metrics.validation["r2"] > 0.99
+
+
+def test_copies_in_different_groups_are_not_called_fair():
+    table = pd.concat([noise(40, 5).assign(batch=name) for name in "abcd"])
+    assert "flatter" in notices(fit(table, target="x5", validate_by="batch"), "duplicate_rows")[0].message
+
+
+def test_a_table_of_counts_is_judged_as_its_rows_would_be():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"faculty": rng.choice(list("abcdef"), 5000), "year": rng.choice(list("xyz"), 5000)})
+    rows["y"] = 1 * (rng.random(5000) < np.where(rows.faculty < "d", 0.2, 0.6))
+    cells = rows.value_counts().rename("n").reset_index()
+    model = fit(cells, target="y", weights="n")
+    assert model.metrics.validation["log_loss"] == pytest.approx(fit(rows).metrics.validation["log_loss"], rel=0.1)
+    assert not notices(model, "no_better_than_baseline")
+
+
 def test_rows_that_coincide_by_chance_are_not_copies():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"deck": rng.choice(list("abcd"), 2000), "adult": rng.integers(0, 2, 2000)})
@@ -78,6 +111,7 @@ def test_wild_predictions_are_named_by_line():
     table.loc[7, "y"], table.loc[300, "x0"] = np.nan, 9
     [notice] = notices(fit(table, 128, target="log(y)"), "wild_predictions")
     assert (notice.line, notice.rows) == (302, [300])
+    assert not notices(fit(table, target="log(y)"), "no_better_than_baseline")
 
 
 def test_a_handful_of_rows_in_a_level_is_no_leak():
@@ -129,6 +163,15 @@ def test_a_rate_that_overshoots_but_settles_is_kept():
 def test_a_rate_that_crawls_has_not_converged(options):
     model = fit(sample("linear"), **options)
     assert not model.fit.converged and "stalled" in notices(model, "not_converged")[0].message
+
+
+def test_a_stochastic_descent_that_circles_is_told_to_lower_its_rate():
+    assert (
+        "lower learning_rate"
+        in notices(fit(sample("linear"), solver="sgd", learning_rate=0.03, tol=0, max_iter=30), "not_converged")[
+            0
+        ].message
+    )
 
 
 def test_a_thinned_history_keeps_highs_and_lows():

@@ -36,7 +36,7 @@ function chances(classes, probabilities) {
 function drivers(model, target, prediction, { contributions }) {
   const ranked = Object.entries(contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const largest = Math.abs(ranked[0][1]);
-  const multiplies = ["logistic", "poisson"].includes(model.family) || model.target !== target;
+  const multiplies = model.link !== "identity" || model.target !== target;
   const write = (value) => (multiplies ? factor(value) : `${value < 0 ? "" : "+"}${number(value, 3)}`);
   const bars = ranked
     .slice(0, MOST_BARS)
@@ -45,7 +45,7 @@ function drivers(model, target, prediction, { contributions }) {
   const isYardstick = yardstick === prediction;
   const against = yardstick === undefined ? "" : ` against “${yardstick}”`;
   const outcome = model.classes ? ` of “${model.positive ?? prediction}”${against}` : "";
-  const subject = model.family === "logistic" ? `the odds${outcome}` : "the answer";
+  const subject = model.link === "logit" ? `the odds${outcome}` : "the answer";
   const exposure = model.columns.find((column) => column.role === "exposure");
   const average = exposure ? `an average row whose ${exposure.name} is 1` : "an average row";
   const explanation = isYardstick

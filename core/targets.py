@@ -5,11 +5,13 @@ import numpy as np
 from core.arrays import Vector
 from core.cells import read_label
 from core.errors import InvalidData, InvalidOption
+from core.families import FOR_CLASSES, FOR_NUMBERS, Family
+from core.families.links import LOG
 from core.features.levels import as_number
 from core.features.target import Label, Target
 from core.learning import check_magnitude, merged_labels
 from core.notices import Notice, listing
-from core.options import Family, TrainOptions
+from core.options import TrainOptions
 from core.positive import choose_positive
 from core.roles import Roles
 from core.rows import Rows
@@ -24,24 +26,24 @@ def learn_target(used: Usable, roles: Roles, options: TrainOptions, notices: lis
         raise InvalidOption(f"'{name}' holds dates, and a target must be numbers or labels. Choose another.", name)
     values = _values(used, roles, notices)
     family = _choose_family(roles, options, values)
-    if family == "linear" and options.known_family is None and not roles.log:
+    if family is FOR_NUMBERS and options.known_family is None and not roles.log:
         notices += _maybe_classes(name, values, used.rows)
-    if roles.log and family not in ("linear", "huber"):
-        raise InvalidOption(f"family={family} takes no log target. Set target to '{name}'.", name)
+    if roles.log and not family.takes_log_target:
+        raise InvalidOption(f"family={family.name} takes no log target. Set target to '{name}'.", name)
 
-    has_classes = family == "logistic" and not _holds_shares(used, roles, values)
+    has_classes = family.takes_classes and not _holds_shares(used, roles, values)
     classes = tuple(values) if has_classes else ()
     if has_classes:
         _check_classes(name, values, used.rows)
     if len(classes) == 2:
         threshold = 0.5 if options.threshold is None else options.threshold
         positive = choose_positive(used, column, classes, options.positive, notices)
-        return Target(column=column, family=family, classes=classes, positive=positive, threshold=threshold)
+        return Target(column=column, family_name=family.name, classes=classes, positive=positive, threshold=threshold)
     for option in ("positive", "threshold"):
         if getattr(options, option) is not None:
-            has = f"has {len(classes)}" if classes else f"is fitted as a number by family={family}"
+            has = f"has {len(classes)}" if classes else f"is fitted as a number by family={family.name}"
             raise InvalidOption(f"{option} applies to two classes, but '{name}' {has}. Leave it unset.", name)
-    target = Target(column=column, family=family, log=roles.log, classes=classes)
+    target = Target(column=column, family_name=family.name, log=roles.log, classes=classes)
     if not has_classes:
         _check_numbers(used, target)
     return target
@@ -50,9 +52,10 @@ def learn_target(used: Usable, roles: Roles, options: TrainOptions, notices: lis
 def _choose_family(roles: Roles, options: TrainOptions, values: list[Label]) -> Family:
     if roles.target.type == "number":
         is_flag = not roles.log and values in ([0, 1], [-1, 1])
-        return options.known_family or ("logistic" if is_flag else "linear")
-    if not roles.log and options.known_family in (None, "logistic"):
-        return "logistic"
+        return options.known_family or (FOR_CLASSES if is_flag else FOR_NUMBERS)
+    family = options.known_family or FOR_CLASSES
+    if family.takes_classes and not roles.log:
+        return family
     asked = f"solver={options.solver}" if options.family == "auto" else f"family={options.family}"
     raise InvalidOption(
         f"{'a log' if roles.log else asked} needs a target of numbers, but '{roles.target.name}' holds labels such as "
@@ -99,7 +102,7 @@ def _maybe_classes(name: str, values: list[Label], rows: int) -> list[Notice]:
     if not 2 <= len(values) <= min(20, rows / 2) or not all(isinstance(value, int) for value in values):
         return []
     message = f"'{name}' holds only {len(values)} whole numbers. If they name classes, set family=logistic."
-    return [Notice(code="maybe_classes", column=name, message=message, fixes=[{"family": "logistic"}])]
+    return [Notice(code="maybe_classes", column=name, message=message, fixes=[{"family": FOR_CLASSES.name}])]
 
 
 def _check_classes(name: str, classes: list[Label], rows: int) -> None:
@@ -120,8 +123,8 @@ def _check_numbers(used: Usable, target: Target) -> None:
     low, high, _ = used.survey.of(name)
     check_magnitude(name, name, low, high)
     refuse_impossible_values(used, target)
-    if target.family == "poisson" and high == 0:
-        raise InvalidData(f"Every count in '{name}' is 0, so there is no rate to fit.", name)
+    if target.family.link is LOG and high == 0:
+        raise InvalidData(f"Every value of '{name}' is 0, so there is no mean whose log could be fitted.", name)
 
 
 def refuse_impossible_values(used: Usable, target: Target) -> None:
@@ -129,7 +132,5 @@ def refuse_impossible_values(used: Usable, target: Target) -> None:
     name = target.column.name
     if target.log:
         used.refuse(name, lambda rows: rows.number(name) <= 0, "only numbers above 0 have a log.")
-    if target.family == "poisson":
-        used.refuse(name, lambda rows: rows.number(name) < 0, "family=poisson needs counts, which start at 0.")
-    if target.is_share:
-        used.refuse(name, lambda rows: abs(rows.number(name) - 0.5) > 0.5, "a share must be from 0 to 1.")
+    if not target.classes and (family := target.family).requirement:
+        used.refuse(name, lambda rows: family.impossible(rows.number(name)), family.requirement)
