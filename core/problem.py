@@ -163,7 +163,7 @@ class Problem:
     def grams(self, theta: Vector, weigh: CurvatureRule, power: int = 1) -> Grams:
         """X' D X for each diagonal that `weigh(y, eta)` yields, times the row weights to this power."""
         coefficients = self.coefficients(theta)
-        pairs = [(a, b) for a, b, _ in weigh(np.zeros(1), np.zeros((self.loss.outputs, 1)))]
+        pairs = [(a, b) for a, b, _ in weigh(np.ones(1), np.zeros((self.loss.outputs, 1)))]
         grams = self.data.reduce(partial(_grams, weigh=weigh, coefficients=coefficients, power=power, count=len(pairs)))
         return dict(zip(pairs, grams / self.data.moments.weight, strict=True))
 

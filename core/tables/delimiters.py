@@ -79,7 +79,7 @@ def _is_one_column_of_prose(lines: list[str]) -> bool:
 
 def _is_printed_listing(lines: list[str], marks: list[str]) -> bool:
     """Columns lined up with spaces, where commas are only inside cells and bars only a frame."""
-    if not set(marks) <= {",", "|"}:
+    if not set(marks) <= {",", "|"} or not any(" " in line for line in lines):
         return False
     has_inner_bars = any(line.count("|") not in (0, 2) for line in lines)
     has_frame = any(line.lstrip().startswith("+--") for line in lines)

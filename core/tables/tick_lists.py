@@ -26,6 +26,8 @@ def are_ticks(cells: Collection[str], *, repeat: bool, points_elsewhere: bool) -
         return True
     firsts = {boxes[0] for boxes in lists}
     seconds = {boxes[1] for boxes in lists if len(boxes) > 1}
+    if not seconds:  # the only commas ended their cells
+        return False
     are_halves = seconds == {5}
     names_other_boxes = max(seconds) > max(firsts) + 1  # as German marks do: 1,3 and 2,7
     if are_halves or names_other_boxes:
