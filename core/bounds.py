@@ -1,4 +1,4 @@
-"""Limits on the text of rows to predict. They lie far above real data, and below them every cost is linear."""
+"""Limits on the text of options and of rows to predict. Real data lies far below them, where every cost is linear."""
 
 import unicodedata
 
@@ -8,7 +8,7 @@ MAX_MARKS_IN_A_ROW = 250  # Unicode's normal forms sort them, in quadratic time.
 
 
 def excess(text: str) -> str | None:
-    """What a cell or a key has too much of, in words."""
+    """What a cell, a key or an option has too much of, in words."""
     if len(text) > MAX_CELL_CHARACTERS:
         return f"over {MAX_CELL_CHARACTERS:,} characters"
     if len(text) > MAX_MARKS_IN_A_ROW and not text.isascii() and _has_long_run_of_marks(text):

@@ -9,7 +9,8 @@ from pydantic_core import from_json
 from app.http.bodies import checked
 from app.http.uploads import Fields
 from app.ids import canonical, is_name
-from core.errors import InvalidOption
+from core.bounds import excess
+from core.errors import InvalidOption, TooLarge
 from core.notices import listing
 from core.options import ReadOptions, TrainOptions
 from core.prediction import Asked
@@ -61,6 +62,8 @@ def parse_form(schema: type[M], fields: Fields) -> M:
             raise InvalidOption(f"The field {listing([name])} came more than once. Send one value.")
         elif filled:
             values[name] = _json(name, filled[0]) if kinds[name] == "object" else filled[0]
+        if too_much := excess(str(values.get(name))):
+            raise TooLarge(f"The field {listing([name])} has {too_much}. Shorten it.")
     return checked(schema, values)
 
 

@@ -157,6 +157,12 @@ def test_a_row_past_a_limit_is_refused(server, linear, extra, words):
     assert words in refusal(server.predict(linear, [{"x": 1, "town": "Quito"} | extra]), 413, "too_large")["detail"]
 
 
+def test_an_option_has_the_limits_of_a_cell(server):
+    accents = "a" + "\u0316\u0301" * 200
+    for fields in {"target": accents}, {"types": json.dumps({accents: "number"})}:
+        assert "accents" in refusal(server.upload("/train", line(), **fields), 413, "too_large")["detail"]
+
+
 def test_each_row_may_spell_a_name_in_its_own_way(server):
     rows = [{"X" + " " * (row % 100): row / 100} for row in range(1000)] + [{" X": 9, "x": 1}]
     expected = [2 * row / 100 + 1 for row in range(1000)] + [3]

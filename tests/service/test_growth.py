@@ -87,6 +87,9 @@ def readers_by_pattern():
             for pattern in list(value.values()) if type(value) is dict and name.isupper() else [value]:
                 if isinstance(pattern, re.Pattern) and pattern not in tried:
                     readers[module, f"{name} {pattern.pattern[:20]}", "match"] = pattern
+            for held in getattr(value, "__dict__", {}).values() if name.isupper() else ():
+                if isinstance(held, re.Pattern):  # an object's own, which it may search with
+                    readers[module, name, "search"] = held
     return readers
 
 
