@@ -1,5 +1,6 @@
 """Limits on the text of options and of rows to predict. Real data lies far below them, where every cost is linear."""
 
+import re
 import unicodedata
 
 MAX_CELL_CHARACTERS = 1_000_000  # a spreadsheet's cell holds 32,767
@@ -16,12 +17,20 @@ def excess(text: str) -> str | None:
     return None
 
 
+def without_excess_marks(text: str) -> str:
+    """The text, safe to normalise. A file is not refused for one such cell, so its accents are cut short instead."""
+    if text.isascii() or not (marks := _marks_in(text)):
+        return text
+    mark = f"[{re.escape(marks)}]"
+    return re.sub(f"(?<!{mark})({mark}{{{MAX_MARKS_IN_A_ROW}}}){mark}+", r"\1", text)
+
+
 def _has_long_run_of_marks(text: str) -> bool:
-    marks = {character for character in set(text) if _is_mark(character)}
-    if not marks:
-        return False
-    is_mark = bytes(map(marks.__contains__, text))
-    return b"\x01" * (MAX_MARKS_IN_A_ROW + 1) in is_mark
+    return len(without_excess_marks(text)) < len(text)
+
+
+def _marks_in(text: str) -> str:
+    return "".join(sorted(filter(_is_mark, set(text))))
 
 
 def _is_mark(character: str) -> bool:

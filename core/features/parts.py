@@ -59,10 +59,12 @@ class Entries:
 
     def times(self, table: Matrix) -> Matrix:
         """These rows times `table`, which has one row per code."""
-        products = table.take(self.codes, axis=0)
-        if self.values is not None:
-            products *= self.values[:, None]
         if self.starts is None:
+            products = table.take(self.codes, axis=0)
+            if self.values is not None:
+                products *= self.values[:, None]
             return products
+        # One output at a time: a product for every word and every class at once could take gigabytes.
         owners, rows = self.owners(), len(self.starts) - 1
-        return np.column_stack([np.bincount(owners, column, rows) for column in products.T])
+        values = 1.0 if self.values is None else self.values
+        return np.column_stack([np.bincount(owners, output[self.codes] * values, rows) for output in table.T])

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from core.arrays import Codes, Hashes, Indices, Vector
+from core.bounds import without_excess_marks
 from core.features.numbers import Span
 from core.features.parts import Entries, Filled, Flag, Term
 from core.rows import Labels
@@ -41,7 +42,8 @@ class Bag(Labels):
             return cells
         # One line a row, so that the whole block is normalised and searched in single calls.
         lines = [*(text.replace("\n", " ") for text in cells.values), ""]
-        page = unicodedata.normalize("NFKC", "\n".join([lines[code] for code in cells.codes.tolist()])).lower()
+        page = "\n".join([lines[code] for code in cells.codes.tolist()])
+        page = unicodedata.normalize("NFKC", without_excess_marks(page)).lower()
         ids: defaultdict[str, int] = defaultdict(count().__next__)
         newline = ids["\n"]
         owners, tokens = [], []

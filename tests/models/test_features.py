@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
+from core.bounds import MAX_MARKS_IN_A_ROW, without_excess_marks
 from core.errors import InvalidData, InvalidOption, UnknownColumn
 from core.features.text import Bag
 from core.quantiles import medians
@@ -130,3 +131,10 @@ def test_case_is_merged_and_a_stray_full_stop_is_pointed_out():
     model = fit(TABLE.assign(region=["EAST", "west.", *TABLE.region[2:]]), features=["region"])
     assert list(terms(model).index[1:]) == ["region=north", "region=west", "region=west."]
     assert notices(model, "labels_merged") and "'west.' and 'west'" in notices(model, "similar_labels")[0].message
+
+
+def test_a_flood_of_accents_in_a_text_is_cut_short():
+    flood = "cafe" + "\u0316\u0301" * 200_000 + " good"
+    assert without_excess_marks(flood) == flood[: 4 + MAX_MARKS_IN_A_ROW] + " good"
+    table = pd.DataFrame({"note": [flood, *["good coffee", "bad coffee"] * 15], "y": np.arange(31) % 2})
+    assert "note:good" in terms(fit(table, texts=["note"]))

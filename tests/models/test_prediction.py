@@ -53,7 +53,7 @@ def test_every_shape_of_data_gives_the_same_answer(data):
         ([{"a": 1, "b": 1}, {"a": 1}], MissingColumn, "Row 1 has no 'b'"),
         ([{"a": 1, "b": "two"}], UnreadableValue, "Row 0 has 'two' for 'b'"),
         ({"a": [1, 2], "b": [1, [2]]}, UnreadableValue, "Row 1 has a list or object"),
-        (np.array([[1, np.nan]]), UnreadableValue, "Row 0 has nan"),
+        (np.array([[1, np.inf]]), UnreadableValue, "Row 0 has inf"),
         ([{"a": 1, "b": 10**400}], UnreadableValue, "finite number"),
         ([{"a": 1, "b": 1}, {"a": 1, "b": 1e308}], Overflow, "row 1 is too large"),
         ({"a": [1, 2], "b": [1]}, FitlineError, "'b' has 1 values and 'a' has 2"),
