@@ -25,7 +25,7 @@ VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=10s \
     CMD ["python3", "-I", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['FITLINE_PORT'])); c.request('GET', '/health'); assert c.getresponse().status == 200"]
-# numba reads a cache only where it can also write, so the kernels go to the private folder of core/compiled.py.
+# numba reads a cache only where it can also write, so the kernels go to the private folder of core/fitline/numerics/compiled.py.
 # If that fails, the server still starts, and compiles them itself.
 ENTRYPOINT ["sh", "-c", "(umask 077; cp -RT /opt/fitline/kernels \"${TMPDIR:-/tmp}/fitline-kernels-$(id -u)\"); exec fitline \"$@\"", "fitline"]
 CMD ["serve"]

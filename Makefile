@@ -19,6 +19,7 @@ lint: $(VENV)/ready-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Groups go in ARGS: make bench ARGS="fitting reading". docs/performance.md says what else it needs.
 bench: $(VENV)/ready-dev

@@ -13,7 +13,8 @@ from app.routes import files, inference, jobs, models, names, operations, pages,
 from app.service import Service
 from app.settings import Settings
 from app.web.assets import EXAMPLES, STATIC, Assets
-from core.errors import FitlineError
+from fitline.errors import FitlineError
+from fitline.report.style import STYLES
 
 DESCRIPTION = """Upload a table, get a regression model. There is also [a web page](./), with charts.
 
@@ -43,5 +44,6 @@ def create_app(settings: Settings) -> Gate:
         api.include_router(routes.router)
     api.include_router(pages.home)
     api.mount("/static/examples", Assets(EXAMPLES))
+    api.mount("/static/report", Assets(STYLES))
     api.mount("/static", Assets(STATIC))
     return Gate(api, service)

@@ -16,7 +16,7 @@ from app.scratch import own_prefix
 from app.service import open_backend
 from app.settings import PREFIX, Settings
 from app.workers.kernels import Compile
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 
 FLAGS = ("host", "port", "store", "workers")
 IDLE_SECONDS = 75  # longer than load balancers keep an idle connection

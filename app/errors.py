@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from pydantic import BaseModel, Field
 
-from core.errors import ClusterUnavailable, FitlineError, SourceUnavailable, TooLarge
+from fitline.errors import ClusterUnavailable, FitlineError, SourceUnavailable, TooLarge
 
 
 class MalformedBody(FitlineError):

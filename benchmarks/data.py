@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from core.arrays import Matrix
+from fitline.arrays import Matrix
 
 MILLION = 1_000_000
 

@@ -15,11 +15,12 @@ from sklearn.preprocessing import scale
 from benchmarks import data
 from benchmarks.data import MILLION
 from benchmarks.harness import Contender, Result, agree, fastest, race
-from core.arrays import Vector
-from core.model import Model
-from core.options import TrainOptions
-from core.tables import File, read_table
-from core.train import train
+from fitline.arrays import Vector
+from fitline.model.file import Model
+from fitline.options import TrainOptions
+from fitline.read.grid import File
+from fitline.read.pipeline import read_table
+from fitline.workflows.train import train
 
 
 def run(folder: Path) -> Iterator[Result]:

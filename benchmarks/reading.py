@@ -9,10 +9,12 @@ from sklearn.linear_model import LinearRegression
 
 from benchmarks.data import MILLION, standard, write_csv
 from benchmarks.harness import Result, agree, fastest, race
-from core.evaluate import evaluate
-from core.options import ReadOptions, TrainOptions
-from core.tables import File, read_table, score_file
-from core.train import train
+from fitline.options import ReadOptions, TrainOptions
+from fitline.read.grid import File
+from fitline.read.pipeline import read_table
+from fitline.workflows.evaluate import evaluate
+from fitline.workflows.score import score_file
+from fitline.workflows.train import train
 
 BY_HAND = "pandas + scikit-learn"
 

@@ -19,9 +19,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks import data
 from benchmarks.data import MILLION
 from benchmarks.harness import Result, race
-from core.options import TrainOptions
-from core.tables import File, read_table
-from core.train import train
+from fitline.options import TrainOptions
+from fitline.read.grid import File
+from fitline.read.pipeline import read_table
+from fitline.workflows.train import train
 
 SIZES = (1000, 100_000, MILLION)
 READERS: dict[str, Callable[[Path], pd.DataFrame]] = {

@@ -19,8 +19,9 @@ from benchmarks.data import MILLION
 from benchmarks.harness import Result, agree, fastest, race
 from benchmarks.rivals import h2o
 from benchmarks.servers import Server
-from core.tables import File, read_table
-from core.train import train
+from fitline.read.grid import File
+from fitline.read.pipeline import read_table
+from fitline.workflows.train import train
 
 BY_HAND = "FastAPI + pandas + scikit-learn"
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.http.bodies import parse_json
-from core.errors import TooLarge
+from fitline.errors import TooLarge
 
 LONG_LIST = 64
 MAX_CONTAINERS = 2_000_000  # an empty one is two bytes of JSON, and seventy of memory

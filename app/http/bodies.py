@@ -15,8 +15,8 @@ from starlette.types import Message, Receive, Scope
 from app.errors import ClientGone, InvalidRequest, MalformedBody, UploadStalled
 from app.http.compression import Inflater, is_compressed
 from app.settings import MB, BodyLimit
-from core.errors import InvalidOption, TooLarge, UnreadableValue
-from core.notices import listing
+from fitline.errors import InvalidOption, TooLarge, UnreadableValue
+from fitline.notices import listing
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)

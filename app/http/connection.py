@@ -16,7 +16,7 @@ from app.http.bodies import ARRIVED
 from app.http.problems import MEDIA_TYPE
 from app.logs import log
 from app.settings import Settings
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 
 MAX_HEAD_BYTES = 64 * 1024  # the URL and the headers
 MAX_HEADERS = 200

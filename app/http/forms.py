@@ -9,11 +9,11 @@ from pydantic_core import from_json
 from app.http.bodies import checked
 from app.http.uploads import Fields
 from app.ids import canonical, is_name
-from core.bounds import excess
-from core.errors import InvalidOption, TooLarge
-from core.notices import listing
-from core.options import ReadOptions, TrainOptions
-from core.prediction import Asked
+from fitline.data.bounds import excess
+from fitline.errors import InvalidOption, TooLarge
+from fitline.model.prediction import PredictOptions
+from fitline.notices import listing
+from fitline.options import ReadOptions, TrainOptions
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -41,9 +41,9 @@ class TrainForm(TrainOptions, frozen=True):
 
 class ScoreForm(ReadOptions, frozen=True):
     keep: list[str] | None = Field(default=None, description="The columns to echo. Default: all.")
-    interval: Annotated[float | None, Asked.model_fields["interval"]] = None
-    threshold: Annotated[float | None, Asked.model_fields["threshold"]] = None
-    strict: Annotated[bool, Asked.model_fields["strict"]] = False
+    interval: Annotated[float | None, PredictOptions.model_fields["interval"]] = None
+    threshold: Annotated[float | None, PredictOptions.model_fields["threshold"]] = None
+    strict: Annotated[bool, PredictOptions.model_fields["strict"]] = False
 
 
 def narrowed(form: BaseModel, part: type[M]) -> M:

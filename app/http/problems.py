@@ -17,7 +17,7 @@ from app.errors import TITLES, Problem, planned
 from app.http.bodies import refusal
 from app.logs import log
 from app.store.jobs import cut_off
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS: dict[int, Mapping[str, str]] = {

@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field, SkipValidation
 from app.errors import InvalidRequest, MalformedBody
 from app.http.arrays import parse_with_arrays
 from app.http.bodies import checked
-from core import names
-from core.model import Model
-from core.notices import listing
-from core.prediction import Asked
-from core.records import Cells, Data
+from fitline.data import names
+from fitline.model.file import Model
+from fitline.model.json_rows import Cells, Data
+from fitline.model.prediction import PredictOptions
+from fitline.notices import listing
 
 Datatype: TypeAlias = Literal[
     "BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64", "FP16", "FP32", "FP64", "BYTES"
@@ -57,8 +57,8 @@ class Parameters(BaseModel, allow_inf_nan=False):
     """Clients add parameters of their own, which are passed over."""
 
     binary_data_output: bool = Field(default=False, description="Send outputs as bytes after the JSON.")
-    threshold: Annotated[float | None, Asked.model_fields["threshold"]] = None
-    strict: Annotated[bool, Asked.model_fields["strict"]] = False
+    threshold: Annotated[float | None, PredictOptions.model_fields["threshold"]] = None
+    strict: Annotated[bool, PredictOptions.model_fields["strict"]] = False
 
 
 class InferenceRequest(BaseModel):

@@ -20,8 +20,8 @@ from app.errors import InvalidRequest, MalformedBody
 from app.http.bodies import Body
 from app.settings import MB, Settings
 from app.workers.origins import Room, Upload
-from core.errors import TooLarge
-from core.notices import listing
+from fitline.errors import TooLarge
+from fitline.notices import listing
 
 Fields: TypeAlias = dict[str, list[str]]
 

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from app.settings import MB, Settings
-from core.errors import TooLarge
-from core.model import Model
-from core.prediction import Asked
-from core.records import Data
+from fitline.errors import TooLarge
+from fitline.model.file import Model
+from fitline.model.json_rows import Data
+from fitline.model.prediction import PredictOptions
 
 NUMBER_BYTES = 20  # a double in JSON, with its comma
 EXPLANATION_BYTES = 30  # the keys and brackets around one row's numbers
@@ -26,7 +26,7 @@ class Workload:
     is_plain: bool
 
     @classmethod
-    def of(cls, model: Model, data: Data, asked: Asked) -> Self:
+    def of(cls, model: Model, data: Data, asked: PredictOptions) -> Self:
         blueprint, uncertainty = model.predictor.blueprint, model.predictor.uncertainty
         reply_bytes = NUMBER_BYTES
         terms = 1 + blueprint.dense_width + len(blueprint.sparse)

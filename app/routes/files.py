@@ -18,11 +18,11 @@ from app.settings import MB
 from app.workers.messages import Task
 from app.workers.origins import Upload
 from app.workers.tasks import Evaluate, Inspect, Score
-from core.inspection import Inspection
-from core.options import ReadOptions
-from core.prediction import Asked
-from core.results import Evaluation
-from core.scored import ScoredFile
+from fitline.model.inspection import Inspection
+from fitline.model.prediction import PredictOptions
+from fitline.model.results import Evaluation
+from fitline.model.scored import ScoredFile
+from fitline.options import ReadOptions
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -50,7 +50,7 @@ async def score_file(reference: Reference, request: Request, service: Serving, h
     """The file as CSV, with the answers added. A bad file fails before the first byte is sent."""
     model_file = await _model_file(service, reference)
     upload, form = await _receive(request, service, held, ScoreForm)
-    task = Score(upload, narrowed(form, ReadOptions), model_file, form.keep, narrowed(form, Asked))
+    task = Score(upload, narrowed(form, ReadOptions), model_file, form.keep, narrowed(form, PredictOptions))
     scored = await _run(request, service, task)
     return CsvResponse(scored.path, headers=_scoring_headers(scored), media_type="text/csv", filename="predictions.csv")
 

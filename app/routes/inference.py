@@ -17,10 +17,11 @@ from app.http.workload import Workload
 from app.routes.common import EXAMPLE_NAME, Serving, as_json
 from app.routes.predict import SMALL_BODY, run, to_json
 from app.service import Service
-from core.model import Model
-from core.notices import listing
-from core.prediction import PLAIN, Asked, answer
-from core.records import Data
+from fitline.model.answers import answer
+from fitline.model.file import Model
+from fitline.model.json_rows import Data
+from fitline.model.prediction import PLAIN, PredictOptions
+from fitline.notices import listing
 
 SMALL_BINARY_BODY = 2**21
 EXTENSIONS = ["binary_tensor_data", "model_configuration"]
@@ -218,7 +219,7 @@ def _outputs(model: Model) -> list[TensorMetadata]:
 
 
 def _infer(model: Model, name: str, request: tensors.InferenceRequest, data: Data) -> Response:
-    found = answer(model, data, narrowed(request.parameters, Asked) if request.parameters else PLAIN)
+    found = answer(model, data, narrowed(request.parameters, PredictOptions) if request.parameters else PLAIN)
     described, binary = tensors.encode(request, tensors.outputs_of(model, found))
     codes = " ".join(dict.fromkeys(notice["code"] for notice in found["notices"]))
     head = {"model_name": name, "model_version": model.id, "id": request.id or "", "parameters": {"notices": codes}}

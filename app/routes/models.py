@@ -15,8 +15,8 @@ from app.store.cache import Loaded
 from app.store.listing import Summary
 from app.threads import on_store_thread
 from app.workers.tasks import Import
-from core.model import Model
-from core.results import Coefficient, ModelView
+from fitline.model.file import Model
+from fitline.model.results import Coefficient, ModelView
 
 router = strict_router("Models")
 

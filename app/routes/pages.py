@@ -10,11 +10,12 @@ from app.http.openapi import MODEL_ERRORS, Contract
 from app.routes.common import Reference, Serving, strict_router
 from app.service import Service
 from app.threads import on_store_thread
-from app.web.assets import PAGE_POLICY, report_style, sealed_policy
-from app.web.charts.palette import DARK_STYLE, SERIES
+from app.web.assets import PAGE_POLICY
 from app.web.tasks import DrawPlot, WriteComparison, WriteReport
 from app.workers.messages import Task
-from core.results import Plot
+from fitline.model.results import Plot
+from fitline.report.charts.palette import DARK_STYLE, SERIES
+from fitline.report.style import report_style, sealed_policy
 
 MOST_COMPARED = len(SERIES)
 DRAWING_ERRORS = (429, *MODEL_ERRORS)

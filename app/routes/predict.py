@@ -15,9 +15,10 @@ from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, Contract
 from app.http.workload import Workload
 from app.routes.common import Serving, as_json, strict_router
 from app.service import Service
-from core.notices import Notice
-from core.prediction import PLAIN, Asked, answer
-from core.records import Data
+from fitline.model.answers import answer
+from fitline.model.json_rows import Data
+from fitline.model.prediction import PLAIN, PredictOptions
+from fitline.notices import Notice
 
 T = TypeVar("T")
 
@@ -31,7 +32,7 @@ Label = int | float | str | bool
 router = strict_router("Predict")
 
 
-class PredictRequest(Asked, frozen=True, json_schema_extra={"examples": [_EXAMPLE]}):
+class PredictRequest(PredictOptions, frozen=True, json_schema_extra={"examples": [_EXAMPLE]}):
     """Rows to answer, as `rows` or as `columns`."""
 
     model_id: str = Field(description="A model's id, or a name.")
@@ -105,7 +106,7 @@ def to_json(document: object) -> bytes:
     return orjson.dumps(document, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _parse(fields: Any) -> tuple[str, Data, Asked]:
+def _parse(fields: Any) -> tuple[str, Data, PredictOptions]:
     match fields:
         case {"model_id": str(reference), "rows": list(rows)} if len(fields) == 2:  # no options to check
             return reference, rows, PLAIN

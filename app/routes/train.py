@@ -12,9 +12,9 @@ from app.settings import Settings
 from app.store.jobs import Job
 from app.workers.origins import InSource, Upload
 from app.workers.tasks import Train
-from core.errors import InvalidOption
-from core.options import TrainOptions
-from core.results import ModelView
+from fitline.errors import InvalidOption
+from fitline.model.results import ModelView
+from fitline.options import TrainOptions
 
 router = strict_router("Train")
 

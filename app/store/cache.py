@@ -15,7 +15,7 @@ from app.errors import ModelNotFound, StoreUnavailable
 from app.ids import canonical
 from app.store.models import ModelStore
 from app.threads import detach, on_store_thread
-from core.model import Model
+from fitline.model.file import Model
 
 T = TypeVar("T")
 

@@ -18,8 +18,8 @@ from app.errors import JobNotFound, ModelInUse, ModelNotFound, Problem, StoreUna
 from app.ids import JOB_ID, new_id
 from app.store.backend import Backend
 from app.store.models import ModelStore, NewModel
-from core.errors import FitlineError
-from core.notices import listing
+from fitline.errors import FitlineError
+from fitline.notices import listing
 
 SILENCE_SECONDS = 8
 KEEP_SECONDS = 7 * 24 * 3600

@@ -19,10 +19,10 @@ from app.errors import ModelDamaged, ModelInUse, ModelNotFound, ModelTooNew, Nam
 from app.ids import MODEL_ID, canonical, is_name, new_id
 from app.store.backend import Backend
 from app.store.listing import Listing
-from core.errors import InvalidModel, NewerFormat
-from core.model import Model
-from core.notices import listing
-from core.sample import Sample
+from fitline.errors import InvalidModel, NewerFormat
+from fitline.model.file import Model
+from fitline.model.sample import Sample
+from fitline.notices import listing
 
 _NAMES = "names/names.json"
 _DELETED = "names/deleted.json"

@@ -14,7 +14,7 @@ import boto3  # noqa: F401  (so that importing this module is what fails without
 
 from app.errors import StoreUnavailable
 from app.store.backend import LOCK_WAIT_SECONDS
-from core import s3
+from fitline import s3
 
 LEASE_SECONDS = 60  # an older lock has lost its holder
 RENEW_SECONDS = 10  # which leaves the rest of the lease for one write with its retries

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from app.web.charts.palette import DARK_STYLE
-from app.web.rendering import render
+from fitline.report.charts.palette import DARK_STYLE
+from fitline.report.rendering import templates_of
 
 
 class Example(NamedTuple):
@@ -27,4 +27,5 @@ EXAMPLES = (
 
 @cache
 def page() -> str:
-    return render("page.html", examples=EXAMPLES, chart_style=Markup(DARK_STYLE))
+    template = templates_of("app.web").get_template("page.html")
+    return template.render(examples=EXAMPLES, chart_style=Markup(DARK_STYLE))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from app.errors import PlotNotFound
 from app.store.models import StoredModel
 from app.workers.messages import Progress
-from core.notices import listing
+from fitline.notices import listing
 
 
 class _Drawing:
@@ -18,7 +18,7 @@ class DrawPlot(_Drawing):
     kind: str
 
     def __call__(self, progress: Progress) -> str:
-        from app.web.charts import catalogue, svg
+        from fitline.report.charts import catalogue, svg
 
         model, sample = self.stored.model(), self.stored.points()
         kinds = model.plots(sample is not None)
@@ -34,7 +34,7 @@ class WriteReport(_Drawing):
     fragment: bool
 
     def __call__(self, progress: Progress) -> str:
-        from app.web.report import report
+        from fitline.report.documents import report
 
         return report(self.stored.model(), self.stored.points(), self.fragment)
 
@@ -45,6 +45,6 @@ class WriteComparison(_Drawing):
     fragment: bool
 
     def __call__(self, progress: Progress) -> str:
-        from app.web.report import comparison
+        from fitline.report.documents import comparison
 
         return comparison([each.model() for each in self.stored], self.fragment)

@@ -16,7 +16,7 @@ import pyarrow
 from app.errors import planned
 from app.workers.messages import Done, Step, Task, send
 from app.workers.tasks import rehearse
-from core.errors import FitlineError, MemoryLimit
+from fitline.errors import FitlineError, MemoryLimit
 
 REPORT_SECONDS = 0.1
 LARGE_TASK_SECONDS = 0.1

@@ -12,7 +12,7 @@ from pathlib import Path
 import core
 from app.workers.messages import Progress, ignore_progress
 from app.workers.process import Worker
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 
 _CORE = Path(core.__file__).parent
 DELAY_SECONDS = 2  # the first requests and the first worker have the cores until then
@@ -30,7 +30,7 @@ class Compile:
     folder = None
 
     def __call__(self, progress: Progress = ignore_progress) -> None:
-        from core.solvers.kernels import warm
+        from fitline.solvers.kernels import warm
 
         warm()
         with suppress(OSError):  # a read-only installation; numba then has its cache in the user's own folder

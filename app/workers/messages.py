@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Generic, Protocol, TypeVar
 
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 
 T_co = TypeVar("T_co", covariant=True)
 

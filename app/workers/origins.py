@@ -12,17 +12,17 @@ from pydantic import SecretStr
 from app.settings import MB, Settings
 from app.workers.memory import private_bytes
 from app.workers.messages import Progress
-from core.errors import ClusterUnavailable, FitlineError, InvalidOption, SourceUnavailable
-from core.notices import listing
-from core.options import TrainOptions
+from fitline.errors import ClusterUnavailable, FitlineError, InvalidOption, SourceUnavailable
+from fitline.notices import listing
+from fitline.options import TrainOptions
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from core.blocks import Executor
-    from core.sources.paths import Place
-    from core.table import Table
-    from core.tables import File, Limits
+    from fitline.data.table import Table
+    from fitline.executors.blocks import Executor
+    from fitline.read.grid import File, Limits
+    from fitline.read.sources.paths import Place
 
 ROWS_SHARE = 0.5  # of the memory limit; the rest is for the blocks being worked on, and the solver's own matrices
 BLOCK_WORK_BYTES = 32 * MB  # to parse one block. With many cores, the limit decides how many are parsed at once
@@ -43,13 +43,13 @@ class Room:
 
     @property
     def limits(self) -> "Limits":
-        from core.tables import Limits
+        from fitline.read.grid import Limits
 
         return Limits(self.max_bytes, self.max_columns)
 
     def executor(self) -> "Executor":
-        from core.blocks import Threads
-        from core.spill import Spilling
+        from fitline.executors.blocks import Threads
+        from fitline.executors.spill import Spilling
 
         process = psutil.Process()
         most = private_bytes(process) + ROWS_SHARE * self.memory_bytes
@@ -66,13 +66,13 @@ class Upload:
 
     @property
     def file(self) -> "File":
-        from core.tables import File
+        from fitline.read.grid import File
 
         return File(self.path, self.filename, self.sha256)
 
     @contextmanager
     def open(self, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
-        from core.tables import read_table
+        from fitline.read.pipeline import read_table
 
         yield read_table(self.file, options, limits=self.room.limits, executor=self.room.executor(), progress=progress)
 
@@ -112,14 +112,14 @@ class InSource:
     @contextmanager
     def _open_database(self, url: str, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
         with _needing("sql", SourceUnavailable):
-            from core.sources.database import read_database
+            from fitline.read.sources.database import read_database
 
         yield read_database(url, self.item, options, self.room.limits, self.room.executor(), progress)
 
     @contextmanager
     def _open_files(self, location: str, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
-        from core.sources.files import read_files
-        from core.sources.paths import find
+        from fitline.read.sources.files import read_files
+        from fitline.read.sources.paths import find
 
         files = find(place := _place(location), self.item)
         scheduler = self.scheduler if len(files) > 1 else None
@@ -132,12 +132,12 @@ def _is_database(location: str) -> bool:
 
 
 def _place(location: str) -> "Place":
-    from core.sources.folder import Folder
+    from fitline.read.sources.folder import Folder
 
     if not location.startswith("s3://"):
         return Folder(Path(location))
     with _needing("s3", SourceUnavailable):
-        from core.sources.bucket import Bucket
+        from fitline.read.sources.bucket import Bucket
 
     return Bucket(location)
 
@@ -150,7 +150,7 @@ def _cluster(scheduler: str, options: TrainOptions) -> "AbstractContextManager[E
             fixes=[{"solver": "gradient_descent"}],
         )
     with _needing("dask", ClusterUnavailable):
-        from core.cluster import connect
+        from fitline.executors.cluster import connect
 
     return connect(scheduler)
 

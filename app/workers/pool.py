@@ -11,7 +11,7 @@ from app.settings import MB, Settings
 from app.threads import detach
 from app.workers.messages import Progress, Task, ignore_progress
 from app.workers.process import Worker
-from core.errors import MemoryLimit
+from fitline.errors import MemoryLimit
 
 T = TypeVar("T")
 

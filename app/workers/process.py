@@ -19,7 +19,7 @@ from app.errors import WorkerLost
 from app.settings import MB, PREFIX
 from app.workers.memory import private_bytes
 from app.workers.messages import Progress, Step, Task, ignore_progress, send
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 
 T = TypeVar("T")
 

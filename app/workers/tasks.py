@@ -11,11 +11,11 @@ from app.settings import BodyLimit
 from app.store.models import NewModel
 from app.workers.messages import Progress, ignore_progress
 from app.workers.origins import InSource, Room, Upload
-from core.errors import InvalidModel, UnreadableValue
-from core.model import Model
-from core.options import ReadOptions, TrainOptions
-from core.prediction import Asked
-from core.scored import ScoredFile
+from fitline.errors import InvalidModel, UnreadableValue
+from fitline.model.file import Model
+from fitline.model.prediction import PredictOptions
+from fitline.model.scored import ScoredFile
+from fitline.options import ReadOptions, TrainOptions
 
 READING_SHARE = 0.3  # of a training's progress bar
 
@@ -30,7 +30,7 @@ class Train:
         return self.origin.room.folder
 
     def __call__(self, progress: Progress) -> NewModel:
-        from core.train import train
+        from fitline.workflows.train import train
 
         with self.origin.open(self.options, _share(progress, 0, READING_SHARE)) as table:
             trained = train(table, self.options, _share(progress, READING_SHARE, 0.99))
@@ -51,7 +51,7 @@ class Inspect(_OnUpload):
     options: ReadOptions
 
     def __call__(self, progress: Progress) -> str:
-        from core.tables import inspect
+        from fitline.workflows.inspect import inspect
 
         file, room = self.upload.file, self.upload.room
         return inspect(file, self.options, limits=room.limits, executor=room.executor()).model_dump_json()
@@ -63,8 +63,8 @@ class Evaluate(_OnUpload):
     model_file: bytes
 
     def __call__(self, progress: Progress) -> str:
-        from core.evaluate import evaluate
-        from core.tables import read_table
+        from fitline.read.pipeline import read_table
+        from fitline.workflows.evaluate import evaluate
 
         model, file, room = Model.read(self.model_file), self.upload.file, self.upload.room
         table = read_table(
@@ -78,10 +78,10 @@ class Score(_OnUpload):
     options: ReadOptions
     model_file: bytes
     keep: list[str] | None
-    asked: Asked
+    asked: PredictOptions
 
     def __call__(self, progress: Progress) -> ScoredFile:
-        from core.tables import score_file
+        from fitline.workflows.score import score_file
 
         model = Model.read(self.model_file)
         out = self.folder / "scored.csv"

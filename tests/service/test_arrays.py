@@ -7,7 +7,7 @@ import pytest
 
 from app.errors import MalformedBody
 from app.http.arrays import parse_with_arrays
-from core.errors import UnreadableValue
+from fitline.errors import UnreadableValue
 
 NUMBERS = [row / 7 for row in range(1000)]
 

@@ -14,7 +14,7 @@ from pytest import approx
 
 from app.http.connection import MAX_HEAD_BYTES, MAX_HEADERS, MAX_PIPELINED
 from app.http.tensors import InferenceRequest
-from core.bounds import MAX_CELL_CHARACTERS, MAX_UNKNOWN_KEYS
+from fitline.data.bounds import MAX_CELL_CHARACTERS, MAX_UNKNOWN_KEYS
 from tests.service.support import (
     ENDLESS,
     FORM_HEAD,

@@ -11,7 +11,7 @@ from app import errors
 from app.http.forms import ScoreForm, TrainForm
 from app.metrics import GAUGES
 from app.settings import Settings
-from core.errors import FitlineError
+from fitline.errors import FitlineError
 from tests.service.support import ROOT, Server, line, ok
 
 API, DEPLOYMENT = ((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("api.md", "deployment.md"))

@@ -18,11 +18,11 @@ import pytest
 
 from app import ids
 from app.http.arrays import parse_with_arrays
-from core import bounds, cells
-from core.errors import FitlineError
-from core.model import Model
-from core.prediction import answer
-from core.table import Column
+from fitline.data import bounds, cells
+from fitline.data.table import Column
+from fitline.errors import FitlineError
+from fitline.model.answers import answer
+from fitline.model.file import Model
 from tests.service.support import ROOT
 
 SHORT, LONG = 500, 8000

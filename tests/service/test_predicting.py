@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from app.routes.predict import Predictions
+from tests.read.helpers import workbook
 from tests.service.support import line, ok, refusal, shops
-from tests.tables.helpers import workbook
 
 ROWS = [{"x": 4, "town": "Quito"}, {"x": 0.5, "town": "上海"}]
 

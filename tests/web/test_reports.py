@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from app.web.page import EXAMPLES
+from tests.report.tables import cases, example, table
 from tests.service.support import ROOT, Server, ok, refusal, shops
-from tests.web.tables import cases, example, table
 
 CASES = cases()
 

@@ -3,9 +3,9 @@
 from playwright.sync_api import expect
 
 from app.http.forms import TrainForm
+from tests.report.tables import example
 from tests.service.support import Server, line, ok, shops, until
 from tests.web.support import column, open_table, press, shown_model
-from tests.web.tables import example
 
 TWO_WAY_DATES = "sold,y\n" + "".join(
     f"{row % 12 + 1:02}/{row // 12 + 1:02}/2024,{row * row % 17}\n" for row in range(36)

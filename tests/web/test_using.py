@@ -8,9 +8,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from tests.report.tables import MARKUP, SCRIPT, SHELL, cases, example
 from tests.service.support import ok, shops
 from tests.web.support import csv_rows, fits_the_screen, open_table, pick, press, saved, shown_model
-from tests.web.tables import MARKUP, SCRIPT, SHELL, cases, example
 
 CASES = cases()
 

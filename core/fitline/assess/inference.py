@@ -1,0 +1,126 @@
+"""Standard errors and likelihoods, as in R's `summary`. Where they would be invalid there are none."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.assess.metrics import Tally
+from fitline.design.batch import Batch
+from fitline.design.dataset import Dataset
+from fitline.families import Family
+from fitline.families.family import Fitted, PerRow
+from fitline.families.links import IDENTITY
+from fitline.families.loss import Curvatures, Loss
+from fitline.fit.single import Fit
+from fitline.model.predictor import Uncertainty, pack_triangle
+from fitline.model.results import Scores, figure
+from fitline.numerics.linalg import Cholesky
+from fitline.solvers.problem import Problem
+from fitline.solvers.steps import has_hessian
+
+
+@dataclass(frozen=True)
+class Inference:
+    errors: Matrix  # (outputs, terms), in the user's units
+    degrees_of_freedom: int | None  # Student's t if there are any, else the normal
+    uncertainty: Uncertainty | None
+    is_exact: bool  # whether the residuals are nothing but rounding
+
+
+def as_fitted(data: Dataset, fit: Fit, trained: Tally) -> Fitted:
+    """The fit, for its family to ask about."""
+    coefficients = fit.coefficients
+
+    def sum_over_rows(per_row: PerRow) -> float:
+        return data.reduce(partial(_sum_over_rows, per_row, coefficients))
+
+    def sum_over_weights(per_weight: Callable[[Vector], Vector]) -> float:
+        return data.reduce(partial(_sum_over_weights, per_weight))
+
+    return Fitted(
+        loss=fit.problem.loss,
+        rows=trained.rows,
+        weight=trained.weight,
+        parameters=fit.problem.size,
+        total_loss=trained.loss,
+        total_constant=data.moments.constant,
+        sum_over_rows=sum_over_rows,
+        sum_over_weights=sum_over_weights,
+    )
+
+
+def _sum_over_rows(per_row: PerRow, coefficients: Matrix, batch: Batch) -> float:
+    weights = batch.weigh(np.ones(len(batch)))
+    return float(per_row(batch.y, batch.eta(coefficients), weights).sum())
+
+
+def _sum_over_weights(per_weight: Callable[[Vector], Vector], batch: Batch) -> float:
+    if batch.weights is None:
+        return len(batch) * float(per_weight(np.ones(1))[0])
+    return float(per_weight(batch.weights).sum())
+
+
+def fit_scores(family: Family, fit: Fit, fitted: Fitted) -> Scores:
+    """What an unpenalised fit adds to its training scores."""
+    if fit.problem.penalty.l1 or fit.problem.penalty.l2:
+        return {}
+    return cast(Scores, {name: figure(value) for name, value in family.fit_scores(fitted).items()})
+
+
+def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: bool) -> Inference | None:
+    """Covariance is dispersion * I^-1, or I^-1 (sum of squared slopes) I^-1 * n / (n - k) if `robust`.
+
+    The user's intercept is the encoded one less `to_user` @ coefficients.
+    """
+    problem, theta = fit.problem, fit.run.last.theta
+    if problem.penalty.on_all_terms or not has_hessian(problem) or not fit.run.converged:
+        return None
+    freedom = fitted.rows - fitted.parameters
+    dispersion = family.dispersion(fitted)
+    if dispersion is None or (robust and freedom < 1):
+        return None
+
+    own_rule = family.sandwich_curvatures(problem.loss) if robust else None
+    information = problem.information(theta, own_rule)
+    root = Cholesky(information).inverse_factor() / math.sqrt(fitted.weight)  # root @ root.T is I^-1
+    if fit.run.last.method.startswith("textbook"):  # near the optimum in loss may still be far in standard errors
+        distance = problem.at(theta).gradient @ root * fitted.weight
+        if distance @ distance > 0.01 * dispersion:
+            return None
+
+    factor = fit.directions(root)
+    uncertainty = _uncertainty(problem, fitted, dispersion, factor) if family.has_intervals else None
+    factor[:, 0] -= to_user @ factor
+    if robust:
+        middle = root.T @ _slope_products(problem, theta) @ root * (fitted.rows / freedom)
+        variances = np.maximum((factor @ middle * factor).sum(axis=-1), 0)
+    else:
+        variances = dispersion * (factor**2).sum(axis=-1)
+    is_exact = family.link is IDENTITY and dispersion * freedom <= 1e-24 * problem.data.moments.outcome_squares
+    return Inference(np.sqrt(variances), freedom if family.has_dispersion else None, uncertainty, is_exact)
+
+
+def _uncertainty(problem: Problem, fitted: Fitted, dispersion: float, factor: Matrix) -> Uncertainty:
+    return Uncertainty(
+        sigma=math.sqrt(dispersion),
+        degrees_of_freedom=fitted.rows - fitted.parameters,
+        terms=tuple(problem.free_terms.tolist()),
+        factor=pack_triangle(factor[0, problem.free_terms]),
+        mean_weight=fitted.weight / fitted.rows,
+    )
+
+
+def _slope_products(problem: Problem, theta: Vector) -> Matrix:
+    """The middle of the sandwich: the sum, over the rows, of each one's weighted gradient times itself."""
+    means = problem.grams(theta, partial(_squared_slopes, problem.loss), power=2)
+    return problem.assemble(means) * problem.data.moments.weight
+
+
+def _squared_slopes(loss: Loss, y: Vector, eta: Matrix) -> Curvatures:
+    slopes = loss.evaluate(y, eta)[1]
+    return ((a, b, slopes[a] * slopes[b]) for a in range(len(slopes)) for b in range(a, len(slopes)))

@@ -1,0 +1,31 @@
+"""From a fit in logs back to the target's own units."""
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.design.batch import Batch
+from fitline.design.dataset import Dataset
+from fitline.features.target import Target
+
+
+def mean_factor(data: Dataset, target: Target, coefficients: Matrix) -> float:
+    """What turns exp(eta), which is near the median, into the mean: the actual total over the predicted one.
+
+    Duan's smearing estimate would not do: it misses the total where the spread of the logs is uneven. A robust fit is
+    asked to ignore far values, which would decide a total, so it has no factor.
+    """
+    if not target.log or target.family.guess != "mean":
+        return 1.0
+    highest = data.reduce(_highest_target, max)
+
+    def totals(batch: Batch) -> Vector:
+        eta = np.minimum(batch.eta(coefficients)[0], highest)  # or one wild prediction would shrink all the others
+        return np.array([batch.total(np.exp(batch.y)), batch.total(np.exp(eta))])
+
+    actual, predicted = data.reduce(totals)
+    return float(actual / predicted) if predicted > 1e-100 * actual else 1.0
+
+
+def _highest_target(batch: Batch) -> float:
+    counted = True if batch.weights is None else batch.weights > 0
+    return float(batch.y.max(initial=-np.inf, where=counted))

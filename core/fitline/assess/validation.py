@@ -1,0 +1,113 @@
+"""Scores on rows that the scored fit never saw, beside those of a model that uses no feature."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from fitline.arrays import Matrix
+from fitline.assess.baseline import baseline_of, flat_eta
+from fitline.assess.logs import mean_factor
+from fitline.assess.metrics import Scorer, Tally
+from fitline.assess.misses import Miss, wild_misses, worst_misses
+from fitline.design.batch import Batch
+from fitline.design.dataset import Dataset
+from fitline.features.blueprint import Blueprint
+from fitline.features.text import Text
+from fitline.model.results import HeldOut, Scores, figure
+from fitline.prepare.folds import Folds
+
+
+class Validation(NamedTuple):
+    held_out: HeldOut
+    baseline: Scores
+    wild_misses: list[Miss]
+
+
+@dataclass(frozen=True)
+class _FoldFit:
+    """What the other folds gave."""
+
+    fold: int
+    coefficients: Matrix
+    mean_factor: float
+    baseline: Matrix
+
+
+@dataclass(frozen=True)
+class _FoldTally:
+    own: Tally
+    baseline: Tally
+    misses: list[Miss]
+
+    def __add__(self, other: "_FoldTally") -> "_FoldTally":
+        return _FoldTally(self.own + other.own, self.baseline + other.baseline, self.misses + other.misses)
+
+
+def tally_rows(data: Dataset, scorer: Scorer, coefficients: Matrix) -> Tally:
+    return data.blocks.reduce(lambda batch: scorer.tally(batch.y, batch.eta(coefficients), batch.weights))
+
+
+def validate(
+    data: Dataset, blueprint: Blueprint, folds: Folds, scorer: Scorer, fit_without: Callable[[int], Matrix]
+) -> Validation:
+    """The held-out scores and the baseline's, pooled over the folds. `fit_without(fold)` gives coefficients."""
+    fits = []
+    for fold in folds.scored:
+        rest = data.excluding([fold])
+        coefficients = _absent_as_unseen(rest, blueprint, fit_without(fold))
+        factor = mean_factor(rest, scorer.target, coefficients)
+        fits.append(_FoldFit(fold, coefficients, factor, baseline_of(rest, scorer.target)))
+    tallies = data.blocks.reduce(partial(_tally_folds, scorer=scorer, fits=fits), _add_each)
+    pooled = reduce(operator.add, tallies)
+
+    about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
+    spread = _spread([scorer.scores(tally.own) for tally in tallies])
+    held_out = cast(HeldOut, {**about, **scorer.scores(pooled.own), "spread": spread})
+    baseline = scorer.scores(pooled.baseline)
+    if baseline.get("auc") is not None:  # it ranks nothing; only its small changes between folds would seem to
+        baseline["auc"] = 0.5
+    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline))
+
+
+def _spread(folds: list[Scores]) -> dict[str, float | None]:
+    figures = {key: [value for fold in folds if isinstance(value := fold.get(key), float)] for key in folds[0]}
+    return {key: figure(float(np.std(values, ddof=1))) for key, values in figures.items() if len(values) > 1}
+
+
+def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit]) -> list[_FoldTally]:
+    tallies = []
+    for fit in fits:
+        rows = np.flatnonzero(batch.folds == fit.fold)
+        y = batch.y[rows]
+        weights = None if batch.weights is None else batch.weights[rows]
+        eta = batch.eta(fit.coefficients).take(rows, axis=1)  # on all rows: that is quicker than copying some
+        baseline_eta = flat_eta(batch, fit.baseline).take(rows, axis=1)
+        own_scorer = replace(scorer, mean_factor=fit.mean_factor)
+        tallies.append(
+            _FoldTally(
+                own=own_scorer.tally(y, eta, weights),
+                baseline=scorer.tally(y, baseline_eta, weights),
+                misses=worst_misses(own_scorer, y, eta, weights, batch.places(rows)),
+            )
+        )
+    return tallies
+
+
+def _add_each(left: list[_FoldTally], right: list[_FoldTally]) -> list[_FoldTally]:
+    return list(map(operator.add, left, right))
+
+
+def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix) -> Matrix:
+    """A level that only the held-out rows have gets the mean effect, as it would at prediction."""
+    coefficients = coefficients.copy()
+    for encoder, span in zip(blueprint.sparse, blueprint.sparse_slices, strict=True):
+        whole = rest.whole.moments.squares[span]
+        kept = rest.moments.squares[span] / np.where(whole > 0, whole, 1)
+        if not isinstance(encoder, Text) and (absent := kept < 1e-9).any() and not absent.all():
+            shares = np.array(encoder.shares) * kept * ~absent
+            coefficients[:, span][:, absent] = (coefficients[:, span] @ shares / shares.sum())[:, None]
+    return coefficients

@@ -1,0 +1,1 @@
+"""Typed tables and rows, and what one cell means."""

@@ -1,0 +1,58 @@
+"""Finding a column by the name that a user typed."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from fitline.data.cells import PADDING, normalised
+from fitline.data.table import Column
+from fitline.errors import UnknownColumn
+from fitline.notices import listing
+
+
+def fold(name: str) -> str:
+    """The key under which names match loosely: whatever their case, spacing or Unicode form."""
+    return " ".join(normalised(name.strip(PADDING), "NFKC").casefold().split())
+
+
+def _matches(name: str, columns: Sequence[Column]) -> list[Column]:
+    trimmed, key = name.strip(PADDING), fold(name)
+    return (
+        [column for column in columns if column.name == trimmed]
+        or [column for column in columns if fold(column.name) == key]
+        or [column for column in columns if key in map(fold, column.aliases)]
+    )
+
+
+def find(name: str, columns: Sequence[Column]) -> Column | None:
+    """The column with exactly this name, else loosely, else as an alias. None if there is none, or several."""
+    matches = _matches(name, columns)
+    return matches[0] if len(matches) == 1 else None
+
+
+def require(name: str, columns: Sequence[Column], option: str) -> Column:
+    """The column that an option names."""
+    matches = _matches(name, columns)
+    if len(matches) == 1:
+        return matches[0]
+    asked = f"{option} names {listing([name])}"
+    if matches:
+        raise UnknownColumn(f"{asked}, which fits {listing([c.name for c in matches])}. Give one in full.", name)
+    names = {fold(column.name): column.name for column in columns}
+    nearest = difflib.get_close_matches(fold(name)[:200], names, n=1)
+    hint = f"Did you mean '{names[nearest[0]]}'?" if nearest else f"It has {listing([c.name for c in columns], 20)}."
+    raise UnknownColumn(f"{asked}, but the table has no such column. {hint}", name)
+
+
+def expand(values: Sequence[str], columns: Sequence[Column]) -> list[str]:
+    """The items of a list option. Commas separate items, except in a value that is itself a column's name."""
+    items = list(values)
+    # In two steps, since a name in a list with plain commas may hold a Chinese one.
+    for commas in (",", "[，、]"):
+        items = [part for item in items for part in _split(item, commas, columns)]
+    return [trimmed for item in items if (trimmed := item.strip(PADDING))]
+
+
+def _split(value: str, commas: str, columns: Sequence[Column]) -> list[str]:
+    parts = re.split(commas, value)
+    return [value] if len(parts) > 1 and _matches(value, columns) else parts

@@ -1,0 +1,75 @@
+"""The loss of one row, blind to features, penalties and solvers.
+
+`eta` is the linear predictor, shaped (outputs, rows): one output, or one per class when there are three or more.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import ClassVar, TypeAlias
+
+from fitline.arrays import Matrix, Vector
+from fitline.families.links import Link
+
+Curvatures: TypeAlias = Iterator[tuple[int, int, Vector]]  # two outputs, and each row's second derivative in them
+CurvatureRule: TypeAlias = Callable[[Vector, Matrix], Curvatures]  # from y and eta
+
+
+class Loss(ABC):
+    """Minus a row's log-likelihood at a dispersion of 1. Each default is right for any loss, if not the quickest."""
+
+    link: ClassVar[Link]
+    outputs: int = 1
+    can_separate: ClassVar[bool] = False  # whether it can keep falling as eta runs off, as for a count of zero
+    is_of_classes: ClassVar[bool] = False  # whether y names a class, so that a row's loss falls to zero with certainty
+    is_quadratic: ClassVar[bool] = False  # then one pass over the rows serves a whole fit
+    is_canonical: ClassVar[bool] = False  # whether its curvature is free of y, which spares standard errors a pass
+
+    @abstractmethod
+    def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
+        """Each row's loss, less `constant`, and its derivative in `eta`. May overwrite `eta`."""
+
+    @abstractmethod
+    def curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
+        """(a, b, each row's second derivative in outputs a and b) for a <= b, those with a = b first."""
+
+    @staticmethod
+    def row_slope(y: float, eta: Vector) -> None:
+        """Replace one row's `eta` by the derivative there. Stochastic solvers compile this, so it is plain loops."""
+        raise NotImplementedError
+
+    def constant(self, y: Vector) -> Vector | None:
+        """The part of each row's loss that no coefficient changes. With it, the loss is never below zero."""
+        return None
+
+    def saturated(self, y: Vector) -> Vector:
+        """Each row's loss, less `constant`, were its number predicted exactly. Deviance is twice the excess."""
+        return self.evaluate(y, self.link.eta(y[None].copy()))[0]
+
+    def mean(self, eta: Matrix) -> Matrix:
+        return self.link.mean(eta)
+
+    def outcomes(self, y: Vector) -> Matrix:
+        """What the fit matches on average, shaped (outcomes, rows): `y`, or an indicator per class."""
+        return y[None]
+
+    def eta_for(self, mean_outcomes: Vector) -> Vector:
+        """The `eta` that predicts these."""
+        return self.link.eta(mean_outcomes)
+
+    def own_curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
+        """Each output's curvature in itself."""
+        return islice(self.curvatures(y, eta), self.outputs)
+
+    def expected_curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
+        """Fisher's information, from which R takes standard errors: the curvature where y is its own mean."""
+        return self.curvatures(self.mean(eta)[0], eta)
+
+
+class ScaledLoss(Loss):
+    """A loss that depends on the spread of the residuals, which is fitted along with the coefficients."""
+
+    scale: float
+
+    @abstractmethod
+    def with_scale(self, scale: float) -> "ScaledLoss": ...

@@ -1,0 +1,82 @@
+"""The column to predict, as the numbers that a loss takes."""
+
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from fitline.arrays import Vector
+from fitline.data.cells import read_label
+from fitline.data.rows import Rows
+from fitline.data.table import Column
+from fitline.families import FAMILIES, Family, FamilyName
+from fitline.families.family import HeadlineScore
+from fitline.families.loss import Loss
+from fitline.features.levels import Lookup
+from fitline.stored import Stored, Tuple
+
+Label: TypeAlias = bool | int | float | str
+
+
+class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True):
+    column: Column
+    family_name: FamilyName = Field(alias="family")
+    log: bool = False
+    classes: Tuple[Label] = ()
+    positive: int | None = Field(default=None, ge=0, le=1)  # its place among two classes
+    threshold: float | None = Field(default=None, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _suits_its_family(self) -> Self:
+        two = len(self.classes) == 2
+        if (self.classes and not self.family.takes_classes) or len(self.classes) == 1:
+            raise ValueError("classes do not suit the family")
+        if two != (self.positive is not None) or two != (self.threshold is not None):
+            raise ValueError("a positive class and a threshold go with two classes")
+        if any(isinstance(label, int) and abs(label) > 2**53 for label in self.classes):
+            raise ValueError("a class is too large a number")
+        if self.log and not self.family.takes_log_target:
+            raise ValueError("the family has no log target")
+        return self
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
+
+    @property
+    def name(self) -> str:
+        return f"log({self.column.name})" if self.log else self.column.name
+
+    @property
+    def is_share(self) -> bool:
+        """Whether each row holds a share of trials, from 0 to 1, and not one class."""
+        return self.family.takes_classes and not self.classes
+
+    @property
+    def headline_score(self) -> HeadlineScore:
+        """The score by which to compare it with a guess."""
+        return "log_loss" if self.classes else self.family.headline_score
+
+    @cached_property
+    def loss(self) -> Loss:
+        return self.family.loss(len(self.classes))
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup(map(read_label, self.classes), unknown=-1)
+
+    def encode(self, rows: Rows) -> Vector:
+        """The value, its log, or the class's number (of two, 1 is the positive one); not finite if there is none."""
+        name = self.column.name
+        if not self.classes:
+            with np.errstate(all="ignore"):
+                return np.log(rows.number(name)) if self.log else rows.number(name).copy()
+        if name in rows.labels:
+            y = rows.labels[name].recode(self.lookup, -1).astype(float)
+            y[y < 0] = np.nan
+        else:
+            values, classes = rows.number(name), np.array(self.classes, float)
+            places = (values > classes[0]).astype(np.intp) if len(classes) == 2 else classes[:-1].searchsorted(values)
+            y = np.where(classes[places] == values, places, np.nan)
+        return 1 - y if self.positive == 0 else y

@@ -1,0 +1,1 @@
+"""From a design to coefficients: the penalty, its tuning, and one fit."""

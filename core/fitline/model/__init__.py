@@ -1,0 +1,1 @@
+"""A trained model: its file, what users read of it, and its answers for rows."""

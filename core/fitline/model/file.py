@@ -1,0 +1,170 @@
+"""The model file: what users read, and the predictor behind it. Strict JSON, with no code and no training rows."""
+
+from functools import cached_property
+from heapq import nlargest
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import ValidationError, model_validator
+
+from fitline.data.cells import write_date
+from fitline.data.table import Column
+from fitline.errors import InvalidModel, InvalidOption
+from fitline.features.levels import Levels
+from fitline.model.distributions import Distributions
+from fitline.model.estimates import Estimates
+from fitline.model.explanation import explain
+from fitline.model.json_rows import Reader
+from fitline.model.migration import in_current_format
+from fitline.model.predictor import Predictor
+from fitline.model.results import MOST_LEVELS_SHOWN, Coefficient, ColumnView, Findings, ModelView, Plot
+
+
+class Model(Findings, frozen=True):
+    """A trained model, whole."""
+
+    format_version: Literal[2] = 2
+    predictor: Predictor
+    all_estimates: Estimates | None  # only where `coefficients` is too long to list them all
+    distributions: Distributions | None  # of the training rows; None if it was trained before they were kept
+
+    @model_validator(mode="after")
+    def _describes_its_predictor(self) -> Self:
+        target = self.predictor.target
+        positive = None if target.positive is None else target.classes[target.positive]
+        shown = (self.family, self.target, tuple(self.classes or ()), self.positive, self.threshold)
+        if shown != (target.family_name, target.name, target.classes, positive, target.threshold):
+            raise ValueError("family, target, classes, positive or threshold differs from the predictor's")
+        if self.mean_factor != (self.predictor.mean_factor if target.log else None):
+            raise ValueError("mean_factor differs from the predictor's")
+        return self
+
+    @classmethod
+    def read(cls, content: bytes) -> Self:
+        """A model from its file, of any released format, checked so thoroughly that no prediction can crash on it."""
+        try:
+            model = cls.model_validate_json(in_current_format(content), strict=True)
+            _check_predicts(model)
+        except ValidationError as error:
+            raise InvalidModel(_complaint(error)) from None
+        except (ValueError, TypeError, LookupError, ArithmeticError, InvalidOption) as error:
+            raise InvalidModel("This is not a valid model file: its parts do not fit together.") from error
+        return model
+
+    def dump(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self)
+
+    def view(self, sampled: bool = False) -> bytes:
+        """The JSON that users read. `sampled` says whether a sample of the training rows is kept for charts."""
+        seen = _seen_in_training(self.predictor)
+        shown: dict[str, Any] = vars(self) | {
+            "columns": [ColumnView(**vars(column), **seen.get(column.name, {})) for column in self.columns],
+            "coefficient_count": self.coefficient_count,
+            "link": self.predictor.target.family.link.name,
+            "has_intervals": self.predictor.uncertainty is not None,
+            "plots": self.plots(sampled),
+        }
+        return ModelView.__pydantic_serializer__.to_json(ModelView.model_construct(**shown))
+
+    @property
+    def coefficient_count(self) -> int:
+        return self.all_estimates.count if self.all_estimates else len(self.coefficients)
+
+    def coefficient_page(self, offset: int, limit: int) -> list[Coefficient]:
+        """Up to `limit` rows of the whole table of coefficients, from the row `offset` on."""
+        if self.all_estimates:
+            return self.all_estimates.rows(range(offset, min(offset + limit, self.all_estimates.count)))
+        return self.coefficients[offset : offset + limit]
+
+    def plots(self, sampled: bool) -> list[Plot]:
+        """The charts that apply, in the order of a report."""
+        types = [column.type for column in self.features]
+        classes = len(self.classes or ())
+        counts = (self.metrics.validation or self.metrics.train).get("confusion", [])  # an import's may be anything
+        applies: dict[Plot, bool] = {
+            "fit": sampled and len(types) == 1 and "text" not in types,
+            "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
+            "importance": 1 < len(self.effects) < self.coefficient_count - 1,  # else the terms are the columns
+            "coefficients": True,
+            "predicted": sampled and classes == 0,
+            "residuals": sampled and classes == 0,
+            "confusion": classes > 0 and [len(row) for row in counts] == [classes] * classes,
+            "roc": sampled and classes == 2,
+            "calibration": sampled and classes == 2,
+            "loss": len(self.fit.history) > 1,
+        }
+        return [kind for kind in applies if applies[kind]]
+
+    def stamped(self, id: str, created_at: str) -> Self:
+        return self.model_copy(update={"id": id, "created_at": created_at})
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns that a prediction needs."""
+        return self.predictor.blueprint.inputs
+
+    @property
+    def features(self) -> list[Column]:
+        """The inputs but for an exposure."""
+        return [column for column in self.inputs if column.name != self.predictor.blueprint.exposure]
+
+    @property
+    def weights(self) -> Column | None:
+        """The column of weights that a new row may bring for its interval."""
+        return self.predictor.weights
+
+    @property
+    def labelled_inputs(self) -> tuple[Column, ...]:
+        """The columns that an evaluation needs."""
+        return (*self.inputs, self.predictor.target.column)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.predictor.blueprint, [column.name for column in self.columns])
+
+
+def _check_predicts(model: Model) -> None:
+    """Take one row through every part of a model that came from outside, and let any fault surface now."""
+    predictor, blueprint = model.predictor, model.predictor.blueprint
+    if not blueprint.inputs:
+        raise ValueError("there are no inputs")
+    rows, _ = model.reader.read([dict.fromkeys(model.reader.names)])
+    with np.errstate(all="ignore"):
+        encoded = blueprint.encode(rows, [])
+        predictor.linear(encoded)
+        explain(predictor, rows, encoded, np.zeros(1, np.intp))
+    if (
+        predictor.uncertainty
+        and predictor.uncertainty.unpack_factor().size
+        and not predictor.target.family.has_intervals
+    ):
+        raise ValueError("its family has no intervals")
+
+
+def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
+    """For each input, the fields that a `ColumnView` adds."""
+    blueprint = predictor.blueprint
+    seen: dict[str, dict[str, Any]] = {c.name: {"unit": c.unit, "date_format": c.date_format} for c in blueprint.inputs}
+    for span in blueprint.spans:
+        show = write_date if span.date else float
+        seen[span.column] |= {"low": show(span.low), "high": show(span.high), "median": show(span.median)}
+    for encoder in (*blueprint.dense, *blueprint.sparse):
+        if isinstance(encoder, Levels):
+            shares = dict(zip(encoder.labels, encoder.shares, strict=True))
+            shares.pop(None, None)
+            common = dict.fromkeys(nlargest(MOST_LEVELS_SHOWN, shares, key=shares.__getitem__))
+            levels = [label for label in shares if label in common]
+            seen[encoder.column] |= {
+                "levels": levels,
+                "level_count": len(shares),
+                "commonest": next(iter(common), None),
+            }
+    return seen
+
+
+def _complaint(error: ValidationError) -> str:
+    if error.error_count() > 1000:  # listing them would cost more than the reading did
+        return "This is not a valid model file. Export the model again."
+    fault = error.errors(include_input=False)[0]
+    place = ".".join(map(str, fault["loc"]))[:200] or "the file"
+    return f"This is not a valid model file ({place}: {fault['msg'][:200]}). Export the model again."

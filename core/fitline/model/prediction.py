@@ -1,0 +1,168 @@
+"""Answers for rows: values or classes, intervals, explanations and notices."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.data.rows import Rows
+from fitline.data.table import Column
+from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
+from fitline.families.links import IDENTITY, sigmoid, softmax
+from fitline.features.blueprint import Encoded
+from fitline.features.formulas import Computed
+from fitline.features.parts import Flag
+from fitline.features.target import Target
+from fitline.model.explanation import explain
+from fitline.model.predictor import Predictor
+
+_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # by the positive class's place: log-odds to those of each class
+_CELLS_AT_ONCE = 2**22
+
+
+class PredictOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What is wanted beside the predictions."""
+
+    interval: float | None = Field(
+        default=None, gt=0, lt=1, description="The level of a prediction interval, such as 0.95. Unpenalised `linear`."
+    )
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="Two classes: replaces the model's threshold."
+    )
+    explain: bool = Field(default=False, description="Add what each column contributes to each row's answer.")
+    strict: bool = Field(default=False, description="Refuse rather than answer with a notice about the rows.")
+
+
+PLAIN = PredictOptions()
+
+
+@dataclass(slots=True)
+class Prediction:
+    """`values` for a number; for classes, `choices` (places among the classes) and `probabilities`."""
+
+    flags: list[Flag]
+    values: Vector | None = None
+    choices: Indices | None = None
+    probabilities: Matrix | None = None
+    intervals: Matrix | None = None
+    explanations: list[dict[str, Any]] | None = None
+
+
+@np.errstate(all="ignore")  # whatever is not finite is refused below
+def predict(predictor: Predictor, rows: Rows, asked: PredictOptions = PLAIN) -> Prediction:
+    found, target = Prediction([]), predictor.target
+    if asked is not PLAIN:
+        _check_options(predictor, asked)
+    encoded, eta = linear_predictor(predictor, rows, found.flags)
+    if target.classes:
+        found.probabilities, found.choices = _probabilities(target, eta), classify(target, eta, asked.threshold)
+    elif target.log:
+        found.values = _finite(predictor.mean_factor * np.exp(eta[:, 0]), rows)
+    elif target.loss.link is IDENTITY:
+        found.values = eta[:, 0]
+    else:
+        found.values = _finite(target.loss.mean(eta[:, 0]), rows)
+    if asked.interval is not None:
+        found.intervals = _finite(_intervals(predictor, rows, eta, asked.interval), rows)
+    if asked.explain:
+        found.explanations = explain(predictor, rows, encoded, found.choices)
+    if asked.strict and found.flags:
+        flag = found.flags[0]
+        row = rows.place(int(flag.rows.argmax()))
+        raise StrictRefusal(f"Row {row}, {flag.code}: {flag.message} Leave strict off to be answered.", flag.column)
+    return found
+
+
+def linear_predictor(predictor: Predictor, rows: Rows, flags: list[Flag]) -> tuple[Encoded, Matrix]:
+    """The encoded rows, and their linear predictor shaped (rows, outputs)."""
+    blueprint = predictor.blueprint
+    encoded = blueprint.encode(rows, flags)
+    eta = predictor.linear(encoded)
+    if blueprint.exposure is not None:
+        eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
+        flags[:] = [flag for flag in flags if flag.column != blueprint.exposure]  # a rate holds for any exposure
+    if np.count_nonzero(np.isfinite(eta)) < eta.size:
+        _check_formulas(predictor, rows)
+        _finite(eta, rows)
+    if len(flags) > 1:  # a column that two encoders read is flagged by both
+        flags[:] = {(flag.code, flag.column): flag for flag in flags}.values()
+    return encoded, eta
+
+
+def classify(target: Target, eta: Matrix, threshold: float | None = None) -> Indices:
+    """The place of the class to predict."""
+    if target.positive is None or target.threshold is None:
+        return np.asarray(eta.argmax(axis=1))
+    is_positive = sigmoid(eta[:, 0]) > (target.threshold if threshold is None else threshold)
+    return (is_positive if target.positive else ~is_positive).astype(np.intp)
+
+
+def _probabilities(target: Target, eta: Matrix) -> Matrix:
+    if target.positive is None:
+        return np.ascontiguousarray(softmax(eta.T).T)
+    return sigmoid(eta * _SIGNS[target.positive])
+
+
+def _check_options(predictor: Predictor, asked: PredictOptions) -> None:
+    if asked.threshold is not None and predictor.target.positive is None:
+        raise InvalidOption("threshold applies to a model of two classes. Leave it unset.")
+    if asked.interval is not None and predictor.uncertainty is None:
+        raise InvalidOption(
+            "interval needs a converged linear model with no penalty and more rows than terms. Leave it unset."
+        )
+
+
+def _intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float) -> Matrix:
+    """eta ± t * sigma * sqrt(1 / w + x' (X'WX)^-1 x), for a new row of weight w."""
+    from scipy.special import stdtrit  # few callers ask for intervals, and the server starts sooner without scipy
+
+    assert predictor.uncertainty
+    leverage = np.empty(len(rows))
+    step = max(1, _CELLS_AT_ONCE // len(predictor.uncertainty.terms))
+    for start in range(0, len(rows), step):
+        part = rows if len(rows) <= step else rows.take(np.arange(start, min(start + step, len(rows))))
+        whitened = predictor.leverage(predictor.blueprint.encode(part))
+        leverage[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
+    t = -stdtrit(predictor.uncertainty.degrees_of_freedom, (1 - level) / 2)
+    weights = _new_weights(rows, predictor.weights, predictor.uncertainty.mean_weight)
+    margins = t * predictor.uncertainty.sigma * np.sqrt(1 / weights + leverage)
+    bounds: Matrix = eta + np.outer(margins, [-1, 1])
+    return np.exp(bounds) if predictor.target.log else bounds
+
+
+def _new_weights(rows: Rows, column: Column | None, mean_weight: float) -> Vector | float:
+    """Each row's own weight. An empty one, or the 0 that leaves a row out of training, counts as the mean."""
+    if column is None or column.name not in rows.positions:
+        return mean_weight
+    weights = rows.number(column.name)
+    if (negative := weights < 0).any():
+        row = rows.place(int(negative.argmax()))
+        raise UnreadableValue(f"Row {row} has a negative weight in '{column.name}'. Send one above 0.", column.name)
+    return np.where(weights > 0, weights, mean_weight)
+
+
+def _exposure(rows: Rows, column: str) -> Vector:
+    values = rows.number(column)
+    if not (valid := values > 0).all():
+        row = rows.place(int(valid.argmin()))
+        raise UnreadableValue(f"Row {row} needs a number above 0 for the exposure '{column}'.", column)
+    return values
+
+
+def _check_formulas(predictor: Predictor, rows: Rows) -> None:
+    filled = predictor.blueprint.numbers.fill(rows, None)
+    for formula in (encoder.formula for encoder in predictor.blueprint.dense if isinstance(encoder, Computed)):
+        if not (finite := np.isfinite(formula.of(filled))).all():
+            row, column = int(finite.argmin()), formula.columns[0]
+            value = filled.number(column)[row]
+            detail = f"Row {rows.place(row)} has {value:.10g} for '{column}', where {formula.name} has no finite value."
+            raise UnreadableValue(detail, column)
+
+
+def _finite(values: Matrix, rows: Rows) -> Matrix:
+    if not (finite := np.isfinite(values)).all():
+        row = rows.place(int(finite.reshape(len(values), -1).all(axis=1).argmin()))
+        raise Overflow(f"The answer for row {row} is too large to be a number. Check its values and their units.")
+    return values

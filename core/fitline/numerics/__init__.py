@@ -1,0 +1,1 @@
+"""Linear algebra, extra precision and compilation, with no knowledge of tables."""

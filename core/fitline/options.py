@@ -1,0 +1,113 @@
+"""What a user may ask of reading and training. Impossible pairings are refused here, before any file is read."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, Field, model_validator
+
+from fitline.errors import InvalidOption
+from fitline.families import FAMILIES, Family, FamilyName
+from fitline.stored import Dict, List
+
+SolverName: TypeAlias = Literal["auto", "least_squares", "logistic", "gradient_descent", "sgd", "minibatch"]
+Strength: TypeAlias = Annotated[float, Field(ge=0, le=1e100)] | Literal["auto"]
+
+DESCENT = ("gradient_descent", "sgd", "minibatch")
+
+
+class ReadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """How to read a file. Everything is detected unless given."""
+
+    encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8`, `gbk` or `cp1252`.")
+    delimiter: str | None = Field(default=None, description="The character between cells; `tab` for a tab.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by number from 1.")
+    header_row: int | None = Field(default=None, ge=1, description="The line that holds the column names, from 1.")
+    missing_values: List[str] | None = Field(
+        default=None,
+        description="Codes that mean a gap, such as `-999`, or `age=998,999` for one column; or `none`, to stop their "
+        "detection, and `price=none` in one column.",
+    )
+    types: Dict[str | List[str | int | float]] = Field(
+        default={},
+        description="JSON from column to `number`, `category`, `date`, `text`, a date format or ordered levels: "
+        '`{"zip": "category", "size": ["S", "M", "L"], "sold": "%d/%m/%Y"}`.',
+    )
+
+
+class TrainOptions(ReadOptions, frozen=True):
+    """What to fit. Every option has a default that gives a sound model."""
+
+    target: str | None = Field(
+        default=None, description="The column to predict, or `log(column)`. Default: the last that is half filled."
+    )
+    solver: SolverName = Field(default="auto", description="`auto` takes the best exact method for the problem.")
+    family: FamilyName | Literal["auto"] = Field(
+        default="auto", description="`auto` is `logistic` for labels, booleans, {0, 1} or {-1, 1}, else `linear`."
+    )
+    features: List[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
+    exclude: List[str] = Field(default=[], description="Columns to leave out.")
+    degree: int = Field(default=1, ge=1, le=20, description="Fit powers of every number feature up to this one.")
+    terms: List[str] = Field(default=[], description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `a*b`.")
+    intercept: bool = Field(default=True, description="With `false`, the fit passes through the origin.")
+    missing: Literal["fill", "drop"] = Field(
+        default="fill", description="Fill gaps in features and flag them, or leave those rows out."
+    )
+    weights: str | None = Field(default=None, description="A column of row weights, as in R's `lm` and `glm`.")
+    exposure: str | None = Field(
+        default=None, description="For a family with a log link: the column of time or size at risk."
+    )
+    positive: str | None = Field(default=None, description="Two classes: the one whose probability is modelled.")
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="Two classes: predict the positive one above this. Default: 0.5."
+    )
+    l1: Strength | None = Field(default=None, description="The lasso penalty: a number from 0, or `auto`.")
+    l2: Strength | None = Field(default=None, description="The ridge penalty: a number from 0, or `auto`.")
+    standard_errors: Literal["classic", "robust"] = Field(
+        default="classic", description="`robust` is the sandwich estimate, which allows for unequal variance."
+    )
+    validation: Literal["auto", "random", "none"] = Field(
+        default="auto", description="`auto` holds out the latest rows when a date is a feature, else random ones."
+    )
+    validate_by: str | None = Field(
+        default=None, description="A date column (its latest fifth is held out) or a column of groups to keep whole."
+    )
+    learning_rate: float | None = Field(
+        default=None, gt=0, description="Run the textbook descent at this rate. Default: steps are chosen for you."
+    )
+    max_iter: int | None = Field(default=None, ge=1, le=10**9, description="The most passes over the rows.")
+    tol: float | None = Field(
+        default=None, ge=0, description="The relative loss at which to stop; 0 runs exactly `max_iter` passes."
+    )
+    batch_size: int | None = Field(default=None, ge=1, le=10**9, description="Rows per `minibatch` step. Default: 32.")
+    standardize: bool = Field(default=True, description="With `false`, textbook descent works in raw units.")
+    shuffle: bool = Field(default=True, description="With `false`, stochastic solvers keep the file's order.")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Decides shuffles and folds.")
+
+    @property
+    def known_family(self) -> Family | None:
+        """The family, where the options settle it without a look at the target."""
+        if self.family != "auto":
+            return FAMILIES[self.family]
+        return next((family for family in FAMILIES.values() if family.exact_solver == self.solver), None)
+
+    @model_validator(mode="after")
+    def _refuse_impossible_pairings(self) -> Self:
+        solver, family = self.solver, self.known_family
+        if family:
+            own_solvers = ("auto", family.exact_solver, *(DESCENT if family.takes_descent else ()))
+            if solver not in own_solvers:
+                raise InvalidOption(
+                    f"solver={solver} cannot fit family={family.name}. Leave solver unset, or choose another family."
+                )
+        if self.l1 and solver != "auto":
+            raise InvalidOption(f"solver={solver} cannot fit an l1 penalty. Leave solver unset.")
+        if family and not family.takes_penalty and (self.l1 or self.l2):
+            raise InvalidOption(f"family={family.name} takes no penalty. Leave l1 and l2 unset.")
+        if self.exposure and not (family and family.takes_exposure):
+            takers = " or ".join(f"family={name}" for name, each in FAMILIES.items() if each.takes_exposure)
+            raise InvalidOption(f"exposure belongs to {takers}. Set that family, or leave exposure unset.")
+        if self.learning_rate and solver not in DESCENT:
+            raise InvalidOption("learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.")
+        if self.validate_by and self.validation != "auto":
+            raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
+        return self

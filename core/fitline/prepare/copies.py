@@ -1,0 +1,108 @@
+"""Rows that belong in one fold: the copies that a doubled export or oversampling leaves, and cells of counts.
+
+A held-out row whose copy was fitted is not unseen. Rows that coincide by chance, as they do when all features are
+categories, are separate evidence, and are left apart.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fitline.arrays import Hashes
+from fitline.data.rows import Rows
+from fitline.data.table import Column
+from fitline.data.usable import Usable
+
+_LEAST_SHARE = 0.02  # fewer copies cannot move a score
+_DOUBLED_SHARE = 0.45
+_COUNTED_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Copies:
+    share: float  # of the rows, those that repeat an earlier one
+    per_row: float  # how many rows the average row is equal to, itself included
+
+
+def hash_rows(rows: Rows, columns: Sequence[Column], seed: int = 0) -> Hashes:
+    """One number a row, the same for rows that agree in these columns."""
+    hashes = np.full(len(rows), seed, np.uint64)
+    for column in columns:
+        hashes = _mix(hashes ^ _keys(rows, column))
+    return _mix(_mix(hashes))
+
+
+def find_copies(used: Usable, sample: Rows, features: Sequence[Column], target: Column) -> Copies | None:
+    """None if the rows that repeat another are few, or no more than chance gives. Each rate is a share of pairs."""
+    columns = [*features, target]
+    hashes = hash_rows(sample, columns)
+    equal = _match_rate(hashes)
+    if not equal:
+        return None
+    equal_features = _match_rate(hash_rows(sample, features))
+    equal_targets = _match_rate(_keys(sample, target))
+    by_chance = equal_targets * math.prod(_chance_of_a_match(sample, column) for column in features)
+    # Look-alikes, such as passengers of one age and fare, often differ in their outcome. Copies never do.
+    outcomes_agree = 1 - equal / equal_features <= 0.35 * (1 - equal_targets)
+    outcomes_coincide = equal >= 20 * equal_features * equal_targets
+    if equal < (3 if outcomes_agree else 20) * by_chance:
+        return None
+    if outcomes_agree and is_named_by_a_level(sample, features, hashes):  # a price list, looked up for each sale
+        return None
+    share = 1 - _count_distinct(used, columns) / used.rows
+    if share < (_LEAST_SHARE if outcomes_agree or outcomes_coincide else _DOUBLED_SHARE):
+        return None
+    return Copies(share, per_row=1 + equal * (used.rows - 1))
+
+
+def is_table_of_counts(sample: Rows, features: Sequence[Column], target: Column) -> bool:
+    """Whether weighted rows are cells: each class of each pattern of features once, as in R's `UCBAdmissions`.
+
+    Holding out one cell would leave only the opposite outcome of its pattern to learn from.
+    """
+    cells = len(np.unique(hash_rows(sample, [*features, target])))
+    patterns = len(np.unique(hash_rows(sample, features)))
+    return cells == len(sample) and cells >= 1.5 * patterns
+
+
+def is_named_by_a_level(sample: Rows, features: Sequence[Column], hashes: Hashes) -> bool:
+    """Whether a category has about a level for each hash, so that to hold a hash out is to hide its level."""
+    levels = [len(np.unique(_keys(sample, column))) for column in features if column.type == "category"]
+    return 1.5 * max(levels, default=0) > len(np.unique(hashes))
+
+
+def _count_distinct(used: Usable, columns: Sequence[Column]) -> float:
+    """Exactly, or for a large table from the share of all hashes that lie below a bound."""
+    share = min(_COUNTED_ROWS / used.rows, 1)
+    bound = np.uint64(min(int(share * 2**64), 2**64 - 1))
+    return len(used.blocks.reduce(partial(_hashes_up_to, bound, columns), np.union1d)) / share
+
+
+def _hashes_up_to(bound: np.uint64, columns: Sequence[Column], rows: Rows) -> Hashes:
+    hashes = hash_rows(rows, columns)
+    return np.unique(hashes[hashes <= bound])
+
+
+def _chance_of_a_match(sample: Rows, column: Column) -> float:
+    return 0.0 if column.type == "text" else _match_rate(_keys(sample, column))
+
+
+def _keys(rows: Rows, column: Column) -> Hashes:
+    if cells := rows.labels.get(column.name):
+        return np.append(cells.checksums(), np.uint64(0))[cells.codes]
+    numbers = np.fmin(rows.number(column.name), np.inf) + 0.0  # one pattern of bits for all gaps, and for both zeros
+    return numbers.view(np.uint64)
+
+
+def _mix(keys: Hashes) -> Hashes:
+    """One to one, and each bit bears on the others."""
+    return (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def _match_rate(keys: Hashes) -> float:
+    """The chance that two different rows have the same key."""
+    counts = np.unique(keys, return_counts=True)[1]
+    return float(counts @ (counts - 1)) / (len(keys) * (len(keys) - 1))

@@ -1,0 +1,1 @@
+"""Settling what each column is, and typing its cells."""

@@ -1,0 +1,220 @@
+"""A chunk's column as its distinct cells, grouped by shape: `$1,234.50` and `$7,000.25` are both `$9,999.99`.
+
+Cells of one shape have their digits in the same places. So the rules for one cell run once a shape, in Python, and
+numpy applies the outcome to all its cells. That keeps files and JSON to one set of rules at compiled speed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fitline.arrays import Codes, Indices, Mask, Vector
+from fitline.data.cells import MISSING_MARKS, PLAIN_NUMBER, TRUTHS, date_formats, read_label, without_flag
+from fitline.data.dates import CLOCKS, FIRST_YEAR, SERIAL, SERIAL_OF_1970, days_of, match_date
+from fitline.data.durations import hours_of, match_duration
+from fitline.data.numerals import LONGEST, Mark, Numeral, parse_numeral
+from fitline.data.rows import Labels
+from fitline.data.table import Column
+from fitline.read.strings import Bytes, as_mask, as_text, as_vector, matching, pack, trimmed, unpack, zone_of
+
+
+@cache
+def _marks() -> pa.Array:
+    wide = {code: code + 0xFEE0 for code in range(ord("!"), ord("~"))}
+    return pa.array([*MISSING_MARKS, *(mark.translate(wide) for mark in MISSING_MARKS)])
+
+
+def gap_marks(cells: pa.Array) -> pa.Array:
+    """Which trimmed cells say that there is no number."""
+    return pc.is_in(pc.utf8_lower(cells), _marks())
+
+
+def _outlines(offsets: Codes, data: Bytes, digits: Mask) -> pa.Array:
+    """Each digit as 9. A leading zero stays, because 007 is a code and 0,123 cannot be a thousand and more."""
+    outlines = np.where(digits, data & 0xF0 | 9, data)
+    runs = np.flatnonzero(digits[1:] > digits[:-1]) + 1
+    next_run = np.append(runs, 0)[np.searchsorted(runs, offsets[:-1])]
+    first = np.where(digits[offsets[:-1]], offsets[:-1], next_run)
+    zeros = first[data[first] & 0x0F == 0]
+    outlines[zeros] = data[zeros]
+    return pack(offsets, outlines)
+
+
+def _written(cells: pa.Array) -> pa.Array:
+    """A typed 1.234 gains a zero, so that it cannot be taken for a thousand and more."""
+    if pa.types.is_floating(cells.type):
+        return pc.replace_substring_regex(as_text(cells), r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\10")
+    return as_text(cells)
+
+
+def _shapeless_number(text: str, truths: bool) -> float:
+    """A boolean, or a plain number with more digits than a numeral has."""
+    if PLAIN_NUMBER.fullmatch(text) and np.isfinite(value := float(text)):
+        return value
+    return TRUTHS.get(text.lower(), np.nan) if truths else np.nan
+
+
+class Shape:
+    """Distinct cells that differ only in their digits."""
+
+    def __init__(self, values: pa.Array, members: Indices, cells: int) -> None:
+        self._values, self.members, self.cells = values, members, cells
+
+    @cached_property
+    def sample(self) -> str:
+        return str(self._values[self.members[0]].as_py())
+
+    @cached_property
+    def numeral(self) -> Numeral | None:
+        return parse_numeral(self.sample)
+
+    @cached_property
+    def _digits(self) -> Bytes:
+        """Characters x cells. A digit's value is the low half of its last byte, in ASCII and in full width alike."""
+        last_bytes = np.cumsum([len(character.encode()) for character in self.sample]) - 1
+        digits: Bytes = unpack(self._values.take(self.members))[1].reshape(len(self.members), -1).T[last_bytes] & 0x0F
+        return digits
+
+    def _integers(self, start: int, end: int) -> Indices:
+        integers: Indices = 10 ** np.arange(end - start)[::-1] @ self._digits[start:end]
+        return integers
+
+    def numbers(self, numeral: Numeral, mark: Mark, unit: str | None) -> Vector | float:
+        spelt = numeral.spell(mark, unit)
+        if spelt is None:
+            return np.nan
+        plain = np.empty((len(self.members), len(spelt)), np.uint8)
+        for place, (character, position) in enumerate(spelt):
+            plain[:, place] = ord(character) if position is None else self._digits[position] + ord("0")
+        offsets = np.arange(0, plain.size + 1, len(spelt), dtype=np.int32)
+        numbers = as_vector(pack(offsets, plain.ravel()).cast(pa.float64()))
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+    def days(self, date_format: str, zone: str | None = None, first_year: int = FIRST_YEAR) -> Vector | None:
+        """NaN for a cell that the calendar lacks; None if the shape is not of this format."""
+        if date_format == SERIAL:
+            if not self.numeral or self.numeral.unit:
+                return None
+            serials = np.asarray(self.numbers(self.numeral, ".", None))
+            return np.where((serials > 0) & (serials < 1e6), serials - SERIAL_OF_1970, np.nan)
+        if not (found := match_date(self.sample, date_format)):
+            return None
+        days, valid = days_of(found, self._integers, zone, first_year)
+        return np.where(valid, days, np.full(len(self.members), np.nan))
+
+    def hours(self, clock: str, zone: str | None = None) -> Vector | None:
+        """Times of day and durations; None if the shape is neither."""
+        if (days := self.days(clock, zone)) is not None:
+            return days * 24
+        found = match_duration(self.sample, clock)
+        return np.asarray(hours_of(found, self._integers)) if found else None
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """Row i holds `values[codes[i]]`, trimmed; code -1 is an empty cell."""
+
+    codes: Codes
+    values: pa.Array
+    missing_values: tuple[str, ...] = ()
+    zone: str | None = None  # of a Parquet or SQL column of times
+
+    @classmethod
+    def of(cls, cells: pa.Array, missing_values: tuple[str, ...] = ()) -> Self:
+        written = _written(cells).dictionary_encode()
+        values = trimmed(written.dictionary)
+        codes = (written.indices.fill_null(-1) if written.null_count else written.indices).to_numpy()
+        lengths = np.diff(unpack(values)[0])
+        if not lengths.all() or lengths.sum() < len(unpack(written.dictionary)[1]):  # trimming may have joined some
+            merged = pc.if_else(lengths > 0, values, pa.scalar(None, pa.string())).dictionary_encode()
+            codes, values = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))[codes], merged.dictionary
+        return cls(codes, values, missing_values, zone_of(cells))
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    @cached_property
+    def gaps(self) -> Mask:
+        """The values that stand for a gap, should this be a column of numbers or dates."""
+        gaps = as_mask(gap_marks(self.values))
+        return gaps | as_mask(pc.is_in(self.values, pa.array(self.missing_values))) if self.missing_values else gaps
+
+    def shapes(self) -> Iterator[Shape]:
+        """The shapes that may be numbers or dates, the most common first."""
+        offsets, data = unpack(self.values)
+        digits = data - np.uint8(ord("0")) < 10
+        if data.max(initial=0) >= 0xEF:  # a full-width digit is EF BC 90 to EF BC 99
+            digits[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
+        if not (telling := digits | (data == ord("-"))).any():  # $- is a zero
+            return
+        possible = np.logical_or.reduceat(telling, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
+        members = np.flatnonzero(possible)
+        kinds = _outlines(offsets, data, digits).take(members).dictionary_encode().indices.to_numpy()
+        cells = np.bincount(kinds, self.counts[members]).astype(int)
+        members, ends = members[np.argsort(kinds, kind="stable")], np.cumsum(np.bincount(kinds))
+        starts = ends - np.bincount(kinds)
+        for kind in np.argsort(-cells, kind="stable"):
+            yield Shape(self.values, members[starts[kind] : ends[kind]], int(cells[kind]))
+
+    def numbers(
+        self, column: Column, *, needs_unit: bool = False, needs_sure_mark: bool = False, truths: bool = True
+    ) -> Vector:
+        """Each value as a number; NaN for a gap, and for what cannot be read. With `truths`, TRUE is 1."""
+        numbers = np.full(len(self.values), np.nan)
+        is_left = ~self.gaps
+        for shape in self.shapes():
+            hours = shape.hours(column.date_format, column.zone) if column.date_format in CLOCKS else None
+            if hours is not None:
+                numbers[shape.members] = hours
+            elif shape.numeral is None:
+                continue
+            elif not (needs_sure_mark and shape.numeral.is_ambiguous):
+                numeral = without_flag(shape.numeral, column)
+                read = shape.numbers(numeral, column.decimal, column.unit)
+                is_bare = needs_unit and not numeral.unit and not numeral.scale
+                numbers[shape.members] = np.where(read == 0, 0, np.nan) if is_bare else read  # zero needs no unit
+            is_left[shape.members] = False
+        if is_left.any():
+            left = self.values.filter(is_left).to_pylist()
+            numbers[is_left] = [_shapeless_number(text, truths) for text in left]
+        return numbers
+
+    def days(self, column: Column) -> Vector:
+        """Each value as days since 1970; NaN for a gap, and for what cannot be read."""
+        days = np.full(len(self.values), np.nan)
+        formats = (SERIAL, *date_formats(column)) if column.date_format == SERIAL else date_formats(column)
+        for shape in self.shapes():
+            for date_format in formats:
+                if (read := shape.days(date_format, column.zone, column.first_year)) is not None:
+                    known = days[shape.members]
+                    days[shape.members] = np.where(np.isnan(known), read, known)
+        return days
+
+    def labels(self, column: Column) -> Labels:
+        values: list[str] = self.values.to_pylist()
+        if column.type == "category":
+            data = unpack(self.values)[1]
+            may_be_respelt = (data == ord(".")) | (data == ord("e")) | (data == ord("E")) | (data > 127)
+            if may_be_respelt.any():
+                for index in np.flatnonzero(self._respelt()):
+                    values[index] = read_label(values[index]) or ""
+        if not column.missing_values:
+            return Labels(self.codes, values)
+        gaps = set(map(read_label, column.missing_values))
+        kept = np.array([-1 if value in gaps else code for code, value in enumerate(values)] + [-1], np.int32)
+        return Labels(kept[self.codes], values)
+
+    def _respelt(self) -> Mask:
+        """The values that `read_label` may change: numbers with a point or an exponent, and letters beyond ASCII."""
+        if len(self.values) < 100:  # compiling the pattern would take longer
+            return np.ones(len(self.values), bool)
+        return matching(self.values, r"^-?\d+[.eE]|[^\x00-\x7f\x{4e00}-\x{9fff}]")
+
+    def per_row(self, values: Vector) -> Vector:
+        return np.append(values, np.nan)[self.codes]

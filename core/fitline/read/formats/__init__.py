@@ -1,0 +1,1 @@
+"""CSV, Excel and Parquet, each opened as a grid of untyped cells."""

@@ -1,0 +1,23 @@
+"""Opening a file by what it holds, since names mislead: many a `.xls` is tab-separated text."""
+
+from fitline.errors import InvalidOption
+from fitline.options import ReadOptions
+from fitline.read.formats.delimited import open_delimited
+from fitline.read.grid import File, Grid, Limits
+from fitline.read.layout.body import TRAINING, Purpose
+
+
+def open_grid(file: File, options: ReadOptions, limits: Limits, purpose: Purpose = TRAINING) -> Grid:
+    with file.path.open("rb") as stream:
+        start = stream.read(8)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from fitline.read.formats.workbook import open_workbook
+
+        return open_workbook(file.path, options, limits, purpose)
+    if options.sheet:
+        raise InvalidOption("sheet is set, but the file is not a workbook. Leave it unset.")
+    if start.startswith(b"PAR1") and not start.decode("latin-1").replace("\t", "").replace("\n", "").isprintable():
+        from fitline.read.formats.parquet import open_parquet
+
+        return open_parquet(file.path, limits)
+    return open_delimited(file.path, options, limits, purpose)

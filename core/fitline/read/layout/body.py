@@ -1,0 +1,66 @@
+"""Which of the rows under the header are data. That depends on what the file is read for.
+
+A total that is taken for data spoils a fit, so training leaves out what is likely not data. A spare answer does no
+harm and a lost row does, so scoring leaves out only what cannot be data.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitline.arrays import Indices
+from fitline.data.table import Column
+from fitline.read.grid import Chunk, Lines
+from fitline.read.layout import notes, totals
+from fitline.read.layout.sections import up_to_next_table
+from fitline.read.layout.stretch import NO_INDICES, Stretch, without_rows
+
+
+def rows_to_learn_from(stretch: Stretch) -> Chunk:
+    stretch = up_to_next_table(stretch, keeps_sections=False)
+    chunk = without_rows(
+        stretch.chunk,
+        stretch.blank,
+        stretch.repeated_header,
+        notes.dashes_for_units(stretch),
+        notes.ruled_lines(stretch),
+        notes.section_titles(stretch),
+        notes.comments(stretch),
+        notes.footnotes(stretch),
+    )
+    likely, doubtful = totals.likely_totals(chunk, stretch.ends_table)
+    return replace(without_rows(chunk, likely), doubtful=Lines.of(chunk.lines[doubtful]))
+
+
+def rows_to_score(stretch: Stretch) -> Chunk:
+    stretch = up_to_next_table(stretch, keeps_sections=True)
+    chunk = without_rows(
+        stretch.chunk,
+        stretch.blank if stretch.width > 1 else _line_spacing(stretch),
+        stretch.repeated_header,
+        notes.ruled_lines(stretch),
+        notes.sure_section_titles(stretch),
+        notes.sure_comments(stretch),
+        notes.sure_footnotes(stretch),
+    )
+    return without_rows(chunk, totals.proven_totals(chunk, stretch.ends_table))
+
+
+def _line_spacing(stretch: Stretch) -> Indices:
+    """In a table of one column a blank line is a gap, unless one follows the name and every row."""
+    is_odd = (stretch.chunk.lines - (stretch.header.line or 1)) % 2 == 1
+    odd_rows = np.flatnonzero(is_odd)
+    is_double_spaced = len(odd_rows) > 1 and np.isin(odd_rows, stretch.blank).all()
+    return odd_rows if is_double_spaced else NO_INDICES
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a file is read for."""
+
+    known: Sequence[Column] = ()  # a model's columns, whose names show which sheet, table and header are meant
+    data_rows: Callable[[Stretch], Chunk] = rows_to_learn_from
+
+
+TRAINING = Purpose()

@@ -1,0 +1,260 @@
+"""Remarks among the rows and under them: comments, rules of dashes, section titles and footnotes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fitline.arrays import Indices
+from fitline.read.columns.spellings import gap_marks
+from fitline.read.layout.kinds import are_values, cell_kind, says_no_value
+from fitline.read.layout.stretch import NO_INDICES, Stretch, rows_equal_to
+from fitline.read.strings import as_mask, is_text, matching, trimmed, unpack
+
+_MOST_FOOTNOTES = 50
+_MOST_FOOTNOTE_CELLS = 8
+_MOST_TITLES = 1000  # different ones, in a chunk
+_MOST_TITLE_ROWS = 4  # above a repeated header
+_LONGEST_STRAY = 10  # characters; a longer text under a column of numbers is a remark
+_NOTE_MARK = re.compile(
+    r"(?:(?:data )?sources?|notes?|quelle|hinweis|anmerkung|stand|fuente|nota|fonte|bron|champ|lecture"
+    r"|注|备注|说明|[数据资料]{0,4}来源|制表人?|审核人?|填表人|导出时间)\s?\d?\s?[:：]|\*+ ?[^*]|©|```|\(\d+ rows?",
+    re.IGNORECASE,
+)
+
+
+def is_marked_note(text: str) -> bool:
+    """Whether it starts as notes do: `Source:`, `注：`, `(24 rows)`."""
+    return _NOTE_MARK.match(text) is not None
+
+
+def _starting_with(stretch: Stretch, characters: bytes) -> Indices:
+    if stretch.starts is None:
+        return NO_INDICES
+    return np.flatnonzero(np.logical_or.reduce([stretch.starts == character for character in characters]))
+
+
+def _with_one_cell(stretch: Stretch, rows: Indices) -> Indices:
+    """Those of the rows that have nothing beyond the first column."""
+    return rows_equal_to(stretch.chunk.columns[1:], [], rows)
+
+
+def _matching(stretch: Stretch, rows: Indices, pattern: str) -> Indices:
+    """Those of the rows whose first cell has the pattern."""
+    return rows[matching(stretch.chunk.columns[0].take(rows), pattern)] if len(rows) else rows
+
+
+def sure_comments(stretch: Stretch) -> Indices:
+    """Lines such as `# checked`, and any comment under a column of values."""
+    if 0 in stretch.header.value_columns:
+        return comments(stretch)
+    if stretch.width == 1:
+        return NO_INDICES
+    return _with_one_cell(stretch, _matching(stretch, _starting_with(stretch, b"#"), r"^#+ \pL"))
+
+
+def comments(stretch: Stretch) -> Indices:
+    """Lines that start with #, unless that is how labels start here, or an error such as #N/A."""
+    marked = _starting_with(stretch, b"#")
+    if not len(marked):
+        return marked
+    marked = marked[~as_mask(gap_marks(trimmed(stretch.chunk.columns[0].take(marked))))]
+    prose = _matching(stretch, marked, r"^#+(?: \pL|$)")
+    alone = _with_one_cell(stretch, marked)
+    all_read_as_comments = len(np.union1d(prose, alone)) == len(marked)
+    are_few = 2 * len(marked) <= max(len(stretch), 2)
+    return marked if all_read_as_comments and are_few else np.intersect1d(prose, alone)
+
+
+def ruled_lines(stretch: Stretch) -> Indices:
+    """Lines drawn with dashes, as in a printed table. A shorter run of dashes is a gap."""
+    rows = _starting_with(stretch, b"-=_+|")
+    if not len(rows) or stretch.width == 1:
+        return NO_INDICES
+    offsets, data = unpack(stretch.chunk.columns[0])
+    long = rows[offsets[rows + 1] - offsets[rows] > 3]
+    doubled = long[data[offsets[long] + 1] == data[offsets[long] + 2]]  # which rules out nearly all negative numbers
+    return _made_of(stretch, doubled, r"^[-=_+| ]*$")
+
+
+def dashes_for_units(stretch: Stretch) -> Indices:
+    """The row under the header, if it has nothing but dashes."""
+    if not len(stretch) or stretch.line(0) - 1 != stretch.header.line:
+        return NO_INDICES
+    return np.arange(1) if set(stretch.cells(0)) <= {"", "-", "--", "---"} else NO_INDICES
+
+
+def _made_of(stretch: Stretch, rows: Indices, pattern: str) -> Indices:
+    """Those of the rows whose cells all have the pattern or are empty."""
+    for cells in stretch.chunk.columns:
+        if not len(rows):
+            break
+        rows = rows[matching(trimmed(cells.take(rows)).fill_null(""), pattern)]
+    return rows
+
+
+def lone_words(stretch: Stretch) -> Indices:
+    """The rows with a word in the first column and nothing else: titles, or labels whose other cells are gaps."""
+    first, *rest = stretch.chunk.columns
+    if not rest or not is_text(first) or not all(cells.null_count for cells in rest):
+        return NO_INDICES
+    rows = _with_one_cell(stretch, np.flatnonzero(as_mask(rest[-1].is_null())))
+    rows = _matching(stretch, rows, r"\pL\pL")
+    return rows[~as_mask(gap_marks(trimmed(first.take(rows))))]
+
+
+def section_titles(stretch: Stretch) -> Indices:
+    """Lone words directly above a repeated header, or in a column of values."""
+    rows = lone_words(stretch)
+    return np.union1d(_above_repeated_header(stretch, rows), _titles_among_values(stretch, rows))
+
+
+def sure_section_titles(stretch: Stretch) -> Indices:
+    """In a column of values a single word may be an odd id, so a title needs several."""
+    rows = lone_words(stretch)
+    phrases = _matching(stretch, rows, r"\S \S|\p{Han}")
+    return np.union1d(_above_repeated_header(stretch, rows), _titles_among_values(stretch, phrases))
+
+
+def _above_repeated_header(stretch: Stretch, rows: Indices) -> Indices:
+    """Those of the rows that have only each other and blank rows between them and a repeated header."""
+    if not len(rows) or not len(stretch.repeated_header):
+        return NO_INDICES
+    passable = np.union1d(rows, stretch.blank)
+    reached = [stretch.repeated_header]
+    for _ in range(_MOST_TITLE_ROWS):
+        reached.append(np.intersect1d(reached[-1] - 1, passable))
+    return np.concatenate(reached[1:])
+
+
+def _titles_among_values(stretch: Stretch, rows: Indices) -> Indices:
+    if not len(rows) or 0 not in stretch.header.value_columns:
+        return NO_INDICES
+    texts = stretch.chunk.columns[0].take(rows)
+    titles = [text for text in pc.unique(texts)[:_MOST_TITLES].to_pylist() if _reads_as_title(text)]
+    return rows[as_mask(pc.is_in(texts, pa.array(titles, pa.string())))]
+
+
+def _reads_as_title(text: str) -> bool:
+    """Unlike a code such as AB12, or a word that stands in for a number."""
+    is_code = " " not in text.strip() and text.isascii() and any(map(str.isdigit, text))
+    return cell_kind(text) == "word" and not is_code and not says_no_value(text.strip())
+
+
+@dataclass(frozen=True)
+class _EndRow:
+    """A row near the table's end that starts with text and has few cells."""
+
+    stretch: Stretch
+    column: int  # of its first cell
+    cells: list[str]  # those that are filled
+
+    @classmethod
+    def of(cls, stretch: Stretch, row: int) -> "_EndRow | None":
+        """None if the row is plainly data."""
+        written = stretch.cells(row)
+        cells = [cell for cell in written if cell]
+        if not 0 < len(cells) <= _MOST_FOOTNOTE_CELLS:
+            return None
+        is_legend = list(map(cell_kind, cells[:3])) == ["gap", "word"]  # it explains the mark for a gap
+        if cell_kind(cells[0]) != "word" and not is_legend and not is_marked_note(cells[0]):
+            return None
+        found = cls(stretch, written.index(cells[0]), cells)
+        if len(cells) > max(stretch.width / 2, 2) and not found.is_marked:
+            return None
+        return None if found.is_shared_label else found
+
+    @property
+    def text(self) -> str:
+        return self.cells[0]
+
+    @property
+    def is_marked(self) -> bool:
+        return is_marked_note(self.text)
+
+    @property
+    def has_numbers(self) -> bool:
+        return "number" in map(cell_kind, self.cells)
+
+    @cached_property
+    def _column_cells(self) -> pa.Array:
+        return trimmed(self.stretch.chunk.columns[self.column])
+
+    @property
+    def is_shared_label(self) -> bool:
+        return bool(pc.sum(pc.equal(self._column_cells, self.text)).as_py() > 1)
+
+    @cached_property
+    def _cells_of_data(self) -> pa.Array:
+        """Its column, in the rows that have a neighbouring cell too."""
+        neighbour = 0 if self.column else min(1, self.stretch.width - 1)
+        return self._column_cells.filter(self.stretch.chunk.columns[neighbour].is_valid())
+
+    @property
+    def is_under_values(self) -> bool:
+        return are_values(self._cells_of_data[:20].to_pylist())
+
+    @property
+    def is_longer_than_labels(self) -> bool:
+        upper_half = self._cells_of_data[: len(self._cells_of_data) // 2 + 1]
+        longest = pc.max(pc.utf8_length(upper_half)).as_py() or 0
+        return len(self.text) > 2 * longest
+
+
+def _is_footnote(row: _EndRow, set_apart: bool) -> bool:
+    width, fill = row.stretch.width, len(row.cells)
+    is_bare = fill < width and not row.has_numbers
+    if row.is_marked and (set_apart or is_bare or row.is_under_values or row.text == "```"):
+        return True
+    if width == 1:
+        return set_apart and row.is_under_values
+    if fill > 1:
+        is_sparse = 2 * fill <= width or (fill == 2 and is_bare)
+        return set_apart and row.column == 0 and is_sparse
+    # A lone label may be a row whose other cells are gaps, but not if it is far longer than those higher up.
+    is_out_of_place = row.column == 0 and row.is_under_values
+    return row.column < 2 and (set_apart or is_out_of_place or row.is_longer_than_labels)
+
+
+def _is_sure_footnote(row: _EndRow, set_apart: bool) -> bool:
+    """A marked note, or a remark where a number or a date would have to be."""
+    is_alone = len(row.cells) == 1 and row.stretch.width > 2
+    if row.is_marked and (set_apart or is_alone or row.is_under_values or row.text == "```"):
+        return True
+    is_prose = cell_kind(row.text) == "word" and not row.has_numbers
+    is_remark = is_prose and (set_apart or len(row.text) > _LONGEST_STRAY)
+    return is_remark and row.is_under_values and _is_footnote(row, set_apart)
+
+
+def footnotes(stretch: Stretch) -> Indices:
+    """The rows at the end that hold prose and little else."""
+    return _closing_rows(stretch, _is_footnote)
+
+
+def sure_footnotes(stretch: Stretch) -> Indices:
+    """The footnotes that cannot be rows with gaps."""
+    return _closing_rows(stretch, _is_sure_footnote)
+
+
+def _closing_rows(stretch: Stretch, is_note: Callable[[_EndRow, bool], bool]) -> Indices:
+    """Going up from the end while rows pass for notes. Less proof is needed of those under a blank or a rule."""
+    if not stretch.ends_table:
+        return NO_INDICES
+    ruled = set(ruled_lines(stretch).tolist())
+    last_rows = [row for row in stretch.filled[-_MOST_FOOTNOTES - 1 :].tolist() if row not in ruled]
+    start = len(stretch)
+    is_unbroken = True  # whether every row below is known to be a note
+    for row, above in pairwise(reversed(last_rows)):
+        end_row = _EndRow.of(stretch, row)
+        if end_row is None or not is_note(end_row, not stretch.is_spaced_out):
+            break
+        is_set_apart = above < row - 1
+        is_unbroken = is_set_apart or (is_unbroken and is_note(end_row, False))
+        if is_unbroken:
+            start = above + 1
+    return np.arange(start, len(stretch))

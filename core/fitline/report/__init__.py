@@ -1,0 +1,1 @@
+"""A model in words and charts, as one HTML file."""

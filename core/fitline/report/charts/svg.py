@@ -1,0 +1,85 @@
+"""A chart as SVG that is small, and that a strict content security policy lets into a page."""
+
+import io
+import re
+import warnings
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
+
+import matplotlib
+
+from fitline.report.charts.canvas import Chart
+from fitline.report.charts.palette import DARK_STYLE
+
+_NAMESPACE = "http://www.w3.org/2000/svg"
+_FONTS = "-apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, 'PingFang SC', 'Microsoft YaHei', sans-serif"
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+_SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
+
+
+def inline(chart: Chart) -> str:
+    """For a page that has `DARK_STYLE` itself."""
+    return tostring(_tree(chart), encoding="unicode")
+
+
+def standalone(chart: Chart) -> str:
+    root = _tree(chart)
+    SubElement(root, "style").text = DARK_STYLE
+    # Only a file needs the old spelling of links, for the sake of office programs.
+    root.set("xmlns:xlink", "http://www.w3.org/1999/xlink")
+    for element in root.iter("use"):
+        element.set("xlink:href", element.attrib.pop("href"))
+    return tostring(root, encoding="unicode")
+
+
+def _tree(chart: Chart) -> Element:
+    root = fromstring(_saved(chart))
+    for element in root.iter():
+        _tidy(element)
+    for parent in list(root.iter()):
+        parent[:] = [child for child in parent if child.tag != "style"]
+        _share_paint(parent)
+    root.attrib = {
+        "xmlns": _NAMESPACE,
+        "viewBox": root.attrib["viewBox"],
+        "class": "chart",
+        "role": "img",
+        "aria-label": chart.title,
+        "font-family": _FONTS,
+        "stroke-linejoin": "round",
+    }
+    return root
+
+
+def _saved(chart: Chart) -> str:
+    figure, out = chart.axes.get_figure(root=True), io.StringIO()
+    assert figure
+    # The salt makes ids repeatable, and different from those of the other charts in a report.
+    with matplotlib.rc_context({"svg.hashsalt": chart.title}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the font only measures; the viewer's draws
+        figure.savefig(out, format="svg", metadata=_NO_METADATA)
+    return out.getvalue()
+
+
+def _tidy(element: Element) -> None:
+    """Style attributes, which the policy forbids, become presentation attributes, which the dark style selects by."""
+    element.tag, element.tail = element.tag.rpartition("}")[2], None
+    attributes = {name.rpartition("}")[2]: value for name, value in element.attrib.items()}
+    for declaration in filter(None, attributes.pop("style", "").split(";")):
+        name, _, value = declaration.partition(":")
+        attributes[name.strip()] = value.strip()
+    attributes.pop("font-family", None)
+    if element.tag == "g":
+        attributes.pop("id", None)  # "axes_1" and its like would repeat in a report
+    for name in attributes.keys() & {"d", "x", "y"}:
+        attributes[name] = " ".join(_SPARE_DIGITS.sub("", attributes[name]).split())
+    element.attrib, element.text = attributes, element.text if element.tag == "text" else None
+
+
+def _share_paint(group: Element) -> None:
+    """Thousands of points inherit one colour from their group, rather than each repeating it."""
+    if group.tag == "g" and len(group) and all(child.tag == "use" for child in group):
+        for name in "fill", "fill-opacity":
+            if len({child.get(name) for child in group}) == 1 and name in group[0].attrib:
+                group.set(name, group[0].attrib[name])
+                for child in group:
+                    del child.attrib[name]

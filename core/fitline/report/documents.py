@@ -1,0 +1,110 @@
+"""One model's report, and the comparison of several. The page shows the very articles that these files hold."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from fitline.model.file import Model
+from fitline.model.results import Coefficient
+from fitline.model.sample import Sample
+from fitline.report import effects, scores, words
+from fitline.report.charts import catalogue, losses
+from fitline.report.charts.canvas import Chart
+from fitline.report.charts.svg import inline
+from fitline.report.rendering import render
+from fitline.report.style import report_style, sealed_policy
+from fitline.report.verdict import verdict
+
+MOST_ROWS = 60  # of a table in a report; the model's JSON has them all
+MOST_READINGS = 4
+# What was merely decided for the user. Any other notice, a new kind included, is shown as a warning.
+ROUTINE = {
+    "collinear", "column_dropped", "labels_merged", "missing_filled", "other_sheets", "penalty_added", "rows_skipped",
+    "target_guessed",
+}  # fmt: skip
+
+
+class Figure(NamedTuple):
+    kind: str
+    title: str
+    caption: str
+    svg: Markup
+
+    @classmethod
+    def of(cls, kind: str, chart: Chart) -> "Figure":
+        return cls(kind, chart.title, chart.caption, Markup(inline(chart)))
+
+
+def report(model: Model, sample: Sample | None, fragment: bool) -> str:
+    ranked, kinds = effects.strongest(model), model.plots(sample is not None)
+    kinds.sort(key=lambda kind: kind == "coefficients" and len(ranked) < 2)  # a lone bar says little, so it goes last
+    article = render(
+        "report.html",
+        model=model,
+        verdict=verdict(model),
+        scores=scores.scores_of(model),
+        schemes=scores.SCHEMES,
+        readings=list(islice(effects.readings(model, ranked), MOST_READINGS)),
+        warnings=[notice for notice in model.notices if notice.code not in ROUTINE],
+        routine=[notice for notice in model.notices if notice.code in ROUTINE],
+        figures=[Figure.of(kind, catalogue.draw(kind, model, sample)) for kind in kinds],
+        scale=effects.scale(model),
+        sampled=len(sample.actual) if sample else 0,
+        coefficients=_coefficients(model, ranked),
+        most_rows=MOST_ROWS,
+    )
+    return article if fragment else _document(f"Predicting {model.target}", article)
+
+
+def comparison(models: Sequence[Model], fragment: bool) -> str:
+    alike = _same_task(models)
+    figures = [Figure.of("loss", losses.overlaid(models))]
+    if alike and losses.same_objective(models):
+        figures.append(Figure.of("distance", losses.distances(models)))
+    article = render(
+        "comparison.html",
+        models=models,
+        letters=losses.LETTERS,
+        alike=alike,
+        scores=list(scores.side_by_side(models)),
+        figures=figures,
+        estimates=_estimates(models),
+        most_rows=MOST_ROWS,
+    )
+    return article if fragment else _document(f"Comparing {len(models)} models", article)
+
+
+def _document(title: str, article: str) -> str:
+    style = report_style()
+    return render(
+        "document.html", title=title, article=Markup(article), style=Markup(style), policy=sealed_policy(style)
+    )
+
+
+def _coefficients(model: Model, ranked: list[effects.TermEffect]) -> list[Coefficient]:
+    if len(model.coefficients) <= MOST_ROWS:
+        return model.coefficients
+    return [effect.row for effect in ranked[:MOST_ROWS]]
+
+
+def _same_task(models: Sequence[Model]) -> bool:
+    """Whether their scores are about the same rows and answers, so that one can be called the best."""
+    tasks = {
+        (
+            model.source.sha256,
+            model.predictor.target.column.name,
+            model.rows.used,
+            tuple(model.classes or ()),
+            scores.fairest(model).get("scheme"),
+        )
+        for model in models
+    }
+    return len(tasks) == 1
+
+
+def _estimates(models: Sequence[Model]) -> dict[str, list[float | None]]:
+    """Each term's estimate in every model."""
+    tables = [{words.term(row): row["estimate"] for row in model.coefficients} for model in models]
+    return {term: [table.get(term) for table in tables] for terms in tables for term in islice(terms, MOST_ROWS + 1)}

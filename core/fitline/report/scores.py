@@ -1,0 +1,59 @@
+"""How good a model is, in plain words."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from fitline.model.file import Model
+from fitline.report.words import number, percent
+
+
+class Score(NamedTuple):
+    key: str
+    name: str
+    meaning: str
+    best: Callable[..., float]
+    write: Callable[[float | None], str] = number
+
+
+SCORES = (
+    Score("mae", "Average miss", "MAE: how far off a prediction is, on average. Lower is better.", min),
+    Score("rmse", "Typical miss", "RMSE: an average in which large misses count for more. Lower is better.", min),
+    Score("r2", "Variation explained", "R²: 100% is perfect, and 0% is no better than the average.", max, percent),
+    Score("log_r2", "Variation of the logs explained", "R² on the scale of the fit, as R prints it.", max, percent),
+    Score(
+        "mean_deviance",
+        "Error of the fit",
+        "Mean deviance: it weighs each miss against the size expected. Lower is better.",
+        min,
+    ),
+    Score("accuracy", "Right answers", "Accuracy: the share of rows given their true class.", max, percent),
+    Score("auc", "Ranking", "AUC: 1 sorts the two classes perfectly, and 0.5 is a coin toss.", max),
+    Score("precision", "Alarms that were right", "Precision: of rows called “{}”, the share that were.", max, percent),
+    Score("recall", "Cases found", "Recall: of rows that were “{}”, the share called so.", max, percent),
+    Score(
+        "log_loss", "Error of the probabilities", "Log loss: it grows with confident mistakes. Lower is better.", min
+    ),
+)
+SCHEMES = {
+    "random": "Rows were set aside at random, and predicted by a fit that had not seen them.",
+    "time": "The latest rows were set aside, and predicted by a fit on the earlier ones.",
+    "group": "Whole groups were set aside, and predicted by a fit that had not seen them.",
+}
+
+
+def fairest(model: Model) -> Mapping[str, Any]:
+    """The held-out scores if there are any. The baseline was scored on the same rows."""
+    return model.metrics.validation or model.metrics.train
+
+
+def scores_of(*models: Model) -> list[Score]:
+    return [score for score in SCORES if any(score.key in model.metrics.train for model in models)]
+
+
+def side_by_side(models: Sequence[Model]) -> Iterator[tuple[Score, list[str], str | None]]:
+    """Each score, as written for every model, and the best of those unless all read the same."""
+    for score in scores_of(*models):
+        values = [fairest(model).get(score.key) for model in models]
+        texts = [score.write(value) for value in values]
+        known = [value for value in values if value is not None]
+        yield score, texts, score.write(score.best(known)) if len(set(texts)) > 1 else None

@@ -1,0 +1,124 @@
+"""Whether a model beats guessing, in a headline and the figures that the headline rests on."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.arrays import Matrix
+from fitline.model.file import Model
+from fitline.report.scores import SCORES, fairest
+from fitline.report.words import label, number, percent, shorten
+
+_ROUNDING = 1e-9
+_RARE = 0.2  # a class's share, below which right answers say little: guessing the other class gets most of them
+# By the share of a guess's error that is left. The steps are a reading aid, not a test.
+_GRADES = (
+    (_ROUNDING, "A perfect fit"),
+    (0.5, "Far better than guessing"),
+    (0.9, "Better than guessing"),
+    (1, "Only a little better than guessing"),
+)
+_OVERRIDING_NOTICES = {
+    "possible_leak": "Perhaps too good to be true",
+    "wild_predictions": "Spoilt by a few wild predictions",
+    "no_better_than_baseline": "No better than guessing",
+}
+
+
+class Bar(NamedTuple):
+    text: str
+    percent: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    sentences: list[str]
+    sound: bool
+    measure: str
+    own: Bar
+    guess: Bar
+
+
+def verdict(model: Model) -> Verdict:
+    key = model.metrics.headline
+    score = next(score for score in SCORES if score.key == key)
+    own, guess = fairest(model).get(key), model.metrics.baseline.get(key)
+    if own and guess and own < _ROUNDING * guess:
+        own = 0
+    longest = max(own or 0, guess or 0) or 1
+    own_bar = Bar(score.write(own), round(100 * (own or 0) / longest, 1))
+    guess_bar = Bar(score.write(guess), round(100 * (guess or 0) / longest, 1))
+    headline, sound = _grade(model, own, guess)
+    return Verdict(
+        headline, [_comparison(model, own, guess), *_decisions(model, sound)], sound, score.name, own_bar, guess_bar
+    )
+
+
+def _comparison(model: Model, own: float | None, guess: float | None) -> str:
+    rows = "On rows it had not seen" if model.metrics.validation else "On the rows it learned from"
+    if model.classes:
+        return (
+            f"{rows}, the error of its probabilities (log loss) was {number(own)}. "
+            f"Guessing from the share of each class would give {number(guess)}."
+        )
+    guessed = "the middle value" if model.metrics.guess == "median" else "the average"
+    if model.predictor.blueprint.exposure:
+        guessed += " rate"
+    if model.metrics.headline == "mean_deviance":
+        return f"{rows}, its error (mean deviance) was {number(own)}. Always guessing {guessed} gives {number(guess)}."
+    return (
+        f"{rows}, the model’s predictions were typically off by {number(own)}. "
+        f"Always guessing {guessed} would be off by {number(guess)}."
+    )
+
+
+def _grade(model: Model, own: float | None, guess: float | None) -> tuple[str, bool]:
+    """The headline, and whether it is a good one."""
+    if not model.fit.converged:
+        return "Stopped before it had finished learning", False
+    codes = {notice.code for notice in model.notices}
+    for code, headline in _OVERRIDING_NOTICES.items():
+        if code in codes:
+            return headline, False
+    if model.metrics.validation is None or own is None or guess is None:
+        return "Not tested on unseen rows", False
+    if own >= guess or guess <= 0:
+        return "No better than guessing", False
+    left = own / guess
+    if model.metrics.headline == "mean_deviance":  # like a squared error, and the steps are for its root
+        left **= 0.5
+    return next(headline for most, headline in _GRADES if left <= most), True
+
+
+def _decisions(model: Model, sound: bool) -> list[str]:
+    """What the probabilities come to, once each row is given a class."""
+    classes, rows = model.classes or [], fairest(model).get("confusion", [])
+    if not classes or [len(row) for row in rows] != [len(classes)] * len(classes):  # an import's may be anything
+        return []
+    confusion = np.array(rows, float).clip(0)
+    if not confusion.sum(axis=1).all() and len(classes) == 2:
+        return []
+    sentences = [_cases_found(model, confusion)] if len(classes) == 2 else []
+    own, guess = fairest(model).get("accuracy"), model.metrics.baseline.get("accuracy")
+    if own and guess and sound and guess < min(own, 1 - _RARE):
+        sentences.append(f"It was right {percent(own)} of the time; the commonest class is {percent(guess)} of rows.")
+    return sentences
+
+
+def _cases_found(model: Model, confusion: Matrix) -> str:
+    """About the positive class, unless it is the other that is rare."""
+    shares, place = confusion.sum(axis=1) / confusion.sum(), model.predictor.target.positive or 0
+    if shares[1 - place] < _RARE:
+        place = 1 - place
+    name = shorten(label((model.classes or [])[place]), 30)
+    threshold = f"At a threshold of {percent(model.threshold)} for “{shorten(label(model.positive), 30)}”"
+    found, flagged = confusion[place, place], confusion[:, place].sum()
+    if not flagged:
+        return f"{threshold}, no row was called “{name}”. Move the threshold to find those rows."
+    precision, recall = found / flagged, found / confusion[place].sum()
+    return (
+        f"{threshold}, it found {percent(recall)} of the “{name}” rows. Of the rows that it called so, "
+        f"{percent(precision)} were: {precision / shares[place]:.1f} times the rate among all rows."
+    )

@@ -1,0 +1,1 @@
+"""What users ask for, from start to end. The routes, Python and the command line all call these."""

@@ -1,0 +1,47 @@
+"""CSV that a spreadsheet opens correctly and safely."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fitline.read.columns.plain import cast_numbers
+from fitline.read.strings import first_bytes, is_text, matching, unpack
+
+BYTE_ORDER_MARK = "\ufeff".encode()  # without it, Excel reads UTF-8 in the system's code page
+
+# Spreadsheets also run full-width signs, and may trim what comes before a sign.
+_FORMULA = r"^[\t\r]|^[\s\pZ]*[=+\-@＝＋－＠]"
+_NUMBER = r"^ *(?:-+|[-+] ?\p{Sc}?[0-9.,' \pZ]*[0-9]\.?(?:[eE][-+]?[0-9]+)?\pZ?(?:[%\p{Sc}]|\pL{1,8})?) *$"
+_SUSPECT = np.isin(np.arange(256), list(b"=+-@\t\r\n \xc2\xe2\xe3\xef"))
+
+
+def csv_rows(columns: Sequence[pa.Array]) -> pa.Buffer:
+    """One line a row. Null is an empty cell."""
+    cells = [_quoted(_defused(column)) if is_text(column) else column.cast(pa.string()) for column in columns]
+    cells[-1] = pc.binary_join_element_wise(cells[-1], "\r\n", "", null_handling="replace")
+    return pa.py_buffer(unpack(pc.binary_join_element_wise(*cells, ",", null_handling="replace"))[1])
+
+
+def _defused(cells: pa.Array) -> pa.Array:
+    """Text that would run as a formula gets a leading apostrophe. Numbers do not."""
+    rows = np.flatnonzero(_SUSPECT[first_bytes(cells)])
+    if not len(rows):
+        return cells
+    suspects = cells.take(rows)
+    numbers = None if cast_numbers(suspects[:4]) is None else cast_numbers(suspects)  # far quicker than the patterns
+    if numbers is not None and np.isfinite(numbers).all():
+        return cells
+    risky = np.zeros(len(cells), bool)
+    risky[rows] = matching(suspects, _FORMULA) & ~matching(suspects, _NUMBER)
+    return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells) if risky.any() else cells
+
+
+def _quoted(cells: pa.Array) -> pa.Array:
+    """Semicolons and tabs are quoted too: a spreadsheet that splits at them could find a formula after one."""
+    data = unpack(cells)[1].tobytes()
+    if not any(special in data for special in b',"\r\n;\t'):
+        return cells
+    wrapped = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(matching(cells, r'[,"\r\n;\t]'), wrapped, cells)

@@ -1,0 +1,61 @@
+"""Reading a file only to show how it was understood."""
+
+import math
+
+from fitline.data.cells import write_date
+from fitline.data.rows import Rows
+from fitline.data.table import Column, Profile, Table
+from fitline.executors.blocks import Executor
+from fitline.model.inspection import InspectedColumn, InspectedRows, Inspection
+from fitline.notices import Notice
+from fitline.options import ReadOptions
+from fitline.read.columns.missing_codes import blanked_notice
+from fitline.read.grid import DEFAULT_LIMITS, File, Limits
+from fitline.read.pipeline import DEFAULT_OPTIONS, THREADS, read_table
+
+PREVIEW_ROWS = 10
+
+
+def inspect(
+    file: File, options: ReadOptions = DEFAULT_OPTIONS, *, limits: Limits = DEFAULT_LIMITS, executor: Executor = THREADS
+) -> Inspection:
+    table = read_table(file, options, limits=limits, executor=executor)
+    return Inspection(
+        source=table.source,
+        rows=InspectedRows(read=table.rows, used=table.rows),
+        columns=[_describe(profile) for profile in table.profiles],
+        preview=_preview(table),
+        notices=table.notices + [notice for profile in table.profiles for notice in _notices(profile)],
+    )
+
+
+def _describe(profile: Profile) -> InspectedColumn:
+    fields = profile.column.model_dump(include={"name", "type", "unit", "date_format", "zone"})
+    return InspectedColumn(**fields, missing=profile.missing, identifier=profile.identifier)
+
+
+def _notices(profile: Profile) -> list[Notice]:
+    name, notices = profile.column.name, list(profile.notices)
+    if error := profile.ambiguity:
+        notices.append(Notice(code=error.code, message=error.detail, column=name, line=error.line, fixes=error.fixes))
+    if profile.missing_code is not None:
+        notices.append(blanked_notice(profile.column))
+    return notices
+
+
+def _preview(table: Table) -> list[dict[str, float | str | None]]:
+    preview: list[dict[str, float | str | None]] = []
+    for index in range(len(table.blocks)):
+        rows = table.blocks[index]
+        for row in range(min(len(rows), PREVIEW_ROWS - len(preview))):
+            preview.append({profile.column.name: _cell(rows, row, profile.column) for profile in table.profiles})
+        if len(preview) == PREVIEW_ROWS:
+            break
+    return preview
+
+
+def _cell(rows: Rows, row: int, column: Column) -> float | str | None:
+    if labels := rows.labels.get(column.name):
+        return labels.values[labels.codes[row]] if labels.codes[row] >= 0 else None
+    value = float(rows.number(column.name)[row])
+    return None if math.isnan(value) else write_date(value) if column.type == "date" else value
