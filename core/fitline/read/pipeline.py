@@ -69,7 +69,6 @@ def read_grid(
     notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()), sum(doubtful, Lines()))
     if last_row_sums_the_rest(judged.blocks):
         notices = _with_unlabelled_total(notices, _line_of(starts, maps, starts[-1] - 1))
-    notices += judged.notices
     profiles = [_with_cause_of_emptiness(profile, starts[-1], grid.notices) for profile in judged.profiles]
     return Table(profiles, judged.blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
 
