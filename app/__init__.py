@@ -1,4 +1,4 @@
-"""The HTTP service and its worker processes. It imports `core`; `core` never imports it."""
+"""The HTTP service and its worker processes. It imports `fitline`, which never imports it."""
 
 import os
 

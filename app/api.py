@@ -7,8 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from app.gate import Gate
 from app.http import openapi, problems
-from app.http.gate import Gate
 from app.routes import files, inference, jobs, models, names, operations, pages, predict, train
 from app.service import Service
 from app.settings import Settings

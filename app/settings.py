@@ -8,6 +8,8 @@ from typing import Annotated
 from pydantic import Field, Json, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from fitline.errors import TooLarge
+
 MB = 2**20
 PREFIX = "FITLINE_"
 
@@ -17,6 +19,11 @@ class BodyLimit:
     max_bytes: int  # as sent, and once unpacked
     setting: str | None  # that raises it
     stall_seconds: float
+
+    def exceeded(self) -> TooLarge:
+        """The error for a body that is over this limit."""
+        advice = f"Send less, or raise {self.setting}." if self.setting else "Send less."
+        return TooLarge(f"The request is over the limit of {self.max_bytes / MB:g} MB. {advice}")
 
 
 class Settings(BaseSettings):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.http.bodies import parse_json
+from app.json_text import parse_json
 from fitline.errors import TooLarge
 
 LONG_LIST = 64

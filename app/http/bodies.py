@@ -7,15 +7,14 @@ from difflib import get_close_matches
 from time import monotonic
 from typing import Any, TypeVar
 
-import orjson
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails, from_json
+from pydantic_core import ErrorDetails
 from starlette.types import Message, Receive, Scope
 
-from app.errors import ClientGone, InvalidRequest, MalformedBody, UploadStalled
+from app.errors import ClientGone, InvalidRequest, UploadStalled
 from app.http.compression import Inflater, is_compressed
 from app.settings import MB, BodyLimit
-from fitline.errors import InvalidOption, TooLarge, UnreadableValue
+from fitline.errors import InvalidOption, TooLarge
 from fitline.notices import listing
 
 T = TypeVar("T")
@@ -50,7 +49,7 @@ class Body:
         self.more = True
         for name, value in scope["headers"]:
             if name == b"content-length" and float(value) > limit.max_bytes:
-                raise too_large(limit)
+                raise limit.exceeded()
             if name == b"content-encoding" and is_compressed(value):
                 self._inflater = Inflater()
 
@@ -95,7 +94,7 @@ class Body:
         chunk: bytes = message.get("body", b"")
         self._received += len(chunk)
         if self._received > self._limit.max_bytes:
-            raise too_large(self._limit)
+            raise self._limit.exceeded()
         self.more = message.get("more_body", False)
         return chunk
 
@@ -115,15 +114,10 @@ class Body:
         for piece in inflater.pieces(chunk):
             self._unpacked += len(piece)
             if self._unpacked > self._limit.max_bytes:
-                raise too_large(self._limit)
+                raise self._limit.exceeded()
             yield piece
         if not self.more:
             inflater.finish()
-
-
-def too_large(limit: BodyLimit) -> TooLarge:
-    raising = f", or raise {limit.setting}" if limit.setting else ""
-    return TooLarge(f"The request is over the limit of {limit.max_bytes / MB:g} MB. Send less{raising}.")
 
 
 async def unless_client_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
@@ -139,25 +133,6 @@ async def unless_client_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -
     if task.cancelled():
         raise ClientGone("The client hung up before its answer was ready.")
     return task.result()
-
-
-def parse_json(content: bytes | memoryview) -> Any:
-    try:
-        return orjson.loads(content)
-    except orjson.JSONDecodeError as error:
-        place = f"line {error.lineno}, character {error.colno}"
-        if _is_json_but_for_its_numbers(bytes(content)):
-            raise UnreadableValue(f"The number at {place} of the body is not finite. Use null for a gap.") from None
-        raise MalformedBody(f"The body is not valid JSON: {error.msg}, at {place}.") from None
-
-
-def _is_json_but_for_its_numbers(content: bytes) -> bool:
-    """Python's own encoder writes NaN and Infinity, so they are bad values rather than a bad body."""
-    try:
-        from_json(content, allow_inf_nan=True)
-    except ValueError:
-        return False
-    return True
 
 
 def checked(schema: type[M], fields: object) -> M:

@@ -19,7 +19,7 @@ from app import scratch
 from app.errors import InvalidRequest, MalformedBody
 from app.http.bodies import Body
 from app.settings import MB, Settings
-from app.workers.origins import Room, Upload
+from app.workers.origins import Upload, Workspace
 from fitline.errors import TooLarge
 from fitline.notices import listing
 
@@ -203,7 +203,7 @@ async def received(request: Request, settings: Settings) -> AsyncIterator[tuple[
             filename, sha256, fields = None, "", await _read_encoded(body)
         if filename is None and not any(fields.get("source", ())):
             raise InvalidRequest("The form has no field `file`. Send the table in it, as curl -F file=@data.csv does.")
-        yield Upload(Room.of(path.parent, settings), path, filename or "", sha256), fields
+        yield Upload(Workspace.of(path.parent, settings), path, filename or "", sha256), fields
 
 
 @asynccontextmanager

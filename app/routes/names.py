@@ -3,9 +3,10 @@ from typing import Annotated
 from fastapi import Path, Response
 from pydantic import BaseModel, Field
 
-from app.http.bodies import checked, parse_json
+from app.http.bodies import checked
 from app.http.forms import valid_name
 from app.http.openapi import BODY_ERRORS, Contract
+from app.json_text import parse_json
 from app.routes.common import EXAMPLE_NAME, Serving, ShortJsonBody, as_json, strict_router
 
 router = strict_router("Names")

@@ -10,9 +10,10 @@ from starlette.types import Receive, Scope
 
 from app.errors import InvalidRequest
 from app.http.arrays import parse_with_arrays
-from app.http.bodies import Body, checked, parse_json
+from app.http.bodies import Body, checked
 from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, Contract
 from app.http.workload import Workload
+from app.json_text import parse_json
 from app.routes.common import Serving, as_json, strict_router
 from app.service import Service
 from fitline.model.answers import answer

@@ -42,4 +42,4 @@ def _origin(upload: Upload, form: TrainForm, settings: Settings) -> Upload | InS
         return upload
     if upload.path.stat().st_size:  # a browser sends an empty file for a picker that was left alone
         raise InvalidRequest("The form has both `file` and `source`. Send one of them.")
-    return InSource.of(upload.room, settings, form.source, form.path, form.table)
+    return InSource.of(upload.workspace, settings, form.source, form.path, form.table)

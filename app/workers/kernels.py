@@ -9,20 +9,22 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-import core
+import fitline
 from app.workers.messages import Progress, ignore_progress
 from app.workers.process import Worker
 from fitline.errors import FitlineError
 
-_CORE = Path(core.__file__).parent
+_LIBRARY = Path(fitline.__file__).parent
 DELAY_SECONDS = 2  # the first requests and the first worker have the cores until then
 
 
 def _marker() -> Path:
     """A file in numba's cache that says it is full. Asking numba itself would cost every start a second and 90 MB."""
-    sources = [source for path in sorted(_CORE.rglob("*.py")) if b"@kernel" in (source := path.read_bytes())]
-    built_from = b"".join([f"{socket.gethostname()} {sys.version} {version('numba')}".encode(), *sources])
-    folder = os.environ.get("NUMBA_CACHE_DIR") or _CORE / "__pycache__"
+    sources = (path.read_bytes() for path in sorted(_LIBRARY.rglob("*.py")))
+    kernel_sources = [source for source in sources if b"@kernel" in source]
+    toolchain = f"{socket.gethostname()} {sys.version} {version('numba')}".encode()
+    built_from = b"".join([toolchain, *kernel_sources])
+    folder = os.environ.get("NUMBA_CACHE_DIR") or _LIBRARY / "__pycache__"
     return Path(folder, f"kernels-{zlib.crc32(built_from):08x}.warm")
 
 

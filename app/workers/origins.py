@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 
 ROWS_SHARE = 0.5  # of the memory limit; the rest is for the blocks being worked on, and the solver's own matrices
 BLOCK_WORK_BYTES = 32 * MB  # to parse one block. With many cores, the limit decides how many are parsed at once
+FEWEST_BLOCKS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Room:
-    """What one task may use. The server removes the folder, however the task ends."""
+class Workspace:
+    """A task's temporary folder and its limits. The server removes the folder, however the task ends."""
 
     folder: Path
     max_bytes: int
@@ -52,14 +53,15 @@ class Room:
         from fitline.executors.spill import Spilling
 
         process = psutil.Process()
-        most = private_bytes(process) + ROWS_SHARE * self.memory_bytes
-        ahead = max(int((1 - ROWS_SHARE) * self.memory_bytes / BLOCK_WORK_BYTES), 4)
-        return Spilling(self.folder, lambda: private_bytes(process) > most, Threads(ahead))
+        spill_above = private_bytes(process) + ROWS_SHARE * self.memory_bytes
+        working_bytes = (1 - ROWS_SHARE) * self.memory_bytes
+        blocks_at_once = max(int(working_bytes / BLOCK_WORK_BYTES), FEWEST_BLOCKS_AT_ONCE)
+        return Spilling(self.folder, lambda: private_bytes(process) > spill_above, Threads(blocks_at_once))
 
 
 @dataclass(frozen=True)
 class Upload:
-    room: Room
+    workspace: Workspace
     path: Path
     filename: str
     sha256: str
@@ -74,31 +76,35 @@ class Upload:
     def open(self, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
         from fitline.read.pipeline import read_table
 
-        yield read_table(self.file, options, limits=self.room.limits, executor=self.room.executor(), progress=progress)
+        yield read_table(
+            self.file, options, limits=self.workspace.limits, executor=self.workspace.executor(), progress=progress
+        )
 
 
 @dataclass(frozen=True)
 class InSource:
     """Files or a table in a place that the operator named."""
 
-    room: Room
+    workspace: Workspace
     source: str
     location: SecretStr
     item: str  # the path or the table's name
     scheduler: str | None
 
     @classmethod
-    def of(cls, room: Room, settings: Settings, source: str, path: str | None, table: str | None) -> Self:
+    def of(cls, workspace: Workspace, settings: Settings, source: str, path: str | None, table: str | None) -> Self:
         sources = settings.sources or {}
         if source not in sources:
             choice = f"Choose from {listing(list(sources), 20)}." if sources else "FITLINE_SOURCES names none."
             raise InvalidOption(f"This server has no source of that name. {choice}")
-        is_database = _is_database(sources[source].get_secret_value())
-        item, other = (table, path) if is_database else (path, table)
-        if not item or other:
-            kind, needed, refused = ("a database", "table", "path") if is_database else ("files", "path", "table")
-            raise InvalidOption(f"The source {listing([source])} is {kind}. Set {needed}, and leave {refused} unset.")
-        return cls(room, source, sources[source], item, settings.dask_scheduler)
+        location = sources[source]
+        if _is_database(location.get_secret_value()):
+            if not table or path:
+                raise InvalidOption(f"The source {listing([source])} is a database. Set table, and leave path unset.")
+            return cls(workspace, source, location, table, settings.dask_scheduler)
+        if not path or table:
+            raise InvalidOption(f"The source {listing([source])} is files. Set path, and leave table unset.")
+        return cls(workspace, source, location, path, settings.dask_scheduler)
 
     @contextmanager
     def open(self, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
@@ -114,17 +120,22 @@ class InSource:
         with _needing("sql", SourceUnavailable):
             from fitline.read.sources.database import read_database
 
-        yield read_database(url, self.item, options, self.room.limits, self.room.executor(), progress)
+        yield read_database(url, self.item, options, self.workspace.limits, self.workspace.executor(), progress)
 
     @contextmanager
     def _open_files(self, location: str, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
         from fitline.read.sources.files import read_files
         from fitline.read.sources.paths import find
 
-        files = find(place := _place(location), self.item)
-        scheduler = self.scheduler if len(files) > 1 else None
-        with _cluster(scheduler, options) if scheduler else nullcontext(self.room.executor()) as executor:
-            yield read_files(place, files, options, self.room.limits, executor, progress)
+        place = _place(location)
+        files = find(place, self.item)
+        with self._executor(len(files), options) as executor:
+            yield read_files(place, files, options, self.workspace.limits, executor, progress)
+
+    def _executor(self, file_count: int, options: TrainOptions) -> "AbstractContextManager[Executor]":
+        if self.scheduler and file_count > 1:
+            return _cluster(self.scheduler, options)
+        return nullcontext(self.workspace.executor())
 
 
 def _is_database(location: str) -> bool:
@@ -157,6 +168,7 @@ def _cluster(scheduler: str, options: TrainOptions) -> "AbstractContextManager[E
 
 @contextmanager
 def _needing(extra: str, error: type[FitlineError]) -> Iterator[None]:
+    """Around the import of an optional dependency."""
     try:
         yield
     except ModuleNotFoundError:

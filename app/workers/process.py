@@ -37,7 +37,7 @@ else:
 
 def _start() -> subprocess.Popen[bytes]:
     """A new worker, which gives way to predictions."""
-    # The server's import path, and not the working folder, which may have an app/ or core/ of its own.
+    # The server's import path, and not the working folder, which may have an app/ or fitline/ of its own.
     program = "import sys; sys.path[:] = sys.argv[1:]; from app.workers.child import main; main()"
     environment = {name: value for name, value in os.environ.items() if name not in _KEYS}
     # With one allocator for pyarrow and numpy, what either frees the other can use, and all of it can be given back.

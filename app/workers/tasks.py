@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.http.bodies import parse_json, too_large
+from app.json_text import parse_json
 from app.scratch import own_prefix
 from app.settings import BodyLimit
 from app.store.models import NewModel
 from app.workers.messages import Progress, ignore_progress
-from app.workers.origins import InSource, Room, Upload
+from app.workers.origins import InSource, Upload, Workspace
 from fitline.errors import InvalidModel, UnreadableValue
 from fitline.model.file import Model
 from fitline.model.prediction import PredictOptions
@@ -27,7 +27,7 @@ class Train:
 
     @property
     def folder(self) -> Path:
-        return self.origin.room.folder
+        return self.origin.workspace.folder
 
     def __call__(self, progress: Progress) -> NewModel:
         from fitline.workflows.train import train
@@ -43,7 +43,7 @@ class _OnUpload:
 
     @property
     def folder(self) -> Path:
-        return self.upload.room.folder
+        return self.upload.workspace.folder
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,9 @@ class Inspect(_OnUpload):
     def __call__(self, progress: Progress) -> str:
         from fitline.workflows.inspect import inspect
 
-        file, room = self.upload.file, self.upload.room
-        return inspect(file, self.options, limits=room.limits, executor=room.executor()).model_dump_json()
+        workspace = self.upload.workspace
+        inspection = inspect(self.upload.file, self.options, limits=workspace.limits, executor=workspace.executor())
+        return inspection.model_dump_json()
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,14 @@ class Evaluate(_OnUpload):
         from fitline.read.pipeline import read_table
         from fitline.workflows.evaluate import evaluate
 
-        model, file, room = Model.read(self.model_file), self.upload.file, self.upload.room
+        model = Model.read(self.model_file)
+        workspace = self.upload.workspace
         table = read_table(
-            file, self.options, limits=room.limits, executor=room.executor(), known=model.labelled_inputs
+            self.upload.file,
+            self.options,
+            limits=workspace.limits,
+            executor=workspace.executor(),
+            known=model.labelled_inputs,
         )
         return evaluate(model, table).model_dump_json()
 
@@ -78,15 +84,17 @@ class Score(_OnUpload):
     options: ReadOptions
     model_file: bytes
     keep: list[str] | None
-    asked: PredictOptions
+    predict_options: PredictOptions
 
     def __call__(self, progress: Progress) -> ScoredFile:
         from fitline.workflows.score import score_file
 
         model = Model.read(self.model_file)
         out = self.folder / "scored.csv"
-        limits = self.upload.room.limits
-        return score_file(model, self.upload.file, self.options, out, keep=self.keep, asked=self.asked, limits=limits)
+        limits = self.upload.workspace.limits
+        return score_file(
+            model, self.upload.file, self.options, out, keep=self.keep, asked=self.predict_options, limits=limits
+        )
 
 
 @dataclass(frozen=True)
@@ -100,8 +108,9 @@ class Import:
 
     def __call__(self, progress: Progress) -> NewModel:
         content = self.path.read_bytes()
-        if len(content) > self.json_limit.max_bytes and b'"format_version"' not in content:
-            raise too_large(self.json_limit)
+        may_be_model = b'"format_version"' in content
+        if len(content) > self.json_limit.max_bytes and not may_be_model:
+            raise self.json_limit.exceeded()
         try:
             return NewModel.of(Model.read(content))
         except InvalidModel:
@@ -111,6 +120,7 @@ class Import:
 
 
 def _share(progress: Progress, start: float, end: float) -> Progress:
+    """Progress from 0 to 1, reported as the stretch of the whole from `start` to `end`."""
     return lambda stage, fraction: progress(stage, start + (end - start) * fraction)
 
 
@@ -119,5 +129,5 @@ def rehearse() -> None:
     with tempfile.TemporaryDirectory(prefix=own_prefix()) as folder:
         path = Path(folder, "rehearsal.csv")
         path.write_text("x,y\n" + "".join(f"{row / 4},{row * row % 31 / 2}\n" for row in range(30)))
-        room = Room(Path(folder), max_bytes=2**20, max_columns=2, memory_bytes=2**30)
-        Train(Upload(room, path, path.name, ""), TrainOptions())(ignore_progress)
+        workspace = Workspace(Path(folder), max_bytes=2**20, max_columns=2, memory_bytes=2**30)
+        Train(Upload(workspace, path, path.name, ""), TrainOptions())(ignore_progress)

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from app.http.access import is_open
 from app.settings import PREFIX, Settings
 from app.workers.messages import ignore_progress
-from app.workers.origins import InSource, Room
+from app.workers.origins import InSource, Workspace
 from app.workers.tasks import Train
 from fitline.errors import FitlineError
 from fitline.options import TrainOptions
@@ -30,7 +30,9 @@ def test_a_missing_extra_is_named(extra, library, adapter, location, parts, tmp_
     for module in adapter, "fitline.s3":
         monkeypatch.delitem(sys.modules, module, raising=False)
     monkeypatch.delattr("fitline.s3", raising=False)
-    origin = InSource(Room.of(tmp_path, Settings()), "lake", SecretStr(location or str(parts)), "*", "tcp://127.0.0.1")
+    origin = InSource(
+        Workspace.of(tmp_path, Settings()), "lake", SecretStr(location or str(parts)), "*", "tcp://127.0.0.1"
+    )
     with pytest.raises(FitlineError, match=f"needs the extra `{extra}`"):
         Train(origin, TrainOptions())(ignore_progress)
 

@@ -64,8 +64,9 @@ def repeated(encode, start, unit, end, count):
 
 def uses_of_patterns():
     """Each `PATTERN.search(...)` and `re.search(pattern, ...)` in the source, with the method that it calls."""
-    for path in sorted([*ROOT.glob("app/**/*.py"), *ROOT.glob("core/**/*.py")]):
-        module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted([*ROOT.glob("app/**/*.py"), *ROOT.glob("core/fitline/**/*.py")]):
+        dotted_path = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        module = dotted_path.removeprefix("core.").removesuffix(".__init__")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in METHODS:
                 is_inline = ast.unparse(node.func.value) == "re"
