@@ -41,7 +41,7 @@ BLOCKS = pytest.mark.parametrize("block_bytes", [50, None])
 def test_clear_codes_become_gaps_in_files_and_json(real, coded, block_bytes):
     profile, cells, _ = column_of([*real, *coded], block_bytes=block_bytes)
     assert (cells, profile.missing) == ([*real, *[None] * len(coded)], len(coded))
-    assert profile.missing_code in coded
+    assert profile.has_missing_codes
     assert all(math.isnan(read_number(code, profile.column)) for code in coded)
 
 
@@ -105,7 +105,7 @@ def test_a_targets_fixes_name_every_code():
     cells = [*SCALE, 98, 99, 99]
     error = blanked_target_error(column_of(cells)[0].column, [])
     profiles = [column_of(cells, **fix)[0] for fix in error.fixes]
-    assert [(profile.missing, profile.missing_code) for profile in profiles] == [(3, None), (0, None)]
+    assert [(profile.missing, profile.has_missing_codes) for profile in profiles] == [(3, False), (0, False)]
 
 
 def test_given_codes_are_gaps_in_every_type():

@@ -47,7 +47,7 @@ class Profile:
     column: Column
     missing: int = 0
     identifier: bool = False  # distinct labels, or a counter
-    missing_code: float | None = None  # a detected code such as -999; all are in the column's, and gaps already
+    has_missing_codes: bool = False  # such as -999 were detected; they are in `column`, and gaps already
     ambiguity: FitlineError | None = None  # to raise if the column is used; its cells are then not to be trusted
     notices: tuple[Notice, ...] = ()  # to pass on if the column is used
 

@@ -165,7 +165,7 @@ def _check_readable(profile: Profile, is_target: bool, options: TrainOptions, no
     if profile.ambiguity:
         raise profile.ambiguity
     notices += profile.notices
-    if profile.missing_code is None:
+    if not profile.has_missing_codes:
         return
     if is_target:
         raise blanked_target_error(profile.column, options.missing_values or [])

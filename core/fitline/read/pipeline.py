@@ -12,12 +12,12 @@ from fitline.errors import UnreadableFile
 from fitline.executors.blocks import Blocks, Executor, Threads
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
+from fitline.read.columns.column_types import Conversion, infer_types
+from fitline.read.columns.converting import Converter, GapsAndStrays, TypedBlock
 from fitline.read.columns.drafts import Draft, Key, LineMap
-from fitline.read.columns.hints import Hint, gather_hints
-from fitline.read.columns.judging import judge_columns, judge_plans
-from fitline.read.columns.settling import Plan, settle_fully
+from fitline.read.columns.profiling import profile_columns, refine_types
+from fitline.read.columns.specs import ColumnSpec, column_specs
 from fitline.read.columns.survey import Surveys
-from fitline.read.columns.typed import Converter, Flaws, Typed
 from fitline.read.formats.opening import open_grid
 from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Part, Task
 from fitline.read.layout.body import Purpose
@@ -48,24 +48,21 @@ def read_grid(
     grid: Grid, options: ReadOptions, executor: Executor, known: Sequence[Column], progress: Progress
 ) -> Table:
     """Type the cells of any source of chunks."""
-    drafts, plans = _draft_and_settle(grid, gather_hints(grid.header, options, known), options, executor, progress)
+    drafts, plans = _draft_and_settle(grid, column_specs(grid.header, options, known), options, executor, progress)
     keys, sizes, maps, skipped, short, doubtful = zip(*drafts.gather(_whereabouts), strict=True)
     starts = [0, *accumulate(sizes)]
     if not starts[-1]:
         raise UnreadableFile(NO_ROWS)
-    plans = judge_plans(plans, drafts)
+    plans = refine_types(plans, drafts)
 
     converter = Converter(plans)
     typed = drafts.map(converter, release=True)
-    flaws = typed.reduce(Flaws.of)
+    flaws = typed.reduce(GapsAndStrays.of)
     blocks = typed.map(partial(_placed, dict(zip(keys, starts, strict=False))), release=True)
     if not all(sizes):
         blocks = blocks.only([index for index, size in enumerate(sizes) if size])
 
-    has_header = any(grid.header.titles)
-    judged = judge_columns(
-        plans, blocks, converter.positions, flaws, rows=starts[-1], has_header=has_header, options=options
-    )
+    judged = profile_columns(plans, blocks, converter.positions, flaws, options=options)
     notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()), sum(doubtful, Lines()))
     if last_row_sums_the_rest(judged.blocks):
         notices = _with_unlabelled_total(notices, _line_of(starts, maps, starts[-1] - 1))
@@ -74,8 +71,8 @@ def read_grid(
 
 
 def _draft_and_settle(
-    grid: Grid, hints: list[Hint], options: ReadOptions, executor: Executor, progress: Progress
-) -> tuple[Blocks[Draft], list[Plan]]:
+    grid: Grid, hints: list[ColumnSpec], options: ReadOptions, executor: Executor, progress: Progress
+) -> tuple[Blocks[Draft], list[Conversion]]:
     latest: list[Blocks[Draft]] = []
     furthest = 0.0
 
@@ -83,27 +80,27 @@ def _draft_and_settle(
         nonlocal furthest
         progress("reading", furthest := max(furthest, share))
 
-    def survey(hints: list[Hint]) -> Surveys:
+    def survey(hints: list[ColumnSpec]) -> Surveys:
         latest.clear()  # before loading, so that two parses are never held at once
         latest.append(executor.read([partial(_drafts, *part, hints) for part in enumerate(grid.parts)], report))
         if not len(latest[0]):
             raise UnreadableFile(NO_ROWS)
         return latest[0].reduce(partial(Surveys.of, hints))
 
-    plans = settle_fully(hints, survey, options.decimal, grid.source())
+    plans = infer_types(hints, survey, options.decimal, grid.source())
     return latest[0], plans
 
 
-def _drafts(number: int, part: Part, hints: Sequence[Hint]) -> Iterator[tuple[Callable[[], Draft], float]]:
+def _drafts(number: int, part: Part, hints: Sequence[ColumnSpec]) -> Iterator[tuple[Callable[[], Draft], float]]:
     for index, (task, share) in enumerate(part(any(hint.as_text for hint in hints))):
         yield partial(_draft, task, (number, index), hints), share
 
 
-def _draft(task: Task, key: Key, hints: Sequence[Hint]) -> Draft:
+def _draft(task: Task, key: Key, hints: Sequence[ColumnSpec]) -> Draft:
     return Draft.of(task(), key, hints)
 
 
-def _placed(starts: Mapping[Key, int], typed: Typed) -> Rows:
+def _placed(starts: Mapping[Key, int], typed: TypedBlock) -> Rows:
     return replace(typed.rows, start=starts[typed.key])
 
 

@@ -38,7 +38,7 @@ def _notices(profile: Profile) -> list[Notice]:
     name, notices = profile.column.name, list(profile.notices)
     if error := profile.ambiguity:
         notices.append(Notice(code=error.code, message=error.detail, column=name, line=error.line, fixes=error.fixes))
-    if profile.missing_code is not None:
+    if profile.has_missing_codes:
         notices.append(blanked_notice(profile.column))
     return notices
 

@@ -18,11 +18,11 @@ from fitline.model.prediction import PLAIN, Prediction, PredictOptions, predict
 from fitline.model.scored import ScoredFile
 from fitline.notices import listing
 from fitline.options import ReadOptions
+from fitline.read.columns.column_types import Conversion, infer_types
+from fitline.read.columns.converting import Converter, stray_error
 from fitline.read.columns.drafts import Draft
-from fitline.read.columns.hints import Hint, file_columns, gather_hints
-from fitline.read.columns.settling import Plan, settle_fully
+from fitline.read.columns.specs import ColumnSpec, column_specs, file_columns
 from fitline.read.columns.survey import Surveys
-from fitline.read.columns.typed import Converter, stray_error
 from fitline.read.formats.opening import open_grid
 from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Task
 from fitline.read.layout.body import Purpose, rows_to_score
@@ -46,7 +46,7 @@ def score_file(
     hints = _input_hints(model.inputs, _interval_inputs(model, asked), grid, options)
     _refuse_unsaved_formulas(grid, [columns[hint.place].name for hint in hints])
     kept = _kept_places(keep, columns)
-    plans = settle_fully(hints, partial(_survey, grid), options.decimal, grid.source())
+    plans = infer_types(hints, partial(_survey, grid), options.decimal, grid.source())
     for plan in plans:
         if plan.ambiguity:
             raise plan.ambiguity
@@ -72,10 +72,12 @@ def _interval_inputs(model: Model, asked: PredictOptions) -> list[Column]:
     return [] if is_read_anyway else [model.weights]
 
 
-def _input_hints(needed: Sequence[Column], optional: Sequence[Column], grid: Grid, options: ReadOptions) -> list[Hint]:
+def _input_hints(
+    needed: Sequence[Column], optional: Sequence[Column], grid: Grid, options: ReadOptions
+) -> list[ColumnSpec]:
     """In the model's order, which spares it rearranging every block."""
     wanted = [*needed, *optional]
-    hints = {hint.name: hint for hint in gather_hints(grid.header, options, wanted) if hint.known}
+    hints = {hint.name: hint for hint in column_specs(grid.header, options, wanted) if hint.known}
     absent = [column.name for column in needed if column.name not in hints]
     if absent:
         found = listing([column.name for column in file_columns(grid.header)], 20)
@@ -102,7 +104,7 @@ def _kept_places(keep: Sequence[str] | None, columns: list[Column]) -> list[int]
     )
 
 
-def _survey(grid: Grid, hints: list[Hint]) -> Surveys:
+def _survey(grid: Grid, hints: list[ColumnSpec]) -> Surveys:
     def survey(task: Task) -> Surveys:
         return Surveys.of(hints, Draft.of(task(), (0, 0), hints))
 
@@ -128,17 +130,17 @@ class _ScoredBlock:
 class _Scorer:
     model: Model
     asked: PredictOptions
-    plans: list[Plan]
+    plans: list[Conversion]
     converter: Converter
     kept: list[int]
 
     def score(self, task: Task) -> _ScoredBlock:
         if not len(chunk := task()):
             return _ScoredBlock(pa.py_buffer(b""), 0, chunk.skipped.count)
-        typed = self.converter(Draft.of(chunk, (0, 0), [plan.hint for plan in self.plans]))
+        typed = self.converter(Draft.of(chunk, (0, 0), [plan.spec for plan in self.plans]))
         for plan in self.plans:
-            if plan.hint.name in typed.strays and not plan.hint.declared:
-                raise stray_error(plan, typed.strays[plan.hint.name])
+            if plan.spec.name in typed.strays and not plan.spec.declared:
+                raise stray_error(plan, typed.strays[plan.spec.name])
         # A message then gives a row the number that it has in a spreadsheet.
         found = predict(self.model.predictor, replace(typed.rows, origin=chunk.lines), self.asked)
         echoed = [as_text(chunk.columns[place]) for place in self.kept]

@@ -20,53 +20,53 @@ from fitline.read.columns.column_names import (
     PHONE_NAMES,
     POSTCODE_NAMES,
 )
+from fitline.read.columns.column_types import Conversion
 from fitline.read.columns.identifiers import count_distinct, hardly_repeat, is_identifier, may_be_identifier
-from fitline.read.columns.settling import Plan
-from fitline.read.columns.tally import END, Tally
+from fitline.read.columns.value_counts import END, ValueCounts
 
 _DAY_OF_1920, _DAY_OF_1990, _DAY_OF_2050 = 7_306, 32_874, 54_789
 _FEW_GROUPS, _ROWS_A_GROUP = 50, 10
 
 
-def may_be_disguised(plan: Plan, low: float, high: float) -> bool:
+def may_be_disguised(conversion: Conversion, low: float, high: float) -> bool:
     """A first look, at the name and the lowest and highest value alone."""
-    hint = plan.hint
-    if hint.type or plan.column.unit or plan.ambiguity:
+    spec = conversion.spec
+    if spec.type or conversion.column.unit or conversion.ambiguity:
         return False
-    if _are_days(hint.name, low, high):
+    if _are_days(spec.name, low, high):
         return True
     if not (low.is_integer() and high.is_integer()):
         return False
     vocabularies = (POSTCODE_NAMES, CODE_NAMES, PHONE_NAMES, KIND_NAMES, MAYBE_DAY_NAMES)
-    is_named = may_be_identifier(hint) or any(hint.name in names for names in vocabularies)
-    return is_named and hint.name not in AMOUNT_NAMES
+    is_named = may_be_identifier(spec) or any(spec.name in names for names in vocabularies)
+    return is_named and spec.name not in AMOUNT_NAMES
 
 
-def unmasked(plan: Plan, blocks: Blocks[Rows], tally: Tally, *, has_header: bool) -> Plan:
+def unmasked(conversion: Conversion, blocks: Blocks[Rows], tally: ValueCounts, *, has_header: bool) -> Conversion:
     """The plan of a column that `may_be_disguised`, with the type that it really has."""
-    name = plan.hint.name
+    name = conversion.spec.name
     if _are_days(name, tally.low, tally.high):
         message = f"Numbers such as {tally.low:.0f} in '{name}' were read as a spreadsheet's dates."
-        column = plan.column.model_copy(update={"type": "date", "date_format": SERIAL})
-        return replace(plan, column=column, notice=_notice("date_guessed", name, message, "number"))
+        column = conversion.column.model_copy(update={"type": "date", "date_format": SERIAL})
+        return replace(conversion, column=column, notice=_notice("date_guessed", name, message, "number"))
     if not tally.is_whole:
-        return plan
+        return conversion
     is_phone = name in PHONE_NAMES and _mostly(tally, at_least=1e6)
-    if is_phone or (may_be_identifier(plan.hint) and is_identifier(plan.hint, blocks, tally, has_header)):
-        return replace(plan, identifier=True)
+    if is_phone or (may_be_identifier(conversion.spec) and is_identifier(conversion.spec, blocks, tally, has_header)):
+        return replace(conversion, identifier=True)
     if len(tally.values) < 3:  # as labels or as numbers, two values give the same fit
-        return plan
+        return conversion
     is_postcode = name in POSTCODE_NAMES and _mostly(tally, at_least=100)
     if is_postcode or name in CODE_NAMES or name in ID_NAMES:
-        column = plan.column.model_copy(update={"type": "category"})
+        column = conversion.column.model_copy(update={"type": "category"})
         distinct = count_distinct(blocks, name).count
         # The people of a panel, a few rows each, would swamp the fit with terms.
         is_panel = name in ID_NAMES and distinct > max(_FEW_GROUPS, tally.cells / _ROWS_A_GROUP)
         if is_panel or hardly_repeat(distinct, tally.cells):
-            return replace(plan, column=column, identifier=True)
+            return replace(conversion, column=column, identifier=True)
         message = f"The numbers in '{name}' were read as labels, since its name says that they are codes."
-        return replace(plan, column=column, notice=_notice("read_as_labels", name, message, "number"))
-    return replace(plan, notice=plan.notice or _doubt(name, tally))
+        return replace(conversion, column=column, notice=_notice("read_as_labels", name, message, "number"))
+    return replace(conversion, notice=conversion.notice or _doubt(name, tally))
 
 
 def _are_days(name: str, low: float, high: float) -> bool:
@@ -76,12 +76,12 @@ def _are_days(name: str, low: float, high: float) -> bool:
     return name in DAY_NAMES and (high >= _DAY_OF_1990 or name in BIRTH_NAMES)
 
 
-def _mostly(tally: Tally, at_least: float) -> bool:
+def _mostly(tally: ValueCounts, at_least: float) -> bool:
     """A few cells may hold 0 or the like, for none."""
     return bool(tally.counts[tally.values < at_least].sum() < tally.cells / 2)
 
 
-def _doubt(name: str, tally: Tally) -> Notice | None:
+def _doubt(name: str, tally: ValueCounts) -> Notice | None:
     distinct = len(tally.values)
     if name in MAYBE_DAY_NAMES and tally.low >= _DAY_OF_1990 and tally.high <= _DAY_OF_2050:
         message = f"Numbers such as {tally.low:.0f} in '{name}' may be a spreadsheet's dates, but were kept as numbers."

@@ -8,8 +8,8 @@ import numpy as np
 
 from fitline.arrays import Indices
 from fitline.data.rows import Rows
-from fitline.read.columns.hints import Hint
 from fitline.read.columns.plain import read_plain
+from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.spellings import Spellings
 from fitline.read.grid import Chunk, FileLine, Lines
 
@@ -49,15 +49,15 @@ class Draft:
     doubtful: Lines
 
     @classmethod
-    def of(cls, chunk: Chunk, key: Key, hints: Sequence[Hint]) -> Self:
+    def of(cls, chunk: Chunk, key: Key, specs: Sequence[ColumnSpec]) -> Self:
         plain, vectors, spelt = {}, [], {}
-        for hint in hints:
-            cells = chunk.columns[hint.place]
-            if not hint.as_text and (read := read_plain(cells, chunk.marks[hint.place] if chunk.marks else "")):
+        for spec in specs:
+            cells = chunk.columns[spec.place]
+            if not spec.as_text and (read := read_plain(cells, chunk.marks[spec.place] if chunk.marks else "")):
                 vectors.append(read[0])
-                plain[hint.place] = read[1]
+                plain[spec.place] = read[1]
             else:
-                spelt[hint.place] = Spellings.of(cells, hint.missing_values)
+                spelt[spec.place] = Spellings.of(cells, spec.missing_values)
         rows = Rows(np.array(vectors).reshape(len(vectors), len(chunk)).T, {}, {})
         rows.extent()  # while the numbers are in the processor's cache
         empty = frozenset(place for place in plain if chunk.columns[place].null_count == len(chunk))

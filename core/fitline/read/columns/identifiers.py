@@ -13,8 +13,8 @@ from fitline.executors.blocks import Blocks
 from fitline.read.columns.column_names import COUNTER_NAMES, ID_NAMES
 from fitline.read.columns.distinct import Distinct
 from fitline.read.columns.drafts import Draft
-from fitline.read.columns.hints import Hint
-from fitline.read.columns.tally import Tally
+from fitline.read.columns.specs import ColumnSpec
+from fitline.read.columns.value_counts import ValueCounts
 
 _HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 # Short remarks are as long as names and may be capitalised like them, but names lack these.
@@ -101,18 +101,18 @@ def _distinct_labels(place: int, draft: Draft) -> Distinct:
     return Distinct.of_texts(draft.spelt[place].values) if place in draft.spelt else Distinct.of_numbers(np.zeros(0))
 
 
-def may_be_identifier(hint: Hint) -> bool:
-    return hint.unnamed or hint.name in ID_NAMES or hint.name in COUNTER_NAMES
+def may_be_identifier(spec: ColumnSpec) -> bool:
+    return spec.unnamed or spec.name in ID_NAMES or spec.name in COUNTER_NAMES
 
 
-def is_identifier(hint: Hint, blocks: Blocks[Rows], tally: Tally, has_header: bool) -> bool:
+def is_identifier(spec: ColumnSpec, blocks: Blocks[Rows], tally: ValueCounts, has_header: bool) -> bool:
     """Whether the numbers of a column that `may_be_identifier` only name its rows."""
     if tally.cells < 2 or not tally.is_whole:
         return False
-    if hint.name == "NO":  # a gas, where No. is a number
+    if spec.name == "NO":  # a gas, where No. is a number
         return False
-    distinct, span = count_distinct(blocks, hint.name), tally.high - tally.low + 1
-    if hint.name in ID_NAMES:
+    distinct, span = count_distinct(blocks, spec.name), tally.high - tally.low + 1
+    if spec.name in ID_NAMES:
         return distinct.count > tally.cells / 2
     # With no header every column is unnamed, so that says little: only 1, 2, 3 is a counter.
     if not has_header:

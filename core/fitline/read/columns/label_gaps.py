@@ -8,7 +8,7 @@ from fitline.data.cells import is_gap
 from fitline.executors.blocks import Blocks
 from fitline.read.columns.column_names import REGION_NAMES
 from fitline.read.columns.drafts import Draft
-from fitline.read.columns.hints import Hint
+from fitline.read.columns.specs import ColumnSpec
 
 _MOST_LABELS = 50  # among more, NA may be anything: Namibia, or someone's initials
 _NAMES = frozenset({"Na", "Nan", "Nat", "nat", "NAT"})  # sodium, a province, a party
@@ -36,18 +36,18 @@ class _Labels:
         return _Labels(both if len(both) <= _MOST_LABELS else None, has_blanks)
 
 
-def gaps_among_labels(drafts: Blocks[Draft], hint: Hint) -> tuple[str, ...]:
+def gaps_among_labels(drafts: Blocks[Draft], spec: ColumnSpec) -> tuple[str, ...]:
     """Beside two labels, such as yes and no, any mark is a gap.
 
     Beside more, only a program's word for one is, and only if the column has no other way to leave a gap.
     """
-    found = drafts.reduce(partial(_Labels.of, hint.place))
+    found = drafts.reduce(partial(_Labels.of, spec.place))
     if found.labels is None:
         return ()
     marks = {label for label in found.labels if is_gap(label) and label not in _NAMES}
     if not marks:
         return ()
-    if _are_regions(hint.name, found.labels - marks):
+    if _are_regions(spec.name, found.labels - marks):
         marks.discard("NA")
     words = {label.casefold() for label in found.labels - marks}
     if words in ({"true"}, {"false"}) or (len(words) == 2 and all(map(_has_letters, words))):

@@ -17,7 +17,7 @@ from fitline.data.table import Column
 from fitline.errors import MissingCode
 from fitline.notices import Notice
 from fitline.read.columns.column_names import MONEY_NAMES
-from fitline.read.columns.tally import Tally
+from fitline.read.columns.value_counts import ValueCounts
 
 _CODE = re.compile(r"9+[4-9]?|9{2,}\.9+|6{2,}|7{2,}|8{2,}")  # 99, 997, 999.9, 888; code books count down to 94
 _ALL_NINES = re.compile(r"9{2,}(?:\.9+)?")
@@ -111,7 +111,7 @@ def written(code: float) -> str:
     return f"{code:.15g}"
 
 
-def find_codes(tallies: Mapping[str, Tally]) -> dict[str, Codes]:
+def find_codes(tallies: Mapping[str, ValueCounts]) -> dict[str, Codes]:
     """The codes of each column, sure or doubtful."""
     suspects = {name: _suspects(tally) for name, tally in tallies.items()}
     everywhere = (suspect for column in suspects.values() for suspect in column)
@@ -129,7 +129,7 @@ def find_codes(tallies: Mapping[str, Tally]) -> dict[str, Codes]:
     return found
 
 
-def _suspects(tally: Tally) -> list[_Suspect]:
+def _suspects(tally: ValueCounts) -> list[_Suspect]:
     """Codes are peeled off both ends, since 999 may hide -1, and -99 may hide -9."""
     suspects: list[_Suspect] = []
     values, counts = tally.values, tally.counts

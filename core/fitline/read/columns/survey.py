@@ -12,7 +12,7 @@ from fitline.data.dates import CLOCK, MINUTES, SERIAL, SERIAL_OF_1970, YEAR_FIRS
 from fitline.data.durations import match_duration
 from fitline.data.numerals import Numeral, narrow
 from fitline.read.columns.drafts import Draft
-from fitline.read.columns.hints import Hint
+from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.spellings import Shape, Spellings
 
 SAMPLE = 64
@@ -21,13 +21,13 @@ _PATIENCE = 40  # shapes that are neither numbers nor dates, after which a colum
 
 
 @dataclass(frozen=True, order=True)
-class Spot:
+class Example:
     line: int
     text: str
 
 
 @dataclass(frozen=True)
-class Fit:
+class DateMatches:
     """The cells that are dates in some format, and the days that they then span."""
 
     cells: int = 0
@@ -40,9 +40,9 @@ class Fit:
         short_years = np.unique(years_of(days) % 100).tolist() if "%y" in date_format else []
         return cls(cells, days.min(), days.max(), frozenset(short_years))
 
-    def __add__(self, other: "Fit") -> "Fit":
+    def __add__(self, other: "DateMatches") -> "DateMatches":
         low, high = min(self.low, other.low), max(self.high, other.high)
-        return Fit(self.cells + other.cells, low, high, self.short_years | other.short_years)
+        return DateMatches(self.cells + other.cells, low, high, self.short_years | other.short_years)
 
 
 def years_of(days: Vector) -> Indices:
@@ -62,11 +62,11 @@ class Survey:
     # is "spelt" has words or days, and one "to the second" is not a whole minute. "stars" are gaps such as ***.
     traits: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)  # numerals whose unit may be a footnote flag
-    dates: dict[str, Fit] = field(default_factory=dict)
+    dates: dict[str, DateMatches] = field(default_factory=dict)
     clocks: dict[int, float] = field(default_factory=dict)  # the most hours, by how many colons the times have
     values: set[str] = field(default_factory=set)  # some of the distinct cells that are numbers, dates or times
     words: set[str] = field(default_factory=set)  # some of the others
-    first: dict[str, Spot] = field(default_factory=dict)  # an example of a trait, for messages
+    first: dict[str, Example] = field(default_factory=dict)  # an example of a trait, for messages
     zone: str | None = None
 
     def without_flags(self) -> "Survey":
@@ -80,7 +80,10 @@ class Survey:
             self.units + other.units,
             self.traits + other.traits,
             self.flags + other.flags,
-            {key: self.dates.get(key, Fit()) + other.dates.get(key, Fit()) for key in self.dates | other.dates},
+            {
+                key: self.dates.get(key, DateMatches()) + other.dates.get(key, DateMatches())
+                for key in self.dates | other.dates
+            },
             {key: max(self.clocks.get(key, 0), other.clocks.get(key, 0)) for key in self.clocks | other.clocks},
             set(sorted(self.values | other.values)[:SAMPLE]),
             set(sorted(self.words | other.words)[:SAMPLE]),
@@ -95,29 +98,29 @@ class Surveys:
 
     spelt: dict[int, Survey] = field(default_factory=dict)
     plain: Counter[tuple[int, str]] = field(default_factory=Counter)
-    doubts: dict[tuple[int, str], Spot] = field(default_factory=dict)  # of plain columns
+    doubts: dict[tuple[int, str], Example] = field(default_factory=dict)  # of plain columns
 
     @classmethod
-    def of(cls, hints: Sequence[Hint], draft: Draft) -> Self:
+    def of(cls, specs: Sequence[ColumnSpec], draft: Draft) -> Self:
         spelt = {
-            hint.place: _Surveyor(draft.spelt[hint.place], draft, hint.date_formats).run()
-            for hint in hints
-            if hint.place in draft.spelt and hint.type not in ("category", "text")
+            spec.place: _Surveyor(draft.spelt[spec.place], draft, spec.date_formats).run()
+            for spec in specs
+            if spec.place in draft.spelt and spec.type not in ("category", "text")
         }
         plain = Counter({key: len(draft.rows) for key in draft.plain.items() if key[0] not in draft.empty})
-        return cls(spelt, plain, dict(_doubts(hints, draft)))
+        return cls(spelt, plain, dict(_doubts(specs, draft)))
 
     def __add__(self, other: "Surveys") -> "Surveys":
         both = {place: self.spelt[place] + other.spelt[place] for place in self.spelt.keys() & other.spelt.keys()}
         return Surveys(self.spelt | other.spelt | both, self.plain + other.plain, other.doubts | self.doubts)
 
 
-def _doubts(hints: Sequence[Hint], draft: Draft) -> Iterator[tuple[tuple[int, str], Spot]]:
+def _doubts(specs: Sequence[ColumnSpec], draft: Draft) -> Iterator[tuple[tuple[int, str], Example]]:
     """Examples of plain numbers that may not be what they seem.
 
     They are `?` if like 1.234, and also `whole` if many beside them are; `fraction` if small for a model's percentages.
     """
-    percents = {hint.place for hint in hints if hint.known and hint.known.unit == "%" and not hint.declared}
+    percents = {spec.place for spec in specs if spec.known and spec.known.unit == "%" and not spec.declared}
     for position, (place, mark) in enumerate(draft.plain.items()):
         if mark != "?." and place not in percents:
             continue
@@ -126,13 +129,13 @@ def _doubts(hints: Sequence[Hint], draft: Draft) -> Iterator[tuple[tuple[int, st
             continue
         line, numbers = draft.lines[int(rows[0])], numbers[rows]
         if place in percents and np.median(np.abs(numbers)) < 2:
-            yield (place, "fraction"), Spot(line, f"{numbers[0]:g}")
+            yield (place, "fraction"), Example(line, f"{numbers[0]:g}")
         if mark == "?.":
             is_whole = numbers == np.floor(numbers)
             row = int(is_whole.argmin())
-            yield (place, "?"), (spot := Spot(draft.lines[int(rows[row])], f"{numbers[row]:.3f}"))
+            yield (place, "?"), (example := Example(draft.lines[int(rows[row])], f"{numbers[row]:.3f}"))
             if np.count_nonzero(is_whole) >= WHOLE_SHARE * len(numbers):
-                yield (place, "whole"), spot
+                yield (place, "whole"), example
 
 
 class _Surveyor:
@@ -157,7 +160,9 @@ class _Surveyor:
         survey.values = set(values.take(np.flatnonzero(self.is_value)[:SAMPLE]).to_pylist())
         survey.words = {word[:80] for word in values.take(np.flatnonzero(others)[:SAMPLE]).to_pylist()}
         for trait, value in self.first_values.items():
-            survey.first[trait] = Spot(self.lines[int(np.argmax(self.spellings.codes == value))], values[value].as_py())
+            survey.first[trait] = Example(
+                self.lines[int(np.argmax(self.spellings.codes == value))], values[value].as_py()
+            )
         return survey
 
     def _note(self, trait: str, value: int) -> None:
@@ -195,8 +200,8 @@ class _Surveyor:
                 continue
             valid = ~np.isnan(days) & _is_likely(date_format, days)
             if valid.any():
-                fit = Fit.of(date_format, days[valid], int(counts[valid].sum()))
-                self.survey.dates[date_format] = self.survey.dates.get(date_format, Fit()) + fit
+                fit = DateMatches.of(date_format, days[valid], int(counts[valid].sum()))
+                self.survey.dates[date_format] = self.survey.dates.get(date_format, DateMatches()) + fit
                 is_date |= valid
                 if date_format not in YEAR_FIRST:
                     self._note("date", int(shape.members[valid.argmax()]))

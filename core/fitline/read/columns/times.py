@@ -4,7 +4,7 @@ from fitline.data.dates import CLOCK, MINUTES
 from fitline.errors import UnreadableValue
 from fitline.notices import Notice
 from fitline.read.columns.column_names import DURATION_NAMES, TIME_OF_DAY_NAMES
-from fitline.read.columns.hints import Hint
+from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.survey import Survey
 
 _MOST_SLOTS = 48  # a day of half hours
@@ -32,21 +32,21 @@ def is_timetable(name: str, survey: Survey) -> bool:
     return recur and 6 <= latest <= 24 and (name in TIME_OF_DAY_NAMES or has_am_or_pm or fills_a_day)
 
 
-def choose_clock(hint: Hint, survey: Survey) -> tuple[str, UnreadableValue | Notice | None]:
+def choose_clock(spec: ColumnSpec, survey: Survey) -> tuple[str, UnreadableValue | Notice | None]:
     """Beside 1:03:44, 34:47 is minutes and seconds; beside 14:03:44, 8:30 is a time of day."""
     short, long = survey.clocks.get(1), survey.clocks.get(2)  # the most hours, by the number of colons
     found = MINUTES if survey.traits["lap"] or (short and long and _are_minutes(short, long)) else CLOCK
-    clock = hint.known.date_format if hint.known and hint.known.date_format else found
+    clock = spec.known.date_format if spec.known and spec.known.date_format else found
     if not (short and long):
         return clock, None
-    spot = survey.first[":"]
-    times = f"Times in '{hint.name}' such as '{spot.text}' on line {spot.line:,}"
+    example = survey.first[":"]
+    times = f"Times in '{spec.name}' such as '{example.text}' on line {example.line:,}"
     if clock == CLOCK and found == MINUTES:
         detail = f"{times} seem to be minutes and seconds, but the model reads hours and minutes. Write all as h:mm:ss."
-        return clock, UnreadableValue(detail, hint.name, spot.line)
+        return clock, UnreadableValue(detail, spec.name, example.line)
     reading = "minutes and seconds" if clock == MINUTES else "hours and minutes"
     message = f"{times} were read as {reading}. Write all as h:mm:ss if that is wrong."
-    return clock, Notice(code="time_guessed", column=hint.name, line=spot.line, message=message)
+    return clock, Notice(code="time_guessed", column=spec.name, line=example.line, message=message)
 
 
 def _are_minutes(short: float, long: float) -> bool:

@@ -15,7 +15,7 @@ from python_calamine import CalamineSheet, CellError, MergedCellsNotLoaded, Merg
 
 from fitline.data.table import Column
 from fitline.notices import Notice, counted, listing
-from fitline.read.columns.hints import file_columns
+from fitline.read.columns.specs import file_columns
 from fitline.read.formats.markup import Markup
 from fitline.read.grid import Header, Limits, Lines
 from fitline.read.layout.head import HEAD_ROWS

@@ -14,7 +14,7 @@ from fitline.data.table import Column, Source
 from fitline.errors import FitlineError, InvalidOption, UnreadableFile
 from fitline.notices import Notice, listing
 from fitline.options import ReadOptions
-from fitline.read.columns.hints import gather_hints
+from fitline.read.columns.specs import column_specs
 from fitline.read.formats.archive import Archive, check_extent
 from fitline.read.formats.markup import Markup, read_markup
 from fitline.read.formats.sheets import Sheet, column_cells
@@ -125,7 +125,7 @@ def _share_known(options: ReadOptions, limits: Limits, known: Sequence[Column], 
         return 0
     if header.size == cells.height:
         return 0
-    hints = gather_hints(header, ReadOptions(), known)
+    hints = column_specs(header, ReadOptions(), known)
     return sum(hint.known is not None for hint in hints) / len(known)
 
 

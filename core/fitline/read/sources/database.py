@@ -19,7 +19,7 @@ from fitline.errors import InvalidOption, SourceUnavailable, UnreadableFile
 from fitline.executors.blocks import Executor
 from fitline.notices import listing
 from fitline.options import ReadOptions
-from fitline.read.columns.hints import file_columns
+from fitline.read.columns.specs import file_columns
 from fitline.read.formats.columnar import as_cells
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
 from fitline.read.pipeline import Progress, read_grid

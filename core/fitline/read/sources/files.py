@@ -12,7 +12,7 @@ from fitline.errors import FitlineError, SourceUnavailable, UnreadableFile
 from fitline.executors.blocks import Executor
 from fitline.notices import listing
 from fitline.options import ReadOptions
-from fitline.read.columns.hints import file_columns
+from fitline.read.columns.specs import file_columns
 from fitline.read.formats.opening import open_grid
 from fitline.read.grid import Chunk, File, Grid, Header, Limits, Lines, Task
 from fitline.read.pipeline import Progress, read_grid, read_table

@@ -12,9 +12,9 @@ from fitline.errors import FitlineError, UnreadableValue
 from fitline.notices import Notice
 from fitline.read.columns.column_names import AMOUNT_NAMES, CODE_NAMES, ID_NAMES, POSTCODE_NAMES
 from fitline.read.columns.date_formats import choose_century, choose_format, lacks_years
-from fitline.read.columns.hints import Hint
-from fitline.read.columns.marks import Customs, Seen, guessed_mark, unsure_mark
-from fitline.read.columns.survey import Spot, Survey, Surveys
+from fitline.read.columns.decimal_marks import Evidence, Locale, guessed_mark, unsure_mark
+from fitline.read.columns.specs import ColumnSpec
+from fitline.read.columns.survey import Example, Survey, Surveys
 from fitline.read.columns.tick_lists import are_ticks, may_be_ticks
 from fitline.read.columns.times import choose_clock, count_times, is_timetable
 
@@ -24,10 +24,10 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class Conversion:
     """How to read one column."""
 
-    hint: Hint
+    spec: ColumnSpec
     column: Column
     needs_unit: bool = False  # its unit is not a currency, so a number without it may be on another scale
     needs_sure_mark: bool = False  # it has both decimal marks, so 1,234 cannot be read
@@ -37,73 +37,82 @@ class Plan:
     notice: Notice | None = None
 
 
-def settle_fully(
-    hints: list[Hint], survey: Callable[[list[Hint]], Surveys], decimal: Mark | None, source: Source
-) -> list[Plan]:
+def infer_types(
+    specs: list[ColumnSpec], survey: Callable[[list[ColumnSpec]], Surveys], decimal: Mark | None, source: Source
+) -> list[Conversion]:
     """`survey` parses the file: once, unless a late chunk shows that what looked like numbers is something else."""
     while True:
-        plans = _settle(hints, survey(hints), decimal, source)
-        if not any(plan.reread for plan in plans):
-            return plans
-        hints = [replace(plan.hint, as_text=True) if plan.reread else plan.hint for plan in plans]
+        conversions = _settle(specs, survey(specs), decimal, source)
+        if not any(conversion.reread for conversion in conversions):
+            return conversions
+        specs = [
+            replace(conversion.spec, as_text=True) if conversion.reread else conversion.spec
+            for conversion in conversions
+        ]
 
 
-def _settle(hints: Sequence[Hint], surveys: Surveys, decimal: Mark | None, source: Source) -> list[Plan]:
+def _settle(specs: Sequence[ColumnSpec], surveys: Surveys, decimal: Mark | None, source: Source) -> list[Conversion]:
     plain, doubts = _by_place(surveys.plain), _by_place(surveys.doubts)
     columns = [
-        Seen(hint, surveys.spelt.get(hint.place, _NOTHING), plain[hint.place], doubts[hint.place]) for hint in hints
+        Evidence(spec, surveys.spelt.get(spec.place, _NOTHING), plain[spec.place], doubts[spec.place]) for spec in specs
     ]
-    columns = [replace(seen, survey=seen.survey.without_flags()) if _has_flags(seen) else seen for seen in columns]
+    columns = [
+        replace(evidence, survey=evidence.survey.without_flags()) if _has_flags(evidence) else evidence
+        for evidence in columns
+    ]
     tick_lists = _tick_lists(columns)
     kinds: list[ColumnType] = [
-        "category" if seen.hint.place in tick_lists else seen.hint.type or _infer(seen) for seen in columns
+        "category" if evidence.spec.place in tick_lists else evidence.spec.type or _infer(evidence)
+        for evidence in columns
     ]
-    numbers = [seen for seen, kind in zip(columns, kinds, strict=True) if kind == "number"]
-    customs = Customs.of(numbers, decimal, source)
-    plans = []
-    for seen, kind in zip(columns, kinds, strict=True):
-        hint, survey = seen.hint, seen.survey
+    numbers = [evidence for evidence, kind in zip(columns, kinds, strict=True) if kind == "number"]
+    locale = Locale.of(numbers, decimal, source)
+    conversions = []
+    for evidence, kind in zip(columns, kinds, strict=True):
+        spec, survey = evidence.spec, evidence.survey
         if kind == "number":
-            plan = _number_plan(seen, customs)
+            conversion = _number_plan(evidence, locale)
         elif kind == "date":
-            plan = _date_plan(hint, survey)
+            conversion = _date_plan(spec, survey)
         else:
-            plan = _ticks_plan(seen) if hint.place in tick_lists else Plan(hint, _column(hint, kind))
+            conversion = _ticks_plan(evidence) if spec.place in tick_lists else Conversion(spec, _column(spec, kind))
         # The survey lacks the chunks that were plain, so it can be trusted only if the others hold bare numbers too.
-        has_more_than_numbers = survey.units["", ""] < survey.cells or kind != "number" or _may_be_ticks(seen)
-        needs_text = bool(seen.plain) and has_more_than_numbers and not hint.known
-        plans.append(replace(plan, reread=True) if needs_text else plan)
-    return plans
+        has_more_than_numbers = survey.units["", ""] < survey.cells or kind != "number" or _may_be_ticks(evidence)
+        needs_text = bool(evidence.plain) and has_more_than_numbers and not spec.known
+        conversions.append(replace(conversion, reread=True) if needs_text else conversion)
+    return conversions
 
 
-def _has_flags(seen: Seen) -> bool:
+def _has_flags(evidence: Evidence) -> bool:
     """Letters after numbers are footnote flags if they come and go, or differ. The same ones throughout are a unit."""
-    survey, known = seen.survey, seen.hint.known
+    survey, known = evidence.survey, evidence.spec.known
     if known or not survey.flags or count_times(survey):
         return False
-    has_bare_numbers = bool(seen.plain) or survey.units["", ""] > survey.traits["zero"]
+    has_bare_numbers = bool(evidence.plain) or survey.units["", ""] > survey.traits["zero"]
     return has_bare_numbers or len(survey.flags) > 1 or survey.flags.keys() <= PLAIN_FLAGS
 
 
-def _distinct_cells(seen: Seen) -> set[str]:
-    return seen.survey.values | seen.survey.words
+def _distinct_cells(evidence: Evidence) -> set[str]:
+    return evidence.survey.values | evidence.survey.words
 
 
-def _may_be_ticks(seen: Seen) -> bool:
-    has_plain_fractions = any(seen.plain)
-    return not seen.hint.type and not has_plain_fractions and may_be_ticks(_distinct_cells(seen))
+def _may_be_ticks(evidence: Evidence) -> bool:
+    has_plain_fractions = any(evidence.plain)
+    return not evidence.spec.type and not has_plain_fractions and may_be_ticks(_distinct_cells(evidence))
 
 
-def _tick_lists(columns: Sequence[Seen]) -> set[int]:
+def _tick_lists(columns: Sequence[Evidence]) -> set[int]:
     """The places of the columns that list ticked boxes."""
-    suspects = {seen.hint.place: seen for seen in columns if seen.survey.cells and _may_be_ticks(seen)}
+    suspects = {
+        evidence.spec.place: evidence for evidence in columns if evidence.survey.cells and _may_be_ticks(evidence)
+    }
     if not suspects:
         return set()
-    marks = {mark for seen in columns if seen.hint.place not in suspects for mark in seen.proven}
+    marks = {mark for evidence in columns if evidence.spec.place not in suspects for mark in evidence.proven}
     places = set()
-    for place, seen in suspects.items():
-        cells = _distinct_cells(seen)
-        if are_ticks(cells, repeat=seen.survey.cells >= 2 * len(cells), points_elsewhere=marks == {"."}):
+    for place, evidence in suspects.items():
+        cells = _distinct_cells(evidence)
+        if are_ticks(cells, repeat=evidence.survey.cells >= 2 * len(cells), points_elsewhere=marks == {"."}):
             places.add(place)
     return places
 
@@ -115,29 +124,29 @@ def _by_place(found: Mapping[tuple[int, str], _T]) -> dict[int, dict[str, _T]]:
     return places
 
 
-def _column(hint: Hint, kind: ColumnType, **spelling: Any) -> Column:
-    return Column(name=hint.name, type=kind, aliases=hint.aliases, missing_values=hint.missing_values, **spelling)
+def _column(spec: ColumnSpec, kind: ColumnType, **spelling: Any) -> Column:
+    return Column(name=spec.name, type=kind, aliases=spec.aliases, missing_values=spec.missing_values, **spelling)
 
 
-def _infer(seen: Seen) -> ColumnType:
+def _infer(evidence: Evidence) -> ColumnType:
     """Labels are all `category` here; `identifiers.judge_labels` then tells text from them."""
-    survey = seen.survey
+    survey = evidence.survey
     cells, traits, numerals = survey.cells, survey.traits, survey.units.total()
     if not cells:
-        is_rating = traits["stars"] and not seen.plain
+        is_rating = traits["stars"] and not evidence.plain
         return "category" if is_rating else "number"
     if _are_dates(survey):
         return "date"
     if _are_times(survey):
         times = count_times(survey)
         is_readable = times + numerals - traits["timed"] == cells or _has_few_strays(survey, times)
-        return "number" if is_readable and not is_timetable(seen.hint.name, survey) else "category"
+        return "number" if is_readable and not is_timetable(evidence.spec.name, survey) else "category"
     if (traits["padded"] and not traits["."] + traits[","]) or traits["long"] == numerals:
         return "category"
     if traits["footnote"] and not (_is_varied(survey, numerals) or _is_measured(survey)):  # grades 2, 2 b and 3*
         return "category"
     in_one_unit = _unit_of(survey)[2]
-    if in_one_unit < cells and _names_codes(seen.hint.name):
+    if in_one_unit < cells and _names_codes(evidence.spec.name):
         return "category"  # 10001-2345 is no slip among postcodes
     if 2 * traits["worded"] > numerals:  # amounts only if many differ and the words do not
         return "number" if len(survey.values) > FEW and in_one_unit >= 0.9 * cells else "category"
@@ -193,68 +202,70 @@ def _unit_of(survey: Survey) -> tuple[str | None, bool, int]:
     return join_unit(scale, base), needed, bases[""] + (bases[base] if base else 0) - (bare if needed else 0)
 
 
-def _number_plan(seen: Seen, customs: Customs) -> Plan:
-    hint, survey, known = seen.hint, seen.survey, seen.hint.known
+def _number_plan(evidence: Evidence, locale: Locale) -> Conversion:
+    spec, survey, known = evidence.spec, evidence.survey, evidence.spec.known
     if known.date_format in CLOCKS if known else _are_times(survey):
-        return _clock_plan(hint, survey, customs.choose(seen).mark)
+        return _clock_plan(spec, survey, locale.choose(evidence).mark)
     if known:  # a bare number is in the model's unit, but 0.15 beside 12% may not be
-        unit, needs_unit = known.unit, known.unit == "%" and ("", "%") in survey.units and not hint.declared
+        unit, needs_unit = known.unit, known.unit == "%" and ("", "%") in survey.units and not spec.declared
     else:
         unit, needs_unit, _ = _unit_of(survey) if survey.cells else (None, False, 0)
-    choice, mixed = customs.choose(seen), len(seen.proven) == 2
-    grouped = choice.mark == "," and bool(seen.points or survey.traits["grouped"])
+    choice, mixed = locale.choose(evidence), len(evidence.proven) == 2
+    grouped = choice.mark == "," and bool(evidence.points or survey.traits["grouped"])
     flagged = known.flagged if known else bool(survey.flags) and unit is None
-    column = _column(hint, "number", decimal=choice.mark, grouped=grouped, unit=unit, flagged=flagged)
-    reread = bool(seen.plain) and (mixed or needs_unit or choice.needs_text or (grouped and bool(seen.points)))
-    plan = Plan(hint, column, needs_unit, mixed and not customs.given, reread and not hint.as_text)
-    if customs.is_workbook and "fraction" in seen.doubts:
-        return replace(plan, reread=False, ambiguity=_fractions(hint, seen.doubts["fraction"]))
+    column = _column(spec, "number", decimal=choice.mark, grouped=grouped, unit=unit, flagged=flagged)
+    reread = bool(evidence.plain) and (mixed or needs_unit or choice.needs_text or (grouped and bool(evidence.points)))
+    conversion = Conversion(spec, column, needs_unit, mixed and not locale.given, reread and not spec.as_text)
+    if locale.is_workbook and "fraction" in evidence.doubts:
+        return replace(conversion, reread=False, ambiguity=_fractions(spec, evidence.doubts["fraction"]))
     if known:
-        return replace(plan, ambiguity=unsure_mark(seen)) if choice.is_guess else plan
+        return replace(conversion, ambiguity=unsure_mark(evidence)) if choice.is_guess else conversion
     if choice.is_guess:
-        return replace(plan, notice=guessed_mark(seen, choice.mark))
+        return replace(conversion, notice=guessed_mark(evidence, choice.mark))
     may_have_been_units = flagged and not survey.flags.keys() <= PLAIN_FLAGS
-    return replace(plan, notice=_ignored_flags(hint, survey)) if may_have_been_units else plan
+    return replace(conversion, notice=_ignored_flags(spec, survey)) if may_have_been_units else conversion
 
 
-def _fractions(hint: Hint, spot: Spot) -> UnreadableValue:
+def _fractions(spec: ColumnSpec, example: Example) -> UnreadableValue:
     return UnreadableValue(
-        f"The model learned '{hint.name}' in percent, where 12% is 12, but line {spot.line:,} has {spot.text}, which "
-        "may be a fraction. Format the cells as percentages and save as xlsx; or, if they are in percent already, "
-        f'set types to {{"{hint.name}": "number"}}.',
-        hint.name,
-        spot.line,
-        [{"types": {hint.name: "number"}}],
+        f"The model learned '{spec.name}' in percent, where 12% is 12, but line {example.line:,} has {example.text}, "
+        "which may be a fraction. Format the cells as percentages and save as xlsx; or, if they are in percent already, "
+        f'set types to {{"{spec.name}": "number"}}.',
+        spec.name,
+        example.line,
+        [{"types": {spec.name: "number"}}],
     )
 
 
-def _clock_plan(hint: Hint, survey: Survey, mark: Mark) -> Plan:
-    clock, remark = choose_clock(hint, survey)
-    zone = hint.known.zone if hint.known else None
-    column = _column(hint, "number", decimal=mark, unit="hours", date_format=clock, zone=zone)
+def _clock_plan(spec: ColumnSpec, survey: Survey, mark: Mark) -> Conversion:
+    clock, remark = choose_clock(spec, survey)
+    zone = spec.known.zone if spec.known else None
+    column = _column(spec, "number", decimal=mark, unit="hours", date_format=clock, zone=zone)
     # Beside 8:30 a bare 8 is hours, but beside 1h 30m or 1:02.5 it may be minutes or seconds.
-    needs_unit = not hint.known and (clock == MINUTES or bool(survey.traits["spelt"] or survey.traits["timed"]))
+    needs_unit = not spec.known and (clock == MINUTES or bool(survey.traits["spelt"] or survey.traits["timed"]))
     if isinstance(remark, FitlineError):
-        return Plan(hint, column, ambiguity=remark)
-    return Plan(hint, column, needs_unit, notice=remark)
+        return Conversion(spec, column, ambiguity=remark)
+    return Conversion(spec, column, needs_unit, notice=remark)
 
 
-def _date_plan(hint: Hint, survey: Survey) -> Plan:
-    choice = choose_format(hint, survey)
-    first_year, guessed_century = choose_century(hint, survey, choice.date_format)
-    zone = hint.known.zone if hint.known else survey.zone
-    column = _column(hint, "date", date_format=choice.date_format, first_year=first_year, zone=zone)
-    return Plan(hint, column, ambiguity=choice.ambiguity, notice=choice.notice or guessed_century)
+def _date_plan(spec: ColumnSpec, survey: Survey) -> Conversion:
+    choice = choose_format(spec, survey)
+    first_year, guessed_century = choose_century(spec, survey, choice.date_format)
+    zone = spec.known.zone if spec.known else survey.zone
+    column = _column(spec, "date", date_format=choice.date_format, first_year=first_year, zone=zone)
+    return Conversion(spec, column, ambiguity=choice.ambiguity, notice=choice.notice or guessed_century)
 
 
-def _ticks_plan(seen: Seen) -> Plan:
-    name, example = seen.hint.name, min(cell for cell in _distinct_cells(seen) if "," in cell)
+def _ticks_plan(evidence: Evidence) -> Conversion:
+    name, example = evidence.spec.name, min(cell for cell in _distinct_cells(evidence) if "," in cell)
     message = f"Cells such as '{example}' in '{name}' were read as lists of choices. Set types if they are numbers."
     notice = Notice(code="read_as_labels", column=name, message=message, fixes=[{"types": {name: "number"}}])
-    return Plan(seen.hint, _column(seen.hint, "category"), notice=notice)
+    return Conversion(evidence.spec, _column(evidence.spec, "category"), notice=notice)
 
 
-def _ignored_flags(hint: Hint, survey: Survey) -> Notice:
-    spot = survey.first["flag"]
-    message = f"Letters after numbers in '{hint.name}', as in '{spot.text}', were left aside as footnote flags."
-    return Notice(code="flags_ignored", column=hint.name, count=survey.flags.total(), line=spot.line, message=message)
+def _ignored_flags(spec: ColumnSpec, survey: Survey) -> Notice:
+    example = survey.first["flag"]
+    message = f"Letters after numbers in '{spec.name}', as in '{example.text}', were left aside as footnote flags."
+    return Notice(
+        code="flags_ignored", column=spec.name, count=survey.flags.total(), line=example.line, message=message
+    )

@@ -9,18 +9,18 @@ from fitline.data.numerals import Mark
 from fitline.data.table import Source
 from fitline.errors import UnreadableValue
 from fitline.notices import Notice
-from fitline.read.columns.hints import Hint
-from fitline.read.columns.survey import WHOLE_SHARE, Spot, Survey
+from fitline.read.columns.specs import ColumnSpec
+from fitline.read.columns.survey import WHOLE_SHARE, Example, Survey
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class Evidence:
     """All that was seen of one column."""
 
-    hint: Hint
+    spec: ColumnSpec
     survey: Survey  # of the chunks where it was not plain numbers
     plain: dict[str, int]  # the cells of the others, by the mark that they showed
-    doubts: dict[str, Spot]
+    doubts: dict[str, Example]
 
     @property
     def points(self) -> int:
@@ -31,8 +31,8 @@ class Seen:
         return self.survey.traits["?,"]
 
     @property
-    def example(self) -> Spot:
-        return self.survey.first.get("?") or self.doubts.get("?") or Spot(1, "1.234")
+    def example(self) -> Example:
+        return self.survey.first.get("?") or self.doubts.get("?") or Example(1, "1.234")
 
     @property
     def is_bare(self) -> bool:
@@ -62,7 +62,7 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
-class Customs:
+class Locale:
     """What the options and the file as a whole say."""
 
     given: Mark | None
@@ -71,58 +71,58 @@ class Customs:
     source: Source
 
     @classmethod
-    def of(cls, numbers: Sequence[Seen], given: Mark | None, source: Source) -> Self:
-        proofs = Counter(mark for seen in numbers for mark in seen.proven)
+    def of(cls, numbers: Sequence[Evidence], given: Mark | None, source: Source) -> Self:
+        proofs = Counter(mark for evidence in numbers for mark in evidence.proven)
         usual: Mark | None = None if proofs["."] == proofs[","] else "." if proofs["."] > proofs[","] else ","
-        return cls(given, usual, any(seen.suggests_thousands for seen in numbers), source)
+        return cls(given, usual, any(evidence.suggests_thousands for evidence in numbers), source)
 
     @property
     def is_workbook(self) -> bool:
         return self.source.format in ("xlsx", "xls")
 
-    def choose(self, seen: Seen) -> Choice:
-        proven, known = seen.proven, seen.hint.known
+    def choose(self, evidence: Evidence) -> Choice:
+        proven, known = evidence.proven, evidence.spec.known
         if sure := proven[0] if len(proven) == 1 else self.given or (proven[0] if proven else None):
             return Choice(sure)
         if self.usual:
-            return Choice(self.usual, is_guess=self.usual == "." and seen.suggests_thousands and not known)
+            return Choice(self.usual, is_guess=self.usual == "." and evidence.suggests_thousands and not known)
         # A model's mark speaks for 1.234 only if its training wrote thousands so.
-        if known and (seen.commas or known.grouped):
+        if known and (evidence.commas or known.grouped):
             return Choice(known.decimal)
-        if seen.commas:
+        if evidence.commas:
             return Choice("," if self.source.delimiter == ";" else ".", is_guess=True)
-        return self._guess_points(seen) if seen.points else Choice(".")
+        return self._guess_points(evidence) if evidence.points else Choice(".")
 
-    def _guess_points(self, seen: Seen) -> Choice:
+    def _guess_points(self, evidence: Evidence) -> Choice:
         """Where commas or spaces separate the cells, a bare 1.234 is what a program wrote."""
         is_local = self.is_workbook or self.source.delimiter in (";", "\t", "|")
-        needs_text = "whole" in seen.doubts
-        if not is_local and seen.is_bare:
-            return Choice(".", seen.suggests_thousands and not seen.hint.known, needs_text)
-        if seen.suggests_thousands or (self.suggested and is_local):
+        needs_text = "whole" in evidence.doubts
+        if not is_local and evidence.is_bare:
+            return Choice(".", evidence.suggests_thousands and not evidence.spec.known, needs_text)
+        if evidence.suggests_thousands or (self.suggested and is_local):
             return Choice(",", is_guess=True)
-        return Choice(".", is_local and not seen.hint.known, needs_text)
+        return Choice(".", is_local and not evidence.spec.known, needs_text)
 
 
-def guessed_mark(seen: Seen, mark: Mark) -> Notice:
-    name, spot, other = seen.hint.name, seen.example, "." if mark == "," else ","
+def guessed_mark(evidence: Evidence, mark: Mark) -> Notice:
+    name, example, other = evidence.spec.name, evidence.example, "." if mark == "," else ","
     return Notice(
         code="decimal_guessed",
         column=name,
-        line=spot.line,
-        message=f"Numbers such as '{spot.text}' in '{name}' can be read two ways. They were read with "
+        line=example.line,
+        message=f"Numbers such as '{example.text}' in '{name}' can be read two ways. They were read with "
         f"'{mark}' as the decimal mark; set decimal to '{other}' if that is wrong.",
         fixes=[{"decimal": other}],
     )
 
 
-def unsure_mark(seen: Seen) -> UnreadableValue:
+def unsure_mark(evidence: Evidence) -> UnreadableValue:
     """For a model's column, since a scored file has no place for a guess to be reported."""
-    name, spot = seen.hint.name, seen.example
+    name, example = evidence.spec.name, evidence.example
     return UnreadableValue(
-        f"Numbers in '{name}' such as '{spot.text}' on line {spot.line:,} can be read two ways. "
+        f"Numbers in '{name}' such as '{example.text}' on line {example.line:,} can be read two ways. "
         "Set decimal to ',' if the point marks thousands, or else to '.'.",
         name,
-        spot.line,
+        example.line,
         [{"decimal": ","}, {"decimal": "."}],
     )

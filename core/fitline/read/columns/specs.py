@@ -18,7 +18,7 @@ from fitline.read.grid import Header
 
 
 @dataclass(frozen=True, slots=True)
-class Hint:
+class ColumnSpec:
     place: int  # among the file's columns, from 0
     name: str
     aliases: tuple[str, ...] = ()
@@ -58,12 +58,12 @@ def file_columns(header: Header) -> list[Column]:
     ]
 
 
-def gather_hints(header: Header, options: ReadOptions, known: Sequence[Column]) -> list[Hint]:
+def column_specs(header: Header, options: ReadOptions, known: Sequence[Column]) -> list[ColumnSpec]:
     columns = file_columns(header)
     matched = _match(known, columns)
     common_codes, own_codes = _missing_values(options.missing_values or [], columns)
     declared = {names.require(name, columns, "types").name: _declared(name, to) for name, to in options.types.items()}
-    hints = []
+    specs = []
     for place, column in enumerate(columns):
         model = matched.get(column.name)
         kind, date_format = declared.get(column.name, (None, None))
@@ -72,15 +72,15 @@ def gather_hints(header: Header, options: ReadOptions, known: Sequence[Column]) 
         given = own_codes.get(column.name, common_codes)
         codes = () if given == ["none"] else tuple(dict.fromkeys(given))
         unnamed = not header.titles[place]
-        hint = Hint(
+        spec = ColumnSpec(
             place, column.name, column.aliases, unnamed, kind, date_format, None, codes, all_real=given == ["none"]
         )
         if model:
             kept = tuple(dict.fromkeys(model.missing_values + codes))
-            hint = replace(hint, name=model.name, known=model, missing_values=kept)
-        as_text = hint.type != "number" if hint.type else hint.name in DATE_NAMES
-        hints.append(replace(hint, as_text=True) if as_text else hint)
-    return hints
+            spec = replace(spec, name=model.name, known=model, missing_values=kept)
+        as_text = spec.type != "number" if spec.type else spec.name in DATE_NAMES
+        specs.append(replace(spec, as_text=True) if as_text else spec)
+    return specs
 
 
 def _unique_names(titles: Sequence[str]) -> list[str]:

@@ -14,7 +14,7 @@ END = 64  # distinct values that are kept at each end
 
 
 @dataclass(frozen=True)
-class Tally:
+class ValueCounts:
     """`counts[i]` cells hold `values[i]`, which rise. Of a varied column, those in the middle are left out."""
 
     values: Vector
@@ -23,15 +23,15 @@ class Tally:
     is_whole: bool
 
     @classmethod
-    def of(cls, numbers: Vector) -> "Tally":
+    def of(cls, numbers: Vector) -> "ValueCounts":
         values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
         is_whole = bool((values == np.floor(values)).all())
         return cls(_ends(values), _ends(counts), int(counts.sum()), is_whole)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "ValueCounts") -> "ValueCounts":
         values, places = np.unique(np.concatenate([self.values, other.values]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([self.counts, other.counts]), len(values)).astype(np.intp)
-        return Tally(_ends(values), _ends(counts), self.cells + other.cells, self.is_whole and other.is_whole)
+        return ValueCounts(_ends(values), _ends(counts), self.cells + other.cells, self.is_whole and other.is_whole)
 
     @property
     def low(self) -> float:
@@ -46,17 +46,17 @@ def _ends(array: np.ndarray) -> np.ndarray:
     return array if len(array) <= 2 * END else np.concatenate([array[:END], array[-END:]])
 
 
-def tally_columns(blocks: Blocks[Rows], names: Sequence[str]) -> dict[str, Tally]:
+def tally_columns(blocks: Blocks[Rows], names: Sequence[str]) -> dict[str, ValueCounts]:
     if not names:
         return {}
     return dict(zip(names, blocks.reduce(partial(_tallies, names), _add_each), strict=True))
 
 
-def _tallies(names: Sequence[str], rows: Rows) -> list[Tally]:
-    return [Tally.of(rows.number(name)) for name in names]
+def _tallies(names: Sequence[str], rows: Rows) -> list[ValueCounts]:
+    return [ValueCounts.of(rows.number(name)) for name in names]
 
 
-def _add_each(first: list[Tally], second: list[Tally]) -> list[Tally]:
+def _add_each(first: list[ValueCounts], second: list[ValueCounts]) -> list[ValueCounts]:
     return [one + other for one, other in zip(first, second, strict=True)]
 
 

@@ -11,53 +11,58 @@ from fitline.data.dates import SERIAL_OF_1970
 from fitline.data.rows import Labels, Rows
 from fitline.data.table import Profile
 from fitline.executors.blocks import Blocks
-from fitline.notices import Notice
 from fitline.options import ReadOptions
+from fitline.read.columns.column_types import Conversion
+from fitline.read.columns.converting import GapsAndStrays, stray_error, stray_notice
 from fitline.read.columns.disguises import may_be_disguised, unmasked
 from fitline.read.columns.drafts import Draft
 from fitline.read.columns.identifiers import judge_labels
 from fitline.read.columns.label_gaps import gaps_among_labels
 from fitline.read.columns.missing_codes import Codes, doubtful_notice, find_codes, may_hold_codes, written
-from fitline.read.columns.settling import Plan
-from fitline.read.columns.tally import extremes, tally_columns
-from fitline.read.columns.typed import Flaws, stray_error, stray_notice
+from fitline.read.columns.value_counts import extremes, tally_columns
 
 
 @dataclass(frozen=True)
-class Judged:
+class ProfiledBlocks:
     blocks: Blocks[Rows]
     profiles: list[Profile]
-    notices: list[Notice]  # about the table as a whole; a column's own are on its profile
 
 
-def judge_plans(plans: Sequence[Plan], drafts: Blocks[Draft]) -> list[Plan]:
+def refine_types(conversions: Sequence[Conversion], drafts: Blocks[Draft]) -> list[Conversion]:
     """The last word on each column's type, before its cells are converted."""
-    return [_with_labels_judged(plan, drafts) for plan in plans]
+    return [_with_labels_judged(conversion, drafts) for conversion in conversions]
 
 
-def judge_columns(
-    plans: Sequence[Plan],
+def profile_columns(
+    conversions: Sequence[Conversion],
     blocks: Blocks[Rows],
     positions: Mapping[str, int],
-    flaws: Flaws,
+    gaps_and_strays: GapsAndStrays,
     *,
-    rows: int,
-    has_header: bool,
     options: ReadOptions,
-) -> Judged:
+) -> ProfiledBlocks:
     """Profile the converted columns. `blocks` is used up: the result's have the final types and gaps."""
+    has_header = not all(conversion.spec.unnamed for conversion in conversions)
     lows, highs = extremes(blocks)
-    numbers = {plan.hint.name: plan for plan in plans if plan.column.type == "number" and not plan.hint.known}
+    numbers = {
+        conversion.spec.name: conversion
+        for conversion in conversions
+        if conversion.column.type == "number" and not conversion.spec.known
+    }
     ends = {name: (lows[positions[name]], highs[positions[name]]) for name in numbers}
-    suspects = [name for name, plan in numbers.items() if may_be_disguised(plan, *ends[name])]
+    suspects = [name for name, conversion in numbers.items() if may_be_disguised(conversion, *ends[name])]
     if not has_header:  # then only a column before an x and a y can be a counter
-        suspects = [name for name in suspects if numbers[name].hint.place == 0 and len(plans) >= 3]
-    coded = [name for name, plan in numbers.items() if plan.hint.finds_codes and may_hold_codes(*ends[name])]
+        suspects = [name for name in suspects if numbers[name].spec.place == 0 and len(conversions) >= 3]
+    coded = [
+        name for name, conversion in numbers.items() if conversion.spec.finds_codes and may_hold_codes(*ends[name])
+    ]
     tallies = tally_columns(blocks, list(dict.fromkeys(suspects + coded)))
 
     for name in suspects:
         numbers[name] = unmasked(numbers[name], blocks, tallies[name], has_header=has_header)
-    quantities = {name for name, plan in numbers.items() if plan.column.type == "number" and not plan.identifier}
+    quantities = {
+        name for name, conversion in numbers.items() if conversion.column.type == "number" and not conversion.identifier
+    }
     codes = find_codes({name: tallies[name] for name in coded if name in quantities})
 
     changes = _Changes(
@@ -67,23 +72,26 @@ def judge_columns(
     )
     if changes.gaps or changes.dates or changes.labels:
         blocks = blocks.map(partial(_changed, changes), release=True)
-    plans = [numbers.get(plan.hint.name, plan) for plan in plans]
+    conversions = [numbers.get(conversion.spec.name, conversion) for conversion in conversions]
     given = options.missing_values or []
-    return Judged(blocks, [_profile(plan, flaws, codes.get(plan.hint.name), given) for plan in plans], [])
+    return ProfiledBlocks(
+        blocks,
+        [_profile(conversion, gaps_and_strays, codes.get(conversion.spec.name), given) for conversion in conversions],
+    )
 
 
-def _with_labels_judged(plan: Plan, drafts: Blocks[Draft]) -> Plan:
-    if plan.column.type != "category" or plan.hint.type:
-        return plan
-    verdict = judge_labels(drafts, plan.hint.place)
+def _with_labels_judged(conversion: Conversion, drafts: Blocks[Draft]) -> Conversion:
+    if conversion.column.type != "category" or conversion.spec.type:
+        return conversion
+    verdict = judge_labels(drafts, conversion.spec.place)
     if verdict == "text":
-        return replace(plan, column=plan.column.model_copy(update={"type": "text"}))
+        return replace(conversion, column=conversion.column.model_copy(update={"type": "text"}))
     if verdict == "identifier":
-        return replace(plan, identifier=True)
-    if plan.hint.all_real:
-        return plan
-    gaps = tuple(dict.fromkeys(plan.column.missing_values + gaps_among_labels(drafts, plan.hint)))
-    return replace(plan, column=plan.column.model_copy(update={"missing_values": gaps}))
+        return replace(conversion, identifier=True)
+    if conversion.spec.all_real:
+        return conversion
+    gaps = tuple(dict.fromkeys(conversion.column.missing_values + gaps_among_labels(drafts, conversion.spec)))
+    return replace(conversion, column=conversion.column.model_copy(update={"missing_values": gaps}))
 
 
 @dataclass(frozen=True)
@@ -117,19 +125,20 @@ def _as_labels(whole_numbers: Vector) -> Labels:
     return Labels(codes, [str(int(value)) for value in values.tolist()])
 
 
-def _profile(plan: Plan, flaws: Flaws, codes: Codes | None, given: Sequence[str]) -> Profile:
-    column, ambiguity = plan.column, plan.ambiguity
-    notices = [plan.notice] if plan.notice else []
-    if (strays := flaws.strays.get(column.name)) and not ambiguity:
-        if plan.hint.declared:
-            notices.append(stray_notice(plan, strays))
+def _profile(
+    conversion: Conversion, gaps_and_strays: GapsAndStrays, codes: Codes | None, given: Sequence[str]
+) -> Profile:
+    column, ambiguity = conversion.column, conversion.ambiguity
+    notices = [conversion.notice] if conversion.notice else []
+    if (strays := gaps_and_strays.strays.get(column.name)) and not ambiguity:
+        if conversion.spec.declared:
+            notices.append(stray_notice(conversion, strays))
         else:
-            ambiguity = stray_error(plan, strays)
+            ambiguity = stray_error(conversion, strays)
     gaps = codes.gaps if codes else {}
     if gaps:
         column = column.model_copy(update={"missing_values": tuple(map(written, sorted(gaps)))})
     if codes and codes.doubtful:
         notices.append(doubtful_notice(column.name, codes, given))
-    missing = flaws.gaps[column.name] + sum(gaps.values())
-    commonest_code = max(gaps, key=gaps.__getitem__, default=None)
-    return Profile(column, missing, plan.identifier, commonest_code, ambiguity, tuple(notices))
+    missing = gaps_and_strays.gaps[column.name] + sum(gaps.values())
+    return Profile(column, missing, conversion.identifier, bool(gaps), ambiguity, tuple(notices))
