@@ -1,7 +1,7 @@
 """The seam between formats and types: every format becomes a header and chunks of untyped cells."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -14,6 +14,7 @@ from fitline.errors import TooLarge, TooManyColumns
 from fitline.notices import Notice, listing
 
 NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
+_LINES_SHOWN = 8  # in a message
 
 
 @dataclass(frozen=True)
@@ -74,28 +75,54 @@ class Lines:
 
     count: int = 0
     first: tuple[int, ...] = ()
-    other_table: int | None = None  # of skipped lines: the one on which a second table starts
 
     @classmethod
     def of(cls, lines: Indices | list[int]) -> "Lines":
-        return cls(len(lines), tuple(map(int, lines[:8])))
+        return cls(len(lines), tuple(map(int, lines[:_LINES_SHOWN])))
 
     def __add__(self, other: "Lines") -> "Lines":
         """These and then the others."""
-        return Lines(self.count + other.count, (self.first + other.first)[:8], self.other_table or other.other_table)
+        return Lines(self.count + other.count, (self.first + other.first)[:_LINES_SHOWN])
 
     def merged(self, other: "Lines") -> "Lines":
         """These and others of the same file, in order."""
-        return replace(self + other, first=tuple(sorted(self.first + other.first)[:8]))
+        in_order = sorted(self.first + other.first)
+        return Lines(self.count + other.count, tuple(in_order[:_LINES_SHOWN]))
 
     def in_file(self, file: str) -> "Lines":
-        first = tuple(FileLine.of(line, file) for line in self.first)
-        other_table = None if self.other_table is None else FileLine.of(self.other_table, file)
-        return Lines(self.count, first, other_table)
+        return Lines(self.count, tuple(FileLine.of(line, file) for line in self.first))
 
     def __str__(self) -> str:
+        noun = "lines" if self.count > 1 else "line"
+        numbers = ", ".join(map(format, self.first))
         more = " and more" if self.count > len(self.first) else ""
-        return f"line{'s' if self.count > 1 else ''} {', '.join(map(format, self.first))}{more}"
+        return f"{noun} {numbers}{more}"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The lines that the user should be told about."""
+
+    skipped: Lines = Lines()  # rows that were not data
+    short: Lines = Lines()  # rows with fewer cells than the others
+    doubtful: Lines = Lines()  # rows that were kept, though they may sum up others
+    other_tables: Lines = Lines()  # the names of each table that was left out
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(
+            self.skipped + other.skipped,
+            self.short + other.short,
+            self.doubtful + other.doubtful,
+            self.other_tables + other.other_tables,
+        )
+
+    def in_file(self, file: str) -> "Findings":
+        return Findings(
+            self.skipped.in_file(file),
+            self.short.in_file(file),
+            self.doubtful.in_file(file),
+            self.other_tables.in_file(file),
+        )
 
 
 @dataclass(frozen=True)
@@ -122,11 +149,9 @@ class Chunk:
 
     columns: list[pa.Array]
     lines: Indices  # each row's line in the file
-    skipped: Lines = field(default_factory=Lines)  # rows that were not data
-    short: Lines = field(default_factory=Lines)  # rows with fewer cells than the others
+    findings: Findings = field(default_factory=Findings)
     marks: Sequence[str] = ()  # if text was turned into float64: the decimal mark that each column proved, if any
     file: str | None = None  # if the table has several
-    doubtful: Lines = field(default_factory=Lines)  # rows that were kept, though they read as totals
 
     def __len__(self) -> int:
         return len(self.lines)

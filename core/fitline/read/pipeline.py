@@ -19,7 +19,7 @@ from fitline.read.columns.profiling import profile_columns, refine_types
 from fitline.read.columns.specs import ColumnSpec, column_specs
 from fitline.read.columns.survey import Surveys
 from fitline.read.formats.opening import open_grid
-from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Lines, Part, Task
+from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Findings, Grid, Limits, Part, Task
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.last_row import last_row_sums_the_rest
 
@@ -49,7 +49,7 @@ def read_grid(
 ) -> Table:
     """Type the cells of any source of chunks."""
     drafts, plans = _draft_and_settle(grid, column_specs(grid.header, options, known), options, executor, progress)
-    keys, sizes, maps, skipped, short, doubtful = zip(*drafts.gather(_whereabouts), strict=True)
+    keys, sizes, maps, findings = zip(*drafts.gather(_whereabouts), strict=True)
     starts = [0, *accumulate(sizes)]
     if not starts[-1]:
         raise UnreadableFile(NO_ROWS)
@@ -63,7 +63,7 @@ def read_grid(
         blocks = blocks.only([index for index, size in enumerate(sizes) if size])
 
     judged = profile_columns(plans, blocks, converter.positions, flaws, options=options)
-    notices = _layout_notices(grid, sum(skipped, grid.header.skipped), sum(short, Lines()), sum(doubtful, Lines()))
+    notices = _layout_notices(grid, sum(findings, Findings(grid.header.skipped)))
     if last_row_sums_the_rest(judged.blocks):
         notices = _with_unlabelled_total(notices, _line_of(starts, maps, starts[-1] - 1))
     profiles = [_with_cause_of_emptiness(profile, starts[-1], grid.notices) for profile in judged.profiles]
@@ -104,8 +104,8 @@ def _placed(starts: Mapping[Key, int], typed: TypedBlock) -> Rows:
     return replace(typed.rows, start=starts[typed.key])
 
 
-def _whereabouts(draft: Draft) -> tuple[Key, int, LineMap, Lines, Lines, Lines]:
-    return draft.key, len(draft.rows), draft.lines, draft.skipped, draft.short, draft.doubtful
+def _whereabouts(draft: Draft) -> tuple[Key, int, LineMap, Findings]:
+    return draft.key, len(draft.rows), draft.lines, draft.findings
 
 
 def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
@@ -113,7 +113,8 @@ def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
     return maps[block][row - starts[block]]
 
 
-def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -> list[Notice]:
+def _layout_notices(grid: Grid, findings: Findings) -> list[Notice]:
+    skipped, short, doubtful = findings.skipped, findings.short, findings.doubtful
     notices = list(grid.notices)
     if not any(grid.header.titles):
         message = "The first row is data, so the columns are named column_1 and so on. Set header_row if it is not."
@@ -121,7 +122,7 @@ def _layout_notices(grid: Grid, skipped: Lines, short: Lines, doubtful: Lines) -
     if skipped.count:
         message = f"Skipped {counted(skipped.count, 'row')} of titles, units, totals, notes or nothing: {skipped}."
         notices.append(Notice(code="rows_skipped", message=message, count=skipped.count, line=skipped.first[0]))
-    if line := skipped.other_table:
+    for line in findings.other_tables.first[:1]:
         message = f"Another table starts on line {line:,}, and was left out. Set header_row to read that one instead."
         notices.append(Notice(code="other_table", message=message, line=line, fixes=[{"header_row": int(line)}]))
     if short.count:

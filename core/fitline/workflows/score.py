@@ -136,7 +136,7 @@ class _Scorer:
 
     def score(self, task: Task) -> _ScoredBlock:
         if not len(chunk := task()):
-            return _ScoredBlock(pa.py_buffer(b""), 0, chunk.skipped.count)
+            return _ScoredBlock(pa.py_buffer(b""), 0, chunk.findings.skipped.count)
         typed = self.converter(Draft.of(chunk, (0, 0), [plan.spec for plan in self.plans]))
         for plan in self.plans:
             if plan.spec.name in typed.strays and not plan.spec.declared:
@@ -145,7 +145,7 @@ class _Scorer:
         found = predict(self.model.predictor, replace(typed.rows, origin=chunk.lines), self.asked)
         echoed = [as_text(chunk.columns[place]) for place in self.kept]
         text = csv_rows([*echoed, *self._answers(found), _notice_codes(found, len(chunk))])
-        return _ScoredBlock(text, len(chunk), chunk.skipped.count)
+        return _ScoredBlock(text, len(chunk), chunk.findings.skipped.count)
 
     def _answers(self, found: Prediction) -> list[pa.Array]:
         if found.probabilities is None:

@@ -11,7 +11,7 @@ from fitline.data.rows import Rows
 from fitline.read.columns.plain import read_plain
 from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.spellings import Spellings
-from fitline.read.grid import Chunk, FileLine, Lines
+from fitline.read.grid import Chunk, FileLine, Findings
 
 Key: TypeAlias = tuple[int, int]  # which part of the table, and which of its chunks
 
@@ -44,9 +44,7 @@ class Draft:
     empty: frozenset[int]  # plain columns with no cell at all, which suit any type
     spelt: Mapping[int, Spellings]
     lines: LineMap
-    skipped: Lines
-    short: Lines
-    doubtful: Lines
+    findings: Findings
 
     @classmethod
     def of(cls, chunk: Chunk, key: Key, specs: Sequence[ColumnSpec]) -> Self:
@@ -61,5 +59,4 @@ class Draft:
         rows = Rows(np.array(vectors).reshape(len(vectors), len(chunk)).T, {}, {})
         rows.extent()  # while the numbers are in the processor's cache
         empty = frozenset(place for place in plain if chunk.columns[place].null_count == len(chunk))
-        doubtful = chunk.doubtful.in_file(chunk.file) if chunk.file else chunk.doubtful
-        return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.skipped, chunk.short, doubtful)
+        return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.findings)

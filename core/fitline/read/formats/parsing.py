@@ -16,7 +16,7 @@ from fitline.read.formats.aligned import Ruler
 from fitline.read.formats.delimiters import SPACES
 from fitline.read.formats.numeric_text import read_numeric
 from fitline.read.formats.pieces import LONGEST_RECORD, Piece
-from fitline.read.grid import Chunk, Header, Lines
+from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.kinds import cell_kind, is_comment_line
 from fitline.read.layout.notes import is_marked_note
@@ -137,7 +137,7 @@ class Parser:
                 "marks around a cell that holds the delimiter, name every column, or set delimiter or header_row.",
                 line=int(overfull[0]),
             )
-        chunk.short = Lines.of(lines[is_data & (lengths < min(self.width, self.fields))])
+        chunk.findings += Findings(short=Lines.of(lines[is_data & (lengths < min(self.width, self.fields))]))
         return chunk
 
     def _placed(self, records: pa.ListArray, lines: Indices, piece: Piece) -> tuple[pa.ListArray, list[int]]:

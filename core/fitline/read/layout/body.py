@@ -5,13 +5,13 @@ harm and a lost row does, so scoring leaves out only what cannot be data.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fitline.arrays import Indices
 from fitline.data.table import Column
-from fitline.read.grid import Chunk, Lines
+from fitline.read.grid import Chunk, Findings, Lines
 from fitline.read.layout import notes, totals
 from fitline.read.layout.sections import up_to_next_table
 from fitline.read.layout.stretch import NO_INDICES, Stretch, without_rows
@@ -30,7 +30,8 @@ def rows_to_learn_from(stretch: Stretch) -> Chunk:
         notes.footnotes(stretch),
     )
     likely, doubtful = totals.likely_totals(chunk, stretch.ends_table)
-    return replace(without_rows(chunk, likely), doubtful=Lines.of(chunk.lines[doubtful]))
+    chunk.findings += Findings(doubtful=Lines.of(chunk.lines[doubtful]))
+    return without_rows(chunk, likely)
 
 
 def rows_to_score(stretch: Stretch) -> Chunk:

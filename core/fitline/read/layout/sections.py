@@ -1,6 +1,6 @@
 """Where a table ends and another begins. A blank row, a title or names open a section, which may be either."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from fitline.arrays import Indices
 from fitline.data.names import fold
 from fitline.errors import UnreadableFile
-from fitline.read.grid import Chunk, Header, Lines
+from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.layout.kinds import are_years, cell_kind, says_no_value
 from fitline.read.layout.notes import footnotes
 from fitline.read.layout.openings import HINT_OF_SUMMARY, SUMMARY_TITLE, find_openings
@@ -61,9 +61,8 @@ def _cut(stretch: Stretch, section: "_Section") -> Stretch:
             fixes=[{"header_row": choice} for choice in lines],
         )
     skipped = Lines.of(stretch.chunk.lines[section.start :])
-    if section.names_row is not None:
-        skipped = replace(skipped, other_table=line)
-    return stretch.above(section.start, skipped)
+    other_tables = Lines() if section.names_row is None else Lines.of([line])
+    return stretch.above(section.start, Findings(skipped, other_tables=other_tables))
 
 
 @dataclass(frozen=True)

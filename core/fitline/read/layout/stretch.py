@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fitline.arrays import Indices
 from fitline.data.cells import PADDING
-from fitline.read.grid import Chunk, Header, Lines
+from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.strings import Bytes, as_mask, first_bytes, is_text, trimmed
 
 NO_INDICES: Indices = np.arange(0)
@@ -94,10 +94,10 @@ class Stretch:
     def line(self, row: int) -> int:
         return int(self.chunk.lines[row])
 
-    def above(self, row: int, skipped: Lines) -> "Stretch":
+    def above(self, row: int, findings: Findings) -> "Stretch":
         """The table, if it ends before this row."""
         columns = [cells[:row] for cells in self.chunk.columns]
-        chunk = replace(self.chunk, columns=columns, lines=self.chunk.lines[:row], skipped=skipped)
+        chunk = replace(self.chunk, columns=columns, lines=self.chunk.lines[:row], findings=findings)
         return Stretch(chunk, self.header, is_last=True)
 
 
@@ -110,8 +110,8 @@ def without_rows(chunk: Chunk, *groups: Indices) -> Chunk:
     keep[rows] = False
     mask = pa.array(keep)
     columns = [cells.filter(mask) for cells in chunk.columns]
-    skipped = Lines.of(chunk.lines[~keep]).merged(chunk.skipped)
-    return replace(chunk, columns=columns, lines=chunk.lines[keep], skipped=skipped)
+    skipped = Lines.of(chunk.lines[~keep]).merged(chunk.findings.skipped)
+    return replace(chunk, columns=columns, lines=chunk.lines[keep], findings=replace(chunk.findings, skipped=skipped))
 
 
 def rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str], rows: Indices) -> Indices:

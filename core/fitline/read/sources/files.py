@@ -14,7 +14,7 @@ from fitline.notices import listing
 from fitline.options import ReadOptions
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.opening import open_grid
-from fitline.read.grid import Chunk, File, Grid, Header, Limits, Lines, Task
+from fitline.read.grid import Chunk, File, Findings, Grid, Header, Limits, Lines, Task
 from fitline.read.pipeline import Progress, read_grid, read_table
 from fitline.read.sources.paths import Entry, Place
 
@@ -106,7 +106,6 @@ def _aligned(task: Task, file: Entry, places: list[int], above: Lines) -> Chunk:
         chunk,
         columns=[chunk.columns[place] for place in places],
         marks=chunk.marks and [chunk.marks[place] for place in places],
-        skipped=(above + chunk.skipped).in_file(file.path),
-        short=chunk.short.in_file(file.path),
+        findings=(Findings(skipped=above) + chunk.findings).in_file(file.path),
         file=file.path,
     )
