@@ -5,6 +5,7 @@ anything outside it, and should close over small things only.
 """
 
 import operator
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -59,6 +60,10 @@ CORES = usable_cores()
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, thread_name_prefix="blocks")
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child would wait for ever on its parent's threads
 
 
 def in_order(tasks: Iterable[Callable[[], T]], ahead: int = 2 * CORES) -> Iterator[T]:
