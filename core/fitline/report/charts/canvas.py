@@ -1,11 +1,13 @@
 """What every chart starts from: a styled pair of axes, short labels and readable ticks."""
 
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -24,43 +26,51 @@ _MARKERS = "os^Dv"  # five shapes against eight colours: 40 classes differ, and 
 _UNITS = (1e15, 1, ""), (1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, "")
 _DAYS = date2num(np.array(["0001-01-02", "9999-12-30"], "datetime64[D]"))  # type: ignore[no-untyped-call]
 
-matplotlib.rcdefaults()  # whatever matplotlibrc the machine has
-matplotlib.rcParams.update(
-    {
-        "svg.fonttype": "none",  # text stays text, so the viewer's fonts show Chinese
-        "text.parse_math": False,  # or a name with two $ would be read as a formula
-        "font.size": 12,
-        "text.color": INK,
-        "figure.facecolor": PAPER,
-        "figure.constrained_layout.w_pad": 6 / 72,
-        "figure.constrained_layout.h_pad": 5 / 72,
-        "axes.facecolor": "none",
-        "axes.edgecolor": GRID,
-        "axes.labelcolor": INK,
-        "axes.labelpad": 7,
-        "axes.grid": True,
-        "axes.axisbelow": True,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.spines.left": False,
-        "grid.color": GRID,
-        "xtick.color": MUTED,
-        "ytick.color": MUTED,
-        "xtick.labelsize": 11,
-        "ytick.labelsize": 11,
-        "xtick.major.size": 0,
-        "ytick.major.size": 0,
-        "xtick.major.pad": 6,
-        "ytick.major.pad": 6,
-        "lines.linewidth": 2,
-        "lines.markeredgewidth": 0,
-        "legend.frameon": False,
-        "legend.fontsize": 11,
-        "legend.handlelength": 1.6,
-        "legend.handletextpad": 0.5,
-        "legend.columnspacing": 1.2,
-    }
-)
+_STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",  # text stays text, so the viewer's fonts show Chinese
+    "text.parse_math": False,  # or a name with two $ would be read as a formula
+    "font.size": 12,
+    "text.color": INK,
+    "figure.facecolor": PAPER,
+    "figure.constrained_layout.w_pad": 6 / 72,
+    "figure.constrained_layout.h_pad": 5 / 72,
+    "axes.facecolor": "none",
+    "axes.edgecolor": GRID,
+    "axes.labelcolor": INK,
+    "axes.labelpad": 7,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "grid.color": GRID,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelsize": 11,
+    "ytick.labelsize": 11,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 6,
+    "ytick.major.pad": 6,
+    "lines.linewidth": 2,
+    "lines.markeredgewidth": 0,
+    "legend.frameon": False,
+    "legend.fontsize": 11,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
+}
+_drawing = threading.RLock()
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Charts are drawn and saved within this, whatever the program or the machine's matplotlibrc has set.
+
+    matplotlib's settings belong to the whole process, so threads take turns, and each puts them back.
+    """
+    with _drawing, matplotlib.style.context(["default", _STYLE]):
+        yield
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from fitline.model.file import Model
 from fitline.model.results import Plot
 from fitline.model.sample import Sample
 from fitline.report.charts import classes, curves, losses, misses, terms
-from fitline.report.charts.canvas import Chart
+from fitline.report.charts.canvas import Chart, house_style
 
 _OF_MODEL: dict[Plot, Callable[[Model], Chart]] = {
     "confusion": classes.confusion,
@@ -24,5 +24,6 @@ _OF_SAMPLE: dict[Plot, Callable[[Model, Sample], Chart]] = {
 }
 
 
+@house_style()
 def draw(kind: Plot, model: Model, sample: Sample | None) -> Chart:
     return _OF_SAMPLE[kind](model, sample) if sample and kind in _OF_SAMPLE else _OF_MODEL[kind](model)

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from fitline.arrays import Vector
 from fitline.model.file import Model
 from fitline.model.results import HistoryPoint
-from fitline.report.charts.canvas import Chart, PlainTicks, colour, legend, new_axes
+from fitline.report.charts.canvas import Chart, PlainTicks, colour, house_style, legend, new_axes
 from fitline.report.words import SOLVERS, number
 
 LETTERS = ascii_uppercase  # what a comparison calls its models
@@ -25,6 +25,7 @@ def loss(model: Model) -> Chart:
     return Chart(_curves([model], [_losses(model)], "Loss"), "How the fit was reached", caption)
 
 
+@house_style()
 def overlaid(models: Sequence[Model]) -> Chart:
     caption = "The loss is the error that a solver makes smaller. A lone dot is a method that needs only one pass."
     return Chart(_curves(models, [_losses(model) for model in models], "Loss"), "Loss after each pass", caption)
@@ -38,6 +39,7 @@ def same_objective(models: Sequence[Model]) -> bool:
     return len(objectives) == 1 and min(_losses(model).min() for model in models) > 0
 
 
+@house_style()
 def distances(models: Sequence[Model]) -> Chart:
     curves = [_losses(model) for model in models]
     best = min(curve.min() for curve in curves)

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 import matplotlib
 
-from fitline.report.charts.canvas import Chart
+from fitline.report.charts.canvas import Chart, house_style
 from fitline.report.charts.palette import DARK_STYLE
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
@@ -50,6 +50,7 @@ def _tree(chart: Chart) -> Element:
     return root
 
 
+@house_style()
 def _saved(chart: Chart) -> str:
     figure, out = chart.axes.get_figure(root=True), io.StringIO()
     assert figure
