@@ -1,6 +1,5 @@
 """One piece of CSV text to cells, by the quickest of three parsers that is sure to read it right."""
 
-import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,16 +13,15 @@ from fitline.arrays import Indices
 from fitline.errors import UnreadableFile
 from fitline.read.formats.aligned import Ruler
 from fitline.read.formats.delimiters import SPACES
+from fitline.read.formats.long_cells import csv
 from fitline.read.formats.numeric_text import read_numeric
-from fitline.read.formats.pieces import LONGEST_RECORD, Piece
+from fitline.read.formats.pieces import Piece
 from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.kinds import cell_kind, is_comment_line
 from fitline.read.layout.notes import is_marked_note
 from fitline.read.layout.stretch import Stretch
 from fitline.read.strings import trimmed, unpack
-
-csv.field_size_limit(2 * LONGEST_RECORD)
 
 _MOST_PADDING = 50_000_000  # cells in a chunk: a blank line is one byte, but would take a row of memory
 
