@@ -26,7 +26,7 @@ SWAGGER = {"validatorUrl": None, "tryItOutEnabled": True, "defaultModelsExpandDe
 
 def create_app(settings: Settings) -> Gate:
     service = Service(settings)
-    errors = FitlineError, HTTPException, RequestValidationError, Exception
+    errors = (FitlineError, HTTPException, RequestValidationError, Exception)
     api = FastAPIOffline(
         title="fitline",
         version=version("fitline"),
@@ -34,6 +34,7 @@ def create_app(settings: Settings) -> Gate:
         lifespan=lambda _: service.running(),
         exception_handlers=dict.fromkeys(errors, problems.handle),
         generate_unique_id_function=openapi.operation_id,
+        separate_input_output_schemas=False,
         redoc_url=None,
         static_url="/static/swagger",
         swagger_ui_parameters=SWAGGER,

@@ -127,7 +127,11 @@ TITLES = {status.value: status.phrase for status in HTTPStatus} | {
 }
 
 
-def planned(error: BaseException) -> FitlineError:
+def server_stopped() -> WorkerLost:
+    return WorkerLost("The server stopped before this work was done. Send the request again.")
+
+
+def as_fitline_error(error: BaseException) -> FitlineError:
     """Any exception as one of ours."""
     if isinstance(error, FitlineError):
         return error
@@ -140,7 +144,7 @@ def planned(error: BaseException) -> FitlineError:
     return bug
 
 
-def _absent(value: object) -> bool:
+def _is_empty(value: object) -> bool:
     return not value
 
 
@@ -151,10 +155,10 @@ class Problem(BaseModel, frozen=True):
     status: int = Field(description="The HTTP status.")
     code: str = Field(description="A stable name, such as `missing_column`.")
     detail: str = Field(description="What is wrong and how to fix it.")
-    column: str | None = Field(default=None, description="The column concerned.", exclude_if=_absent)
-    line: int | None = Field(default=None, description="The line of the file, from 1.", exclude_if=_absent)
+    column: str | None = Field(default=None, description="The column concerned.", exclude_if=_is_empty)
+    line: int | None = Field(default=None, description="The line of the file, from 1.", exclude_if=_is_empty)
     fixes: list[dict[str, object]] = Field(
-        default=[], description="Changes of options, each of which settles it.", exclude_if=_absent
+        default=[], description="Changes of options, each of which settles it.", exclude_if=_is_empty
     )
 
     @classmethod

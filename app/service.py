@@ -24,7 +24,7 @@ from app.threads import on_store_thread
 from app.training import Trainer
 from app.workers.kernels import compile_if_cold
 from app.workers.messages import Task
-from app.workers.pool import Lane, Pool
+from app.workers.pool import Pool, WorkQueue
 
 T = TypeVar("T")
 
@@ -55,8 +55,8 @@ class Service:
         self.jobs = JobStore(backend, self.models)
         self.cache = ModelCache(self.models, int(settings.cache_mb * MB))
         self.pool = Pool(settings)
-        self.trainings = Lane(settings.max_trainings, settings.max_queue)
-        self.file_tasks = Lane(FILE_TASKS_AT_ONCE, FILE_TASKS_WAITING)
+        self.trainings = WorkQueue(settings.max_trainings, settings.max_queue)
+        self.file_tasks = WorkQueue(FILE_TASKS_AT_ONCE, FILE_TASKS_WAITING)
         self._long_bodies = asyncio.Semaphore(LONG_BODIES_AT_ONCE)
         self.metrics = Metrics(self._gauges, settings.metrics_dir)
         self.trainer = Trainer(self.pool, self.trainings, self.models, self.jobs, self.metrics)
@@ -97,8 +97,8 @@ class Service:
 
     def _gauges(self) -> dict[str, int]:
         gauges: dict[str, int] = {}
-        for name, lane in ("trainings", self.trainings), ("file_tasks", self.file_tasks):
-            gauges |= {f"{name}_queued": lane.admitted - lane.running, f"{name}_running": lane.running}
+        for name, queue in ("trainings", self.trainings), ("file_tasks", self.file_tasks):
+            gauges |= {f"{name}_queued": queue.admitted - queue.running, f"{name}_running": queue.running}
         return gauges
 
     async def _tidy_store(self) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from time import monotonic
 
-from app.errors import JobNotFound, StoreUnavailable, planned
+from app.errors import JobNotFound, StoreUnavailable, as_fitline_error, server_stopped
 from app.logs import log
 from app.metrics import Metrics
-from app.store.jobs import SILENCE_SECONDS, Job, JobStore, cut_off
+from app.store.jobs import SILENCE_SECONDS, Job, JobStore
 from app.store.models import ModelStore, NewModel
 from app.threads import on_store_thread
 from app.workers.messages import Progress, ignore_progress
-from app.workers.pool import Lane, Pool
+from app.workers.pool import Pool, WorkQueue
 from app.workers.tasks import Train
 
 TICK_SECONDS = 0.2  # how soon progress reaches the record
@@ -33,8 +33,8 @@ class _Running:
 
 
 class Trainer:
-    def __init__(self, pool: Pool, lane: Lane, models: ModelStore, jobs: JobStore, metrics: Metrics) -> None:
-        self._pool, self._lane, self._models, self._jobs, self._metrics = pool, lane, models, jobs, metrics
+    def __init__(self, pool: Pool, queue: WorkQueue, models: ModelStore, jobs: JobStore, metrics: Metrics) -> None:
+        self._pool, self._queue, self._models, self._jobs, self._metrics = pool, queue, models, jobs, metrics
         self._running: dict[str, _Running] = {}
         self._keepers: set[asyncio.Task[None]] = set()
         self._closing = False
@@ -80,7 +80,7 @@ class Trainer:
             await asyncio.wait(self._keepers, timeout=3)
 
     async def _fit(self, task: Train, progress: Progress) -> NewModel:
-        async with self._lane.turn():
+        async with self._queue.turn():
             progress("reading", 0)
             return await self._pool.run(task, progress)
 
@@ -103,8 +103,8 @@ class Trainer:
             del self._running[running.job.id]
 
     async def _record_end(self, running: _Running) -> None:
-        error = cut_off() if running.work.cancelled() else running.work.exception()
-        ended = running.job.failed(planned(error)) if error else running.job
+        error = server_stopped() if running.work.cancelled() else running.work.exception()
+        ended = running.job.failed(as_fitline_error(error)) if error else running.job
         # A cancellation is in the record already, and a store that is away may yet turn out to have taken the model.
         is_certain = not running.work.cancelled() and not isinstance(error, StoreUnavailable)
         deadline = monotonic() + PERSIST_SECONDS
@@ -138,7 +138,7 @@ class Trainer:
             outcome = "cancelled"
             raise
         except Exception as error:
-            outcome, failure = "failed", planned(error)
+            outcome, failure = "failed", as_fitline_error(error)
             facts["code"] = failure.code
             raise
         finally:

@@ -1,31 +1,23 @@
-"""Request bodies, read within their limits, and checked with messages that say what to change."""
+"""Request bodies, read within their limits of size and time."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
-from difflib import get_close_matches
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from time import monotonic
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 from starlette.types import Message, Receive, Scope
 
-from app.errors import ClientGone, InvalidRequest, UploadStalled
+from app.errors import ClientGone, UploadStalled
 from app.http.compression import Inflater, is_compressed
 from app.settings import MB, BodyLimit
-from fitline.errors import InvalidOption, TooLarge
-from fitline.notices import listing
+from fitline.errors import TooLarge
 
 T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
 
 ARRIVED = "fitline.body_arrived"  # in the scope once the whole body is here, so reading it needs no timer
 STEP_BYTES = 4096
 MAX_PACKING = 100  # real rows pack to a tenth or a twentieth
 FREELY_UNPACKED_BYTES = 8 * MB
-
-_UNION_MEMBER = re.compile(r"str|int|float|constrained-\w+|(list|literal)\[.*")
 
 
 def header(scope: Scope, wanted: bytes) -> bytes | None:
@@ -133,44 +125,3 @@ async def unless_client_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -
     if task.cancelled():
         raise ClientGone("The client hung up before its answer was ready.")
     return task.result()
-
-
-def checked(schema: type[M], fields: object) -> M:
-    if not isinstance(fields, dict):
-        raise InvalidRequest(f"The body must be a JSON object, with fields such as {listing(_required(schema))}.")
-    if schema.model_config.get("extra") == "forbid":  # pydantic would complain of each, though there were a million
-        known = schema.model_fields
-        for name in fields:
-            if name not in known:
-                raise unknown("field", name, known)
-    try:
-        return schema.model_validate(fields)
-    except ValidationError as error:
-        raise refusal(error.errors(include_input=False)) from None
-
-
-def refusal(faults: list[ErrorDetails]) -> InvalidOption:
-    """The first fault, in words."""
-    fault = faults[0]
-    field = _field(fault)
-    if fault["type"] == "missing":
-        return InvalidOption(f"The field {field} is required.")
-    reasons = dict.fromkeys(other["msg"] for other in faults if _field(other) == field)
-    return InvalidOption(f"{field} is not valid. {'; or: '.join(reasons)}.")
-
-
-def _field(fault: ErrorDetails) -> str:
-    """A union fails once for each of its members, and pydantic puts the member's type in the location."""
-    return listing([".".join(part for part in map(str, fault["loc"]) if not _UNION_MEMBER.fullmatch(part))])
-
-
-def unknown(kind: str, name: str, known: Collection[str]) -> InvalidOption:
-    nearest = get_close_matches(name[:100].lower(), known, n=1, cutoff=0.5)
-    known_here = f"Use {listing(list(known), 50)}." if known else "This route takes none."
-    return InvalidOption(
-        f"There is no {kind} {listing([name])}. {f'Did you mean {nearest[0]!r}?' if nearest else known_here}"
-    )
-
-
-def _required(schema: type[BaseModel]) -> list[str]:
-    return [name for name, field in schema.model_fields.items() if field.is_required()]

@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic_core import from_json
 
-from app.http.bodies import checked
 from app.http.uploads import Fields
+from app.http.validation import validate
 from app.ids import canonical, is_name
 from fitline.data.bounds import excess
 from fitline.errors import InvalidOption, TooLarge
@@ -46,11 +46,6 @@ class ScoreForm(ReadOptions, frozen=True):
     strict: Annotated[bool, PredictOptions.model_fields["strict"]] = False
 
 
-def narrowed(form: BaseModel, part: type[M]) -> M:
-    """The fields of `form` that belong to `part`, as that class: a worker need not know about forms."""
-    return part(**{name: getattr(form, name) for name in form.model_fields_set if name in part.model_fields})
-
-
 def parse_form(schema: type[M], fields: Fields) -> M:
     """An empty field is unset, a list is a repeated field, and an object is JSON."""
     kinds, values = _kinds(schema), dict[str, Any]()
@@ -64,7 +59,7 @@ def parse_form(schema: type[M], fields: Fields) -> M:
             values[name] = _json(name, filled[0]) if kinds[name] == "object" else filled[0]
         if too_much := excess(str(values.get(name))):
             raise TooLarge(f"The field {listing([name])} has {too_much}. Shorten it.")
-    return checked(schema, values)
+    return validate(schema, values)
 
 
 def form_schema(schema: type[BaseModel]) -> dict[str, Any]:

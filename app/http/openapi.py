@@ -1,11 +1,8 @@
-"""The OpenAPI document. Routes that read their own bodies, for speed or to bound them, declare them through here."""
+"""What the OpenAPI document needs beyond FastAPI's own: fitline's errors, its key, and bodies that routes stream."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
@@ -13,9 +10,9 @@ from pydantic.json_schema import models_json_schema
 from app.errors import Problem
 from app.http.access import is_open
 from app.http.forms import form_schema
-from app.http.problems import MEDIA_TYPE, speaks_v2
+from app.http.problems import MEDIA_TYPE, ProtocolError
 
-Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+Responses: TypeAlias = dict[int | str, dict[str, Any]]
 
 _KEY = {"type": "http", "scheme": "bearer", "description": "Needed only if the server has a key set."}
 _REFERENCE = "#/components/schemas/{model}"
@@ -34,32 +31,30 @@ _MEANINGS = {
     503: "The store, a source or the cluster cannot be reached, or the worker was lost.",
     507: "The disk is full.",
 }
+_COMMON_ERRORS = (401, 403, 422)
 BODY_ERRORS = (400, 408, 413, 415)
 UPLOAD_ERRORS = (*BODY_ERRORS, 429, 503, 507)
 MODEL_ERRORS = (404, 500, 503)
 
 
-class ProtocolError(BaseModel):
-    """An error, as the Open Inference Protocol describes."""
-
-    error: str
-
-
-@dataclass(frozen=True)
-class Contract:
-    """Decorates a route with its form or JSON body, its replies, and the errors it adds to those of every route."""
-
-    errors: tuple[int, ...] = ()
-    form: type[BaseModel] | None = None
-    body: type[BaseModel] | None = None
-    replies: dict[int, type[BaseModel]] = field(default_factory=dict)
-
-    def __call__(self, endpoint: Endpoint) -> Endpoint:
-        _DECLARED[endpoint.__name__] = self
-        return endpoint
+def errors(*statuses: int) -> Responses:
+    """A route's `responses`: these errors, and those of every route that needs a key."""
+    return _error_responses(statuses, Problem, MEDIA_TYPE)
 
 
-_DECLARED: dict[str, Contract] = {}
+def protocol_errors(*statuses: int) -> Responses:
+    """As `errors`, for a route of the Open Inference Protocol."""
+    return _error_responses(statuses, ProtocolError, "application/json")
+
+
+def form_body(form: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that streams an upload, which FastAPI would first have read whole."""
+    return _request_body("multipart/form-data", form_schema(form))
+
+
+def json_body(model: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that parses its own JSON, for speed or in a worker."""
+    return _request_body("application/json", _reference(model) | {"$defs": _definitions(model)})
 
 
 def operation_id(route: APIRoute) -> str:
@@ -67,38 +62,53 @@ def operation_id(route: APIRoute) -> str:
 
 
 def document(api: FastAPI) -> dict[str, Any]:
-    """Made when first asked for, which keeps start-up short."""
+    """FastAPI's document, with the key and the schemas that the functions above refer to."""
     if api.openapi_schema:
         return api.openapi_schema
-    spec = get_openapi(title=api.title, version=api.version, description=api.description, routes=api.routes)
-    models: list[type[BaseModel]] = [Problem, ProtocolError]
-    for contract in _DECLARED.values():
-        models += filter(None, [contract.body, *contract.replies.values()])
-    _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
-    spec["components"] = {"schemas": schemas["$defs"], "securitySchemes": {"key": _KEY}}
+    spec = FastAPI.openapi(api)
+    spec["components"]["securitySchemes"] = {"key": _KEY}
+    schemas = spec["components"]["schemas"]
+    schemas |= _definitions(Problem, ProtocolError)
     for path, operations in spec["paths"].items():
         for operation in operations.values():
-            _complete(operation, path, _DECLARED.get(operation["operationId"], Contract()))
-    api.openapi_schema = spec
+            if not is_open(path):
+                operation["security"] = [{"key": []}, {}]  # the second is a server with no key set
+            _share_body_schemas(operation, schemas)
+            _describe_replies(operation, schemas)
     return spec
 
 
-def _complete(operation: dict[str, Any], path: str, contract: Contract) -> None:
-    if contract.form:
-        content = {"multipart/form-data": {"schema": form_schema(contract.form)}}
-        operation["requestBody"] = {"required": True, "content": content}
-    if contract.body:
-        operation["requestBody"] = {"required": True, "content": _content(contract.body)}
-    responses = operation["responses"]
-    for status, model in contract.replies.items():
-        responses[str(status)] = {"description": (model.__doc__ or "").partition("\n")[0], "content": _content(model)}
-    if not is_open(path):
-        operation["security"] = [{"key": []}, {}]
-        content = _content(ProtocolError) if speaks_v2(path) else _content(Problem, MEDIA_TYPE)
-        for status in sorted({401, 403, 422, *contract.errors}):
-            responses[str(status)] = {"description": _MEANINGS[status], "content": content}
-    operation["responses"] = dict(sorted(responses.items()))
+def _share_body_schemas(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """Move what `json_body` brought along to the document's components, where its references point."""
+    if "requestBody" in operation:
+        for content in operation["requestBody"]["content"].values():
+            schemas |= content["schema"].pop("$defs", {})
 
 
-def _content(model: type[BaseModel], media_type: str = "application/json") -> dict[str, Any]:
-    return {media_type: {"schema": {"$ref": _REFERENCE.format(model=model.__name__)}}}
+def _describe_replies(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """In order of status, and each with its model's docstring in place of "Successful Response"."""
+    operation["responses"] = dict(sorted(operation["responses"].items()))
+    for status, reply in operation["responses"].items():
+        schema = reply.get("content", {}).get("application/json", {}).get("schema", {})
+        if status.startswith("2") and "$ref" in schema:
+            model = schemas[schema["$ref"].rpartition("/")[-1]]
+            reply["description"] = model.get("description", reply["description"]).partition("\n")[0]
+
+
+def _error_responses(statuses: tuple[int, ...], model: type[BaseModel], media_type: str) -> Responses:
+    content = {media_type: {"schema": _reference(model)}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in (*_COMMON_ERRORS, *statuses)}
+
+
+def _request_body(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+def _reference(model: type[BaseModel]) -> dict[str, Any]:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
+
+
+def _definitions(*models: type[BaseModel]) -> dict[str, Any]:
+    """The schemas of these models and of all that they hold, by name."""
+    _, schema = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
+    return dict(schema["$defs"])

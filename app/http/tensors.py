@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, SkipValidation
 
 from app.errors import InvalidRequest, MalformedBody
 from app.http.arrays import parse_with_arrays
-from app.http.bodies import checked
+from app.http.validation import validate
 from fitline.data import names
 from fitline.model.file import Model
 from fitline.model.json_rows import Cells, Data
@@ -97,7 +97,7 @@ class Output:
 
 def decode(model: Model, content: bytes, json_length: bytes | None) -> tuple[InferenceRequest, Data]:
     split = len(content) if json_length is None else _json_length(json_length, len(content))
-    request, rest = checked(InferenceRequest, parse_with_arrays(content[:split])), memoryview(content)[split:]
+    request, rest = validate(InferenceRequest, parse_with_arrays(content[:split])), memoryview(content)[split:]
     columns: dict[str, Cells] = {}
     for tensor in request.inputs:
         if tensor.name in columns:

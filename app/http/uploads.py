@@ -189,7 +189,7 @@ def _decoder(transfer_encoding: bytes) -> _Base64 | None:
 
 
 @asynccontextmanager
-async def received(request: Request, settings: Settings) -> AsyncIterator[tuple[Upload, Fields]]:
+async def receive_form(request: Request, settings: Settings) -> AsyncIterator[tuple[Upload, Fields]]:
     """The form's file, empty if it names a source instead, and its fields. The file's folder goes on exit."""
     body = Body(request.scope, request.receive, settings.upload_limit)
     kind, options = parse_options_header(request.headers.get("content-type"))
@@ -207,7 +207,7 @@ async def received(request: Request, settings: Settings) -> AsyncIterator[tuple[
 
 
 @asynccontextmanager
-async def received_whole(body: Body) -> AsyncIterator[Path]:
+async def receive_file(body: Body) -> AsyncIterator[Path]:
     """A file that holds a body which is no form. Its folder goes on exit."""
     async with _scratch_file() as path:
         async with _spooling(path) as spool:

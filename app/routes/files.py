@@ -9,10 +9,11 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from app.http.bodies import unless_client_leaves
-from app.http.forms import ScoreForm, narrowed, parse_form
-from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, Contract
-from app.http.uploads import received
-from app.routes.common import Reference, Serving, UntilSent, as_json, strict_router
+from app.http.forms import ScoreForm, parse_form
+from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, form_body
+from app.http.uploads import receive_form
+from app.http.validation import options_from
+from app.routes.common import CleanupAfterReply, ModelReference, RawJsonResponse, ServiceDependency, strict_router
 from app.service import Service
 from app.settings import MB
 from app.workers.messages import Task
@@ -35,34 +36,48 @@ class CsvResponse(FileResponse):
     chunk_size = MB
 
 
-@router.post("/inspect")
-@Contract(UPLOAD_ERRORS, form=ReadOptions, replies={200: Inspection})
-async def inspect_file(request: Request, service: Serving) -> Response:
+@router.post(
+    "/inspect", response_model=Inspection, responses=errors(*UPLOAD_ERRORS), openapi_extra=form_body(ReadOptions)
+)
+async def inspect_file(request: Request, service: ServiceDependency) -> Response:
     """How a file would be read: its columns and their types, ten rows, and anything that is ambiguous."""
-    async with AsyncExitStack() as held:
-        upload, options = await _receive(request, service, held, ReadOptions)
-        return as_json(await _run(request, service, Inspect(upload, options)))
+    async with AsyncExitStack() as cleanup:
+        upload, options = await _receive(request, service, cleanup, ReadOptions)
+        return RawJsonResponse(await _run(request, service, Inspect(upload, options)))
 
 
-@router.post("/models/{id}/predict", response_class=CsvResponse, status_code=200)
-@Contract(UPLOAD_ERRORS + MODEL_ERRORS, form=ScoreForm)
-async def score_file(reference: Reference, request: Request, service: Serving, held: UntilSent) -> Response:
+@router.post(
+    "/models/{id}/predict",
+    response_class=CsvResponse,
+    status_code=200,
+    responses=errors(*UPLOAD_ERRORS, *MODEL_ERRORS),
+    openapi_extra=form_body(ScoreForm),
+)
+async def score_file(
+    reference: ModelReference, request: Request, service: ServiceDependency, cleanup: CleanupAfterReply
+) -> Response:
     """The file as CSV, with the answers added. A bad file fails before the first byte is sent."""
     model_file = await _model_file(service, reference)
-    upload, form = await _receive(request, service, held, ScoreForm)
-    task = Score(upload, narrowed(form, ReadOptions), model_file, form.keep, narrowed(form, PredictOptions))
+    upload, form = await _receive(request, service, cleanup, ScoreForm)
+    read_options = options_from(form, ReadOptions)
+    predict_options = options_from(form, PredictOptions)
+    task = Score(upload, read_options, model_file, form.keep, predict_options)
     scored = await _run(request, service, task)
     return CsvResponse(scored.path, headers=_scoring_headers(scored), media_type="text/csv", filename="predictions.csv")
 
 
-@router.post("/models/{id}/evaluate")
-@Contract(UPLOAD_ERRORS + MODEL_ERRORS, form=ReadOptions, replies={200: Evaluation})
-async def evaluate_model(reference: Reference, request: Request, service: Serving) -> Response:
+@router.post(
+    "/models/{id}/evaluate",
+    response_model=Evaluation,
+    responses=errors(*UPLOAD_ERRORS, *MODEL_ERRORS),
+    openapi_extra=form_body(ReadOptions),
+)
+async def evaluate_model(reference: ModelReference, request: Request, service: ServiceDependency) -> Response:
     """The model's scores on a file that has its target column."""
     model_file = await _model_file(service, reference)
-    async with AsyncExitStack() as held:
-        upload, options = await _receive(request, service, held, ReadOptions)
-        return as_json(await _run(request, service, Evaluate(upload, options, model_file)))
+    async with AsyncExitStack() as cleanup:
+        upload, options = await _receive(request, service, cleanup, ReadOptions)
+        return RawJsonResponse(await _run(request, service, Evaluate(upload, options, model_file)))
 
 
 def _scoring_headers(scored: ScoredFile) -> dict[str, str]:
@@ -76,9 +91,10 @@ async def _model_file(service: Service, reference: str) -> bytes:
     return (await service.cache.loaded(reference)).file
 
 
-async def _receive(request: Request, service: Service, held: AsyncExitStack, form: type[M]) -> tuple[Upload, M]:
-    held.enter_context(service.file_tasks.place())
-    upload, fields = await held.enter_async_context(received(request, service.settings))
+async def _receive(request: Request, service: Service, cleanup: AsyncExitStack, form: type[M]) -> tuple[Upload, M]:
+    """Take a place in the queue, then the upload. `cleanup` gives up both."""
+    cleanup.enter_context(service.file_tasks.reserve_place())
+    upload, fields = await cleanup.enter_async_context(receive_form(request, service.settings))
     return upload, parse_form(form, fields)
 
 

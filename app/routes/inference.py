@@ -1,21 +1,20 @@
 """The Open Inference Protocol, which KServe, MLServer and Triton clients speak."""
 
 import asyncio
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends, Path, Request, Response
-from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope
 
 from app.errors import ModelNotFound
 from app.http import tensors
 from app.http.bodies import Body, header
-from app.http.forms import narrowed
-from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, Contract
+from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, json_body, protocol_errors
+from app.http.validation import options_from
 from app.http.workload import Workload
-from app.routes.common import EXAMPLE_NAME, Serving, as_json
-from app.routes.predict import SMALL_BODY, run, to_json
+from app.routes.common import EXAMPLE_NAME, RawJsonResponse, ServiceDependency
+from app.routes.predict import SMALL_BODY, run_within_limits, to_json
 from app.service import Service
 from fitline.model.answers import answer
 from fitline.model.file import Model
@@ -23,7 +22,9 @@ from fitline.model.json_rows import Data
 from fitline.model.prediction import PLAIN, PredictOptions
 from fitline.notices import listing
 
+PATH = "/v2/models/{name}/infer"
 SMALL_BINARY_BODY = 2**21
+SHORT_JSON_DIGITS = 4  # in the length of the JSON before the tensors' bytes
 EXTENSIONS = ["binary_tensor_data", "model_configuration"]
 JSON_LENGTH = "inference-header-content-length"
 
@@ -114,86 +115,89 @@ async def _model(
     return model
 
 
-Served = Annotated[Model, Depends(_model)]
+NamedModel = Annotated[Model, Depends(_model)]
 
 
 @router.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)
-@router.post("/v2/models/{name}/infer")
-@Contract((*BODY_ERRORS, *MODEL_ERRORS), body=tensors.InferenceRequest, replies={200: InferenceReply})
-async def infer(model: Served, request: Request, service: Serving) -> Response:
+@router.post(
+    PATH,
+    response_model=InferenceReply,
+    responses=protocol_errors(*BODY_ERRORS, *MODEL_ERRORS),
+    openapi_extra=json_body(tensors.InferenceRequest),
+)
+async def infer(model: NamedModel, request: Request, service: ServiceDependency) -> Response:
     """Predictions for tensors, as JSON or binary. Each model route also answers under `/versions/{version}`."""
     return await reply(service, request.scope, request.receive, request.path_params["name"], model)
 
 
-ROUTE = cast(APIRoute, router.routes[0])
-
-
 async def reply(service: Service, scope: Scope, receive: Receive, name: str, model: Model) -> Response:
+    """The gate calls this directly. A small request is answered on the event loop, and a large one on a thread."""
     body = Body(scope, receive, service.settings.json_limit)
     sent = await body.as_sent()
     json_length = header(scope, JSON_LENGTH.encode())
     # Numbers sent as bytes need no parsing, so far more of them are answered in the same time.
-    only_numbers = model.reader.plain and json_length and len(json_length) < 5 and b"BYTES" not in sent[:10_000]
+    only_numbers = model.reader.plain and _is_binary_numbers(sent, json_length)
     if body.is_within(SMALL_BINARY_BODY if only_numbers else SMALL_BODY):
         request, data = tensors.decode(model, sent, json_length)
-        return await run(service, Workload.of(model, data, PLAIN), lambda: _infer(model, name, request, data))
+        return await run_within_limits(
+            service, Workload.of(model, data, PLAIN), lambda: _infer(model, name, request, data)
+        )
     async with service.turn_to_parse(body):
         request, data = await asyncio.to_thread(lambda: tensors.decode(model, body.unpack(sent), json_length))
         Workload.of(model, data, PLAIN).check(service.settings)
         return await asyncio.to_thread(_infer, model, name, request, data)
 
 
-@router.get("/v2")
-@Contract(replies={200: ServerMetadata})
-async def server_metadata(request: Request) -> Response:
+def _is_binary_numbers(sent: bytes, json_length: bytes | None) -> bool:
+    """Whether the body is a short JSON head that declares no text, and then bytes."""
+    if not json_length or len(json_length) > SHORT_JSON_DIGITS:
+        return False
+    return b"BYTES" not in sent[: 10**SHORT_JSON_DIGITS]
+
+
+@router.get("/v2", responses=protocol_errors())
+async def server_metadata(request: Request) -> ServerMetadata:
     """The server's name, version and extensions."""
-    metadata = ServerMetadata(name="fitline", version=request.app.version, extensions=EXTENSIONS)
-    return as_json(metadata.model_dump_json())
+    return ServerMetadata(name="fitline", version=request.app.version, extensions=EXTENSIONS)
 
 
 @router.get("/v2/health/live")
-@Contract(replies={200: ServerHealth})
-async def server_live() -> Response:
+async def server_live() -> ServerHealth:
     """Open to all."""
-    return as_json(ServerHealth(live=True, ready=True).model_dump_json())
+    return ServerHealth(live=True, ready=True)
 
 
 @router.get("/v2/health/ready")
-@Contract(replies={200: ServerHealth})
-async def server_ready() -> Response:
+async def server_ready() -> ServerHealth:
     """Open to all. Models load on first use, so a live server is ready."""
     return await server_live()
 
 
 @router.get("/v2/models/{name}/versions/{version}/ready", include_in_schema=False)
-@router.get("/v2/models/{name}/ready")
-@Contract(MODEL_ERRORS, replies={200: ModelReady})
-async def model_ready(model: Served, request: Request) -> Response:
+@router.get("/v2/models/{name}/ready", responses=protocol_errors(*MODEL_ERRORS))
+async def model_ready(model: NamedModel, request: Request) -> ModelReady:
     """Load the model, if it is not in memory."""
-    return as_json(ModelReady(name=request.path_params["name"], ready=True).model_dump_json())
+    return ModelReady(name=request.path_params["name"], ready=True)
 
 
 @router.get("/v2/models/{name}/versions/{version}", include_in_schema=False)
-@router.get("/v2/models/{name}")
-@Contract(MODEL_ERRORS, replies={200: ModelMetadata})
-async def model_metadata(model: Served, request: Request) -> Response:
+@router.get("/v2/models/{name}", responses=protocol_errors(*MODEL_ERRORS))
+async def model_metadata(model: NamedModel, request: Request) -> ModelMetadata:
     """The model's columns as inputs, in order, and its outputs."""
-    metadata = ModelMetadata(
+    return ModelMetadata(
         name=request.path_params["name"],
         versions=[model.id],
         platform="fitline",
         inputs=_inputs(model),
         outputs=_outputs(model),
     )
-    return as_json(metadata.model_dump_json())
 
 
 @router.get("/v2/models/{name}/versions/{version}/config", include_in_schema=False)
-@router.get("/v2/models/{name}/config")
-@Contract(MODEL_ERRORS, replies={200: ModelConfig})
-async def model_config(model: Served, request: Request) -> Response:
+@router.get("/v2/models/{name}/config", responses=protocol_errors(*MODEL_ERRORS))
+async def model_config(model: NamedModel, request: Request) -> ModelConfig:
     """The same, in the form of Triton's extension."""
-    config = ModelConfig(
+    return ModelConfig(
         name=request.path_params["name"],
         platform="fitline",
         backend="fitline",
@@ -201,7 +205,6 @@ async def model_config(model: Served, request: Request) -> Response:
         input=[TensorConfig.of(tensor) for tensor in _inputs(model)],
         output=[TensorConfig.of(tensor) for tensor in _outputs(model)],
     )
-    return as_json(config.model_dump_json())
 
 
 def _inputs(model: Model) -> list[TensorMetadata]:
@@ -219,11 +222,20 @@ def _outputs(model: Model) -> list[TensorMetadata]:
 
 
 def _infer(model: Model, name: str, request: tensors.InferenceRequest, data: Data) -> Response:
-    found = answer(model, data, narrowed(request.parameters, PredictOptions) if request.parameters else PLAIN)
-    described, binary = tensors.encode(request, tensors.outputs_of(model, found))
-    codes = " ".join(dict.fromkeys(notice["code"] for notice in found["notices"]))
-    head = {"model_name": name, "model_version": model.id, "id": request.id or "", "parameters": {"notices": codes}}
-    text = to_json({**head, "outputs": described})
-    if not binary:
-        return as_json(text)
-    return Response(b"".join([text, *binary]), 200, {JSON_LENGTH: str(len(text))}, "application/octet-stream")
+    options = options_from(request.parameters, PredictOptions) if request.parameters else PLAIN
+    answers = answer(model, data, options)
+    outputs, binary_parts = tensors.encode(request, tensors.outputs_of(model, answers))
+    notice_codes = dict.fromkeys(notice["code"] for notice in answers["notices"])
+    text = to_json(
+        {
+            "model_name": name,
+            "model_version": model.id,
+            "id": request.id or "",
+            "parameters": {"notices": " ".join(notice_codes)},
+            "outputs": outputs,
+        }
+    )
+    if not binary_parts:
+        return RawJsonResponse(text)
+    content = b"".join([text, *binary_parts])
+    return Response(content, headers={JSON_LENGTH: str(len(text))}, media_type="application/octet-stream")

@@ -1,9 +1,11 @@
+"""Background trainings."""
+
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Path
 
-from app.http.openapi import Contract
-from app.routes.common import Serving, as_json, strict_router
+from app.http.openapi import errors
+from app.routes.common import ServiceDependency, strict_router
 from app.store.jobs import Job
 
 router = strict_router("Jobs")
@@ -11,15 +13,13 @@ router = strict_router("Jobs")
 JobId = Annotated[str, Path(alias="id", description="The id that `/train` gave with `background=true`.")]
 
 
-@router.get("/jobs/{id}")
-@Contract((404, 503, 507), replies={200: Job})
-async def read_job(job_id: JobId, service: Serving) -> Response:
+@router.get("/jobs/{id}", responses=errors(404, 503, 507))
+async def read_job(job_id: JobId, service: ServiceDependency) -> Job:
     """How far a background training has come, and its model or error once it has finished."""
-    return as_json((await service.trainer.read(job_id)).model_dump_json())
+    return await service.trainer.read(job_id)
 
 
-@router.delete("/jobs/{id}")
-@Contract((404, 503, 507), replies={200: Job})
-async def cancel_job(job_id: JobId, service: Serving) -> Response:
+@router.delete("/jobs/{id}", responses=errors(404, 503, 507))
+async def cancel_job(job_id: JobId, service: ServiceDependency) -> Job:
     """Stop a training. One that has finished stays as it is."""
-    return as_json((await service.trainer.cancel(job_id)).model_dump_json())
+    return await service.trainer.cancel(job_id)

@@ -1,3 +1,5 @@
+"""Stored models: listing, reading, export, import and deletion."""
+
 import asyncio
 from typing import Annotated
 
@@ -6,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from app.errors import InvalidRequest
 from app.http.bodies import Body
-from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, Contract
-from app.http.uploads import received_whole
+from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, json_body
+from app.http.uploads import receive_file
 from app.ids import MODEL_ID
-from app.routes.common import Reference, Serving, as_json, made, strict_router
+from app.routes.common import ModelReference, RawJsonResponse, ServiceDependency, location, strict_router
 from app.service import Service
 from app.store.cache import Loaded
 from app.store.listing import Summary
@@ -43,78 +45,78 @@ class ModelFile(BaseModel, extra="allow"):
     format_version: int = Field(description="Newer releases read older formats.")
 
 
-@router.get("/models")
-@Contract((503,), replies={200: ModelPage})
+@router.get("/models", responses=errors(503))
 def list_models(
-    service: Serving,
+    service: ServiceDependency,
     limit: Annotated[int, Query(ge=1, le=1000, description="The most models on a page.")] = 50,
     cursor: Annotated[str, Query(description="The `next` of the page before.")] = "",
-) -> Response:
+) -> ModelPage:
     """The stored models, newest first."""
     if cursor and not MODEL_ID.fullmatch(cursor):
         raise InvalidRequest("That is not a cursor. Send the `next` of the page before, or leave it empty.")
     models, following = service.models.page(limit, cursor or None)
-    return as_json(ModelPage(models=models, next=following).model_dump_json())
+    return ModelPage(models=models, next=following)
 
 
-@router.post("/models", status_code=201)
-@Contract(UPLOAD_ERRORS, body=ModelFile, replies={201: ModelView})
-async def import_model(request: Request, service: Serving) -> Response:
+@router.post(
+    "/models",
+    status_code=201,
+    response_model=ModelView,
+    responses=errors(*UPLOAD_ERRORS),
+    openapi_extra=json_body(ModelFile),
+)
+async def import_model(request: Request, service: ServiceDependency) -> Response:
     """Store an exported model file under a new id. It may be as large as an upload."""
     settings = service.settings
     limit = max(settings.upload_limit, settings.json_limit, key=lambda each: each.max_bytes)
-    with service.file_tasks.place():
-        async with received_whole(Body(request.scope, request.receive, limit)) as path:
+    with service.file_tasks.reserve_place():
+        async with receive_file(Body(request.scope, request.receive, limit)) as path:
             new = await service.run_file_task(Import(path, settings.json_limit))
     await on_store_thread(service.models.add, new)
-    return made(request, new.view, f"/models/{new.id}")
+    return RawJsonResponse(new.view, 201, location(request, f"/models/{new.id}"))
 
 
-@router.get("/models/{id}")
-@Contract(MODEL_ERRORS, replies={200: ModelView})
-async def read_model(reference: Reference, service: Serving) -> Response:
+@router.get("/models/{id}", response_model=ModelView, responses=errors(*MODEL_ERRORS))
+async def read_model(reference: ModelReference, service: ServiceDependency) -> Response:
     """The coefficients, scores and notices of a trained model."""
-    model = (await _current(service, reference)).model
+    model = (await _load_current(service, reference)).model
     is_sampled = await on_store_thread(service.models.has_sample, model.id)
-    return as_json(await asyncio.to_thread(model.view, is_sampled))
+    return RawJsonResponse(await asyncio.to_thread(model.view, is_sampled))
 
 
-@router.get("/models/{id}/coefficients")
-@Contract(MODEL_ERRORS, replies={200: CoefficientPage})
+@router.get("/models/{id}/coefficients", responses=errors(*MODEL_ERRORS))
 async def list_coefficients(
-    reference: Reference,
-    service: Serving,
+    reference: ModelReference,
+    service: ServiceDependency,
     offset: Annotated[int, Query(ge=0, lt=2**31, description="How many to pass over.")] = 0,
     limit: Annotated[int, Query(ge=1, le=10_000, description="The most on a page.")] = 1000,
-) -> Response:
+) -> CoefficientPage:
     """Every coefficient, a page at a time. A very large model lists only its strongest itself."""
-    model = (await _current(service, reference)).model
-    return as_json(await asyncio.to_thread(_coefficient_page, model, offset, limit))
+    model = (await _load_current(service, reference)).model
+    return await asyncio.to_thread(_coefficient_page, model, offset, limit)
 
 
-@router.delete("/models/{id}", status_code=204)
-@Contract((404, 409, 503))
-def delete_model(reference: Reference, service: Serving) -> None:
+@router.delete("/models/{id}", status_code=204, responses=errors(404, 409, 503))
+def delete_model(reference: ModelReference, service: ServiceDependency) -> None:
     """Delete a model that no name points to."""
     service.models.delete(reference)
 
 
-@router.get("/models/{id}/file")
-@Contract(MODEL_ERRORS, replies={200: ModelFile})
-async def export_model(reference: Reference, service: Serving) -> Response:
+@router.get("/models/{id}/file", response_model=ModelFile, responses=errors(*MODEL_ERRORS))
+async def export_model(reference: ModelReference, service: ServiceDependency) -> Response:
     """The stored file, which `POST /models` takes on any server. It holds no training rows."""
-    loaded = await _current(service, reference)
-    return as_json(loaded.file, headers={"content-disposition": f'attachment; filename="{loaded.model.id}.json"'})
+    loaded = await _load_current(service, reference)
+    headers = {"content-disposition": f'attachment; filename="{loaded.model.id}.json"'}
+    return RawJsonResponse(loaded.file, headers=headers)
 
 
-def _coefficient_page(model: Model, offset: int, limit: int) -> str:
+def _coefficient_page(model: Model, offset: int, limit: int) -> CoefficientPage:
     count = model.coefficient_count
     following = offset + limit if offset + limit < count else None
     rows = model.coefficient_page(offset, limit)
-    page = CoefficientPage(model_id=model.id, coefficient_count=count, coefficients=rows, next=following)
-    return page.model_dump_json()
+    return CoefficientPage(model_id=model.id, coefficient_count=count, coefficients=rows, next=following)
 
 
-async def _current(service: Service, reference: str) -> Loaded:
+async def _load_current(service: Service, reference: str) -> Loaded:
     """What the reference stands for at this moment, parsed at most once."""
     return await service.cache.by_id(await on_store_thread(service.models.resolve, reference))

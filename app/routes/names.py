@@ -1,13 +1,13 @@
+"""Names, which stand for models and can be moved."""
+
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Path
 from pydantic import BaseModel, Field
 
-from app.http.bodies import checked
 from app.http.forms import valid_name
-from app.http.openapi import BODY_ERRORS, Contract
-from app.json_text import parse_json
-from app.routes.common import EXAMPLE_NAME, Serving, ShortJsonBody, as_json, strict_router
+from app.http.openapi import BODY_ERRORS, errors
+from app.routes.common import EXAMPLE_NAME, ServiceDependency, strict_router
 
 router = strict_router("Names")
 
@@ -37,24 +37,21 @@ class Named(BaseModel):
     model_id: str
 
 
-@router.get("/names")
-@Contract((503,), replies={200: Names})
-def list_names(service: Serving) -> Response:
+@router.get("/names", responses=errors(503))
+def list_names(service: ServiceDependency) -> Names:
     """A name works wherever an id does, so clients need not change when a model does."""
-    return as_json(Names(names=service.models.names()).model_dump_json())
+    return Names(names=service.models.names())
 
 
-@router.put("/names/{name}")
-@Contract((*BODY_ERRORS, 404, 503, 507), body=NameTarget, replies={200: Named})
-def point_name(name: Name, content: ShortJsonBody, service: Serving) -> Response:
+@router.put("/names/{name}", responses=errors(*BODY_ERRORS, 404, 503, 507))
+def point_name(name: Name, target: NameTarget, service: ServiceDependency) -> Named:
     """Make or move a name, in one atomic step: a release or a rollback."""
     name = valid_name(name)
-    model_id = service.models.point(name, checked(NameTarget, parse_json(content)).model_id)
-    return as_json(Named(name=name, model_id=model_id).model_dump_json())
+    model_id = service.models.point(name, target.model_id)
+    return Named(name=name, model_id=model_id)
 
 
-@router.delete("/names/{name}", status_code=204)
-@Contract((404, 503, 507))
-def delete_name(name: Name, service: Serving) -> None:
+@router.delete("/names/{name}", status_code=204, responses=errors(404, 503, 507))
+def delete_name(name: Name, service: ServiceDependency) -> None:
     """Forget a name. Its model stays."""
     service.models.drop_name(name)

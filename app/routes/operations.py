@@ -1,11 +1,13 @@
+"""What probes and scrapers call."""
+
 from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from app.http.openapi import Contract
-from app.routes.common import Serving, as_json
+from app.http.openapi import errors
+from app.routes.common import ServiceDependency
 
 # Not strict about the query: probes and scrapers add parameters of their own.
 router = APIRouter(tags=["Operations"])
@@ -18,13 +20,12 @@ class Health(BaseModel):
 
 
 @router.get("/health")
-@Contract(replies={200: Health})
-async def health() -> Response:
+async def health() -> Health:
     """Open to all. It does not ask the store, since models in memory predict without it."""
-    return as_json(Health(status="ok").model_dump_json())
+    return Health(status="ok")
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(service: Serving) -> Response:
+@router.get("/metrics", response_class=PlainTextResponse, responses=errors())
+async def metrics(service: ServiceDependency) -> Response:
     """Requests, latency, trainings and queue depth for Prometheus, summed over the serving processes."""
     return Response(await service.metrics.text(), media_type="text/plain; version=0.0.4")

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import HTMLResponse
 
 from app.errors import InvalidRequest
-from app.http.openapi import MODEL_ERRORS, Contract
-from app.routes.common import Reference, Serving, strict_router
+from app.http.openapi import MODEL_ERRORS, errors
+from app.routes.common import ModelReference, ServiceDependency, strict_router
 from app.service import Service
 from app.threads import on_store_thread
 from app.web.assets import PAGE_POLICY
@@ -39,28 +39,25 @@ def show_page() -> Response:
     return HTMLResponse(page(), headers=_headers(PAGE_POLICY))
 
 
-@router.get("/models/{id}/report", response_class=HTMLResponse)
-@Contract(DRAWING_ERRORS)
-async def read_report(reference: Reference, service: Serving, fragment: Fragment = False) -> Response:
+@router.get("/models/{id}/report", response_class=HTMLResponse, responses=errors(*DRAWING_ERRORS))
+async def read_report(reference: ModelReference, service: ServiceDependency, fragment: Fragment = False) -> Response:
     """The model in plain words, with its charts: one HTML file that needs nothing else, to print or to mail."""
     stored = await on_store_thread(service.models.fetch, reference)
     return await _article(service, WriteReport(stored, fragment))
 
 
-@router.get("/models/{id}/plots/{kind}.svg", response_class=SvgResponse)
-@Contract(DRAWING_ERRORS)
-async def read_plot(reference: Reference, kind: Kind, service: Serving) -> Response:
+@router.get("/models/{id}/plots/{kind}.svg", response_class=SvgResponse, responses=errors(*DRAWING_ERRORS))
+async def read_plot(reference: ModelReference, kind: Kind, service: ServiceDependency) -> Response:
     """One chart. A kind that is not among the model's `plots` is a 404."""
     stored = await on_store_thread(service.models.fetch, reference)
     svg = await _draw(service, DrawPlot(stored, kind))
     return SvgResponse(svg, headers=_headers(sealed_policy(DARK_STYLE)))
 
 
-@router.get("/comparison", response_class=HTMLResponse)
-@Contract(DRAWING_ERRORS)
+@router.get("/comparison", response_class=HTMLResponse, responses=errors(*DRAWING_ERRORS))
 async def compare_models(
     models: Annotated[str, Query(description=f"From 2 to {MOST_COMPARED} ids or names, separated by commas.")],
-    service: Serving,
+    service: ServiceDependency,
     fragment: Fragment = False,
 ) -> Response:
     """Several models side by side, with their loss curves overlaid, as one HTML file."""
@@ -77,7 +74,7 @@ async def _article(service: Service, task: Task[str]) -> Response:
 
 async def _draw(service: Service, task: Task[str]) -> str:
     """It goes on if the client leaves: drawing is quick."""
-    with service.file_tasks.place():
+    with service.file_tasks.reserve_place():
         return await service.run_file_task(task)
 
 

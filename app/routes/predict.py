@@ -1,3 +1,5 @@
+"""Predictions for JSON rows. The gate calls `reply` directly, so all that it does is here and not in dependencies."""
+
 import asyncio
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
@@ -10,11 +12,12 @@ from starlette.types import Receive, Scope
 
 from app.errors import InvalidRequest
 from app.http.arrays import parse_with_arrays
-from app.http.bodies import Body, checked
-from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, Contract
+from app.http.bodies import Body
+from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, errors, json_body
+from app.http.validation import validate
 from app.http.workload import Workload
 from app.json_text import parse_json
-from app.routes.common import Serving, as_json, strict_router
+from app.routes.common import RawJsonResponse, ServiceDependency, strict_router
 from app.service import Service
 from fitline.model.answers import answer
 from fitline.model.json_rows import Data
@@ -23,6 +26,7 @@ from fitline.notices import Notice
 
 T = TypeVar("T")
 
+PATH = "/predict"
 FEW_ROWS = 16
 SMALL_BODY = 32 * 1024  # answered in about the time that a hand-over to a thread would take
 _EXAMPLE: dict[str, Any] = {"model_id": "salary", "rows": [{"YearsExperience": 4}, {"YearsExperience": 7.5}]}
@@ -63,43 +67,49 @@ class Predictions(BaseModel):
     notices: list[Notice] = Field(description="Rows that were extrapolated, filled in, or had a label never seen.")
 
 
-@router.post("/predict")
-@Contract((*BODY_ERRORS, *MODEL_ERRORS), body=PredictRequest, replies={200: Predictions})
-async def predict(request: Request, service: Serving) -> Response:
+@router.post(
+    PATH,
+    response_model=Predictions,
+    responses=errors(*BODY_ERRORS, *MODEL_ERRORS),
+    openapi_extra=json_body(PredictRequest),
+)
+async def predict(request: Request, service: ServiceDependency) -> Response:
     """Answers for raw rows, matched to the model's columns by name.
 
     The example works once `examples/salary.csv` has been trained with `name` set to `salary`.
     """
-    return as_json(await reply(service, request.scope, request.receive))
-
-
-ROUTE = router.routes[0]
+    return RawJsonResponse(await reply(service, request.scope, request.receive))
 
 
 async def reply(service: Service, scope: Scope, receive: Receive) -> bytes:
+    """The reply's JSON. A small request is answered on the event loop, and a large one on a thread."""
     body = Body(scope, receive, service.settings.json_limit)
     sent = await body.as_sent()
     if not body.is_within(SMALL_BODY):
         return await _reply_to_large(service, body, sent)
-    reference, data, asked = _parse(parse_json(sent))
-    model = service.cache.at_hand(reference) or await service.cache.get(reference)
-    if asked is PLAIN and len(data) <= FEW_ROWS:  # the commonest call, which is not worth weighing
-        return to_json(answer(model, data, asked))
-    return await run(service, Workload.of(model, data, asked), lambda: to_json(answer(model, data, asked)))
+    reference, data, options = _parse(parse_json(sent))
+    model = service.cache.get_if_current(reference) or await service.cache.get(reference)
+    if options is PLAIN and len(data) <= FEW_ROWS:  # the commonest call, which is not worth weighing
+        return to_json(answer(model, data, options))
+    return await run_within_limits(
+        service, Workload.of(model, data, options), lambda: to_json(answer(model, data, options))
+    )
 
 
 async def _reply_to_large(service: Service, body: Body, sent: bytes) -> bytes:
     async with service.turn_to_parse(body):
-        reference, data, asked = await asyncio.to_thread(lambda: _parse(parse_with_arrays(body.unpack(sent))))
+        reference, data, options = await asyncio.to_thread(_parse_large, body, sent)
         model = await service.cache.get(reference)
-        Workload.of(model, data, asked).check(service.settings)
-        return await asyncio.to_thread(lambda: to_json(answer(model, data, asked)))
+        Workload.of(model, data, options).check(service.settings)
+        return await asyncio.to_thread(lambda: to_json(answer(model, data, options)))
 
 
-async def run(service: Service, workload: Workload, work: Callable[[], T]) -> T:
+async def run_within_limits(service: Service, workload: Workload, work: Callable[[], T]) -> T:
     """Work on a small body: refused if it is too much, and on a thread unless it is quick."""
     workload.check(service.settings)
-    return work() if workload.is_quick else await asyncio.to_thread(work)
+    if workload.is_quick:
+        return work()
+    return await asyncio.to_thread(work)
 
 
 def to_json(document: object) -> bytes:
@@ -107,11 +117,16 @@ def to_json(document: object) -> bytes:
     return orjson.dumps(document, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)
 
 
+def _parse_large(body: Body, sent: bytes) -> tuple[str, Data, PredictOptions]:
+    return _parse(parse_with_arrays(body.unpack(sent)))
+
+
 def _parse(fields: Any) -> tuple[str, Data, PredictOptions]:
+    """The model's id or name, the rows or columns, and the options."""
     match fields:
         case {"model_id": str(reference), "rows": list(rows)} if len(fields) == 2:  # no options to check
             return reference, rows, PLAIN
-    request = checked(PredictRequest, fields)
+    request = validate(PredictRequest, fields)
     match request.rows, request.columns:
         case (list(data), None) | (None, dict(data)):
             return request.model_id, data, request

@@ -50,7 +50,7 @@ class ModelCache:
         self._checks: dict[str, asyncio.Task[str]] = {}
         self._loads: dict[str, asyncio.Task[Loaded]] = {}
 
-    def at_hand(self, reference: str) -> Model | None:
+    def get_if_current(self, reference: str) -> Model | None:
         """The model, if it is known to be current."""
         pointer = self._pointers.get(reference)
         if pointer is None or (loaded := self._models.get(pointer.model_id)) is None:
@@ -61,7 +61,7 @@ class ModelCache:
         return loaded.model if age < TRUST_SECONDS else None
 
     async def get(self, reference: str) -> Model:
-        return self.at_hand(reference) or (await self.loaded(reference)).model
+        return self.get_if_current(reference) or (await self.loaded(reference)).model
 
     async def loaded(self, reference: str) -> Loaded:
         """While the store is away, as last seen."""
@@ -111,7 +111,7 @@ class ModelCache:
             await asyncio.wait(checks)
 
     async def _id_of(self, reference: str) -> str:
-        if self.at_hand(reference):
+        if self.get_if_current(reference):
             return self._pointers[reference].model_id
         pointer = self._pointers.get(reference)
         can_do_without = pointer is not None and pointer.model_id in self._models

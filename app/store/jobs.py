@@ -14,7 +14,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.errors import JobNotFound, ModelInUse, ModelNotFound, Problem, StoreUnavailable, WorkerLost
+from app.errors import JobNotFound, ModelInUse, ModelNotFound, Problem, StoreUnavailable, server_stopped
 from app.ids import JOB_ID, new_id
 from app.store.backend import Backend
 from app.store.models import ModelStore, NewModel
@@ -74,10 +74,6 @@ class _Record(BaseModel):
         return not self.job.finished and time.time() - self.written > SILENCE_SECONDS
 
 
-def cut_off() -> WorkerLost:
-    return WorkerLost("The server stopped before this work was done. Send the request again.")
-
-
 class JobStore:
     def __init__(self, backend: Backend, models: ModelStore) -> None:
         self._backend = backend
@@ -94,7 +90,7 @@ class JobStore:
         with self._backend.lock(f"jobs/{job_id}.lock"):
             record = self._read_settled(job_id)
             if record.abandoned and not known_alive:
-                return self._write(record.job.failed(cut_off()), durable=True)
+                return self._write(record.job.failed(server_stopped()), durable=True)
         return record.job
 
     def change(self, job_id: str, change: Callable[[Job], Job]) -> Job:

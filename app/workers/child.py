@@ -13,7 +13,7 @@ from typing import IO
 
 import pyarrow
 
-from app.errors import planned
+from app.errors import as_fitline_error
 from app.workers.messages import Done, Step, Task, send
 from app.workers.tasks import rehearse
 from fitline.errors import FitlineError, MemoryLimit
@@ -50,7 +50,7 @@ def _run(task: Task[object], replies: IO[bytes]) -> Done[object] | FitlineError:
     except MemoryError:
         return MemoryLimit("The machine ran out of memory. Use fewer rows, columns or terms.")
     except BaseException as error:  # a panic in a Rust library is no Exception
-        return planned(error)
+        return as_fitline_error(error)
 
 
 def _give_back_memory() -> None:

@@ -20,7 +20,7 @@ IDLE_SECONDS = 30
 LIBRARY_BYTES = 96 * MB  # what a worker loads only when first needed, such as compiled kernels; not the task's doing
 
 
-class Lane:
+class WorkQueue:
     """A bounded queue for one kind of work, so that long work of one kind never holds up the other."""
 
     def __init__(self, width: int, queue: int) -> None:
@@ -28,7 +28,7 @@ class Lane:
         self.admitted = self.running = 0
 
     @contextmanager
-    def place(self) -> Iterator[None]:
+    def reserve_place(self) -> Iterator[None]:
         """Taken before the upload, so that a refusal is quick and the queue also bounds the temporary files."""
         if self.admitted >= self._capacity:
             raise QueueFull("The server's queue is full. Try again shortly.")

@@ -6,10 +6,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from fastapi import FastAPI
 
 from app import errors
+from app.http import openapi
 from app.http.forms import ScoreForm, TrainForm
+from app.http.tensors import InferenceRequest
 from app.metrics import GAUGES
+from app.routes.names import NameTarget
+from app.routes.operations import Health
 from app.settings import Settings
 from fitline.errors import FitlineError
 from tests.service.support import ROOT, Server, line, ok
@@ -65,3 +70,20 @@ def test_generated_requests_meet_no_5xx_and_no_undocumented_reply(tmp_path):
         command += ["--checks", checks, "--phases", "examples,fuzzing", "--max-examples", "25", "--seed", "0"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-6000:]
+
+
+def test_every_reference_in_the_document_resolves(spec):
+    referred = set(re.findall(r"#/components/schemas/([\w-]+)", str(spec)))
+    assert referred == set(spec["components"]["schemas"])
+
+
+def test_handlers_of_one_name_keep_their_own_bodies_and_errors():
+    api = FastAPI()
+    for path, body, status in ("/first", NameTarget, 404), ("/second", InferenceRequest, 409):
+
+        @api.post(path, responses=openapi.errors(status), openapi_extra=openapi.json_body(body))
+        def handler() -> Health: ...
+
+    first, second = (operations["post"] for operations in openapi.document(api)["paths"].values())
+    assert "NameTarget" in str(first["requestBody"]) and "InferenceRequest" in str(second["requestBody"])
+    assert set(first["responses"]) ^ set(second["responses"]) == {"404", "409"}

@@ -70,3 +70,26 @@ def test_only_ids_and_names_find_anything(server, linear, odd):
     refusal(server.predict(reference), 404, "model_not_found")
     for resource in "models", "jobs", "names":
         refusal(server.http.delete(f"/{resource}/{quote(reference, safe='')}"), 404)
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "application/x-www-form-urlencoded", None])
+def test_a_name_takes_json_however_it_is_declared(server, linear, content_type):
+    headers = {"Content-Type": content_type} if content_type else {}
+    reply = server.http.put("/names/declared", content=f'{{"model_id": "{linear}"}}', headers=headers)
+    assert ok(reply) == {"name": "declared", "model_id": linear}
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "code", "detail"),
+    [
+        ("", 400, "malformed_body", "not valid JSON"),
+        ("null", 422, "invalid_request", "must be a JSON object, with fields such as 'model_id'"),
+        ("{}", 422, "invalid_option", "The field 'model_id' is required."),
+        ('{"model_id": 1}', 422, "invalid_option", "'model_id' is not valid."),
+        ('{"model": "a"}', 422, "invalid_option", "Did you mean 'model_id'?"),
+        (" " * 300_000, 413, "too_large", "0.25 MB"),
+    ],
+    ids=["empty", "no-object", "missing", "wrong-type", "misspelt", "long"],
+)
+def test_a_bad_body_for_a_name_is_explained(server, body, status, code, detail):
+    assert detail in refusal(server.http.put("/names/refused", content=body), status, code)["detail"]

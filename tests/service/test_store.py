@@ -112,7 +112,7 @@ def test_the_cache_keeps_recent_models_within_its_bound(tmp_path, model, monkeyp
     async def held():
         models = ModelCache(store, max_bytes=300_000)
         assert [(await models.get(model_id)).id for model_id in ids] == ids
-        return [model_id for model_id in ids if models.at_hand(model_id)]
+        return [model_id for model_id in ids if models.get_if_current(model_id)]
 
     kept = asyncio.run(held())
     assert 1 < len(kept) < 10 and kept == ids[-len(kept) :]
