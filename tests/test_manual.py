@@ -47,5 +47,5 @@ def test_links_lead_to_files_and_headings():
 
 def test_every_notice_is_explained():
     sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("core/**/*.py"))
-    codes, manual = set(re.findall(r'(?:code=|Flag\()"(\w+)"', sources)), "".join(PAGES.values())
+    codes, manual = set(re.findall(r'(?:code=|RowNotice\()"(\w+)"', sources)), "".join(PAGES.values())
     assert len(codes) > 20 and [code for code in codes if f"`{code}`" not in manual] == []

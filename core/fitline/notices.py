@@ -1,9 +1,11 @@
 """What the user should know about a result. These are fields of the result, never Python warnings."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
+from fitline.arrays import Mask
 from fitline.stored import Dict, List
 
 
@@ -24,6 +26,15 @@ class Notice(BaseModel, frozen=True, extra="forbid"):
     fixes: List[Dict[object]] | None = Field(
         default=None, description="Changes of options, each of which settles it.", exclude_if=_unset
     )
+
+
+class RowNotice(NamedTuple):
+    """A notice about some rows of a prediction. It is cheaper to make than a `Notice`, and can mark every row."""
+
+    code: str
+    column: str
+    rows: Mask
+    message: str
 
 
 def listing(names: Sequence[object], most: int = 8) -> str:

@@ -12,7 +12,7 @@ from fitline.data.bounds import MAX_MARKS_IN_A_ROW, without_excess_marks
 from fitline.data.quantiles import medians
 from fitline.data.rows import Labels
 from fitline.errors import InvalidData, InvalidOption, UnknownColumn
-from fitline.features.text import Bag
+from fitline.features.text import BagOfWords
 from tests.support import as_table, fit, notices, predict, sample, terms
 
 TABLE = sample("linear").assign(cost=lambda t: abs(t.cost) / 1000, year=lambda t: t.year - 1990)
@@ -90,7 +90,7 @@ def test_text_is_scikit_learns_tf_idf():
 
 
 def test_chinese_gives_characters_and_pairs_and_long_numbers_are_one_word():
-    bag = Bag.of(Labels(np.array([1, -1, 0], np.int32), ["call\n5550123456", "很好，ＯＫ了"]))
+    bag = BagOfWords.of(Labels(np.array([1, -1, 0], np.int32), ["call\n5550123456", "很好，ＯＫ了"]))
     found = [sorted(bag.words[token] for token in bag.tokens[bag.owners == row]) for row in range(3)]
     assert found == [sorted(["很", "好", "很好", "ok", "了"]), [], ["#", "call"]]
 

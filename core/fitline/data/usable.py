@@ -42,7 +42,7 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Usable:
+class UsableRows:
     blocks: Blocks[Rows]
     rows: int
     line_of: Callable[[int], int]
@@ -50,6 +50,9 @@ class Usable:
     @cached_property
     def survey(self) -> Survey:
         return self.blocks.reduce(_survey)
+
+    def summary(self, column: str) -> tuple[float, float, int]:
+        return self.survey.of(column)
 
     def tally(self, columns: list[str], weights: str | None) -> dict[str, Counter[str | None]]:
         """The weight of each label in each column; `None` stands for the empty cells."""
@@ -75,7 +78,7 @@ class Usable:
         if cell := self.first(column, is_bad):
             raise InvalidData(f"'{column}' holds {cell.text} on line {cell.line}, but {complaint}", column, cell.line)
 
-    def without(self, reasons: dict[str, Callable[[Rows], Mask]], notices: list[Notice]) -> "Usable":
+    def without(self, reasons: dict[str, Callable[[Rows], Mask]], notices: list[Notice]) -> "UsableRows":
         """These rows less those that any reason marks, with a notice for each reason. The old blocks are given up."""
         tests = list(reasons.values())
         counts = self.blocks.gather(partial(_count, tests=tests)) if tests else []
@@ -92,7 +95,7 @@ class Usable:
                 f"No rows are left to use. {' '.join(n.message for n in notices if n.code == 'rows_dropped')}"
             )
         starts = {start: first for (start, kept, _), first in zip(counts, firsts, strict=True) if kept}
-        return Usable(self.blocks.map(partial(_keep, tests=tests, starts=starts), release=True), rows, self.line_of)
+        return UsableRows(self.blocks.map(partial(_keep, tests=tests, starts=starts), release=True), rows, self.line_of)
 
 
 def any_gap(columns: Iterable[str], rows: Rows) -> Mask:

@@ -13,7 +13,7 @@ from fitline.data.quantiles import draw, drawn_from
 from fitline.design.batch import Batch
 from fitline.executors.blocks import Blocks, Threads
 from fitline.families.loss import Loss
-from fitline.features.parts import Term
+from fitline.features.terms import Term
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Codes, Indices, Matrix, Vector
-from fitline.features.parts import Entries
+from fitline.features.terms import Entries
 from fitline.numerics.compiled import CSR, MATRIX, OUT_MATRIX, STRIDED, VECTOR, kernel
 
 

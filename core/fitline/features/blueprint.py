@@ -12,9 +12,10 @@ from fitline.data.table import Column
 from fitline.features.calendar import Calendar
 from fitline.features.formulas import Computed
 from fitline.features.levels import Category, Ordered, Slopes
-from fitline.features.numbers import Gaps, Numbers, Plain, Span
-from fitline.features.parts import Entries, Flag, Term
+from fitline.features.numbers import Gaps, Imputer, Plain, Span
+from fitline.features.terms import Entries, Term
 from fitline.features.text import Text
+from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
 
 Dense: TypeAlias = Annotated[Plain | Computed | Gaps | Ordered, Field(discriminator="kind")]
@@ -59,8 +60,8 @@ class Blueprint(Stored, frozen=True):
         return self
 
     @cached_property
-    def numbers(self) -> Numbers:
-        return Numbers(self.spans)
+    def imputer(self) -> Imputer:
+        return Imputer(self.spans)
 
     @cached_property
     def groups(self) -> list[list[Term]]:
@@ -102,8 +103,8 @@ class Blueprint(Stored, frozen=True):
     def _dense_shift(self) -> Vector | None:
         return self.shift[1 : 1 + self.dense_width] if self.shift.any() else None
 
-    def encode(self, rows: Rows, flags: list[Flag] | None = None) -> Encoded:
-        filled = self.numbers.fill(rows, flags)
+    def encode(self, rows: Rows, flags: list[RowNotice] | None = None) -> Encoded:
+        filled = self.imputer.fill(rows, flags)
         if len(self.dense) == 1:
             dense = self.dense[0].encode(filled)
         else:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from fitline.arrays import Codes, Indices, Vector
 from fitline.features.numbers import Span
-from fitline.features.parts import Entries, Filled, Term
+from fitline.features.terms import Entries, ImputedRows, Term
 from fitline.stored import Stored, Tuple
 
 Cycle: TypeAlias = Literal["weekday", "month", "hour"]
@@ -63,5 +63,5 @@ class Calendar(Stored, frozen=True):
             for code, name in enumerate(names)
         ]
 
-    def encode(self, filled: Filled) -> Entries:
+    def encode(self, filled: ImputedRows) -> Entries:
         return Entries(self._codes.take(phase(self.cycle, filled.number(self.column)), mode="clip"))

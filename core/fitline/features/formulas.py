@@ -12,7 +12,7 @@ from fitline.data import names
 from fitline.data.table import Column
 from fitline.errors import InvalidOption
 from fitline.features.numbers import Span
-from fitline.features.parts import Filled, Term
+from fitline.features.terms import ImputedRows, Term
 from fitline.stored import Stored, Tuple
 
 MOST_POWER = 20
@@ -37,7 +37,7 @@ class Formula(Stored, frozen=True):
             f"{self.columns[0]}^{self.power}" if self.operation == "power" else f"{self.operation}({self.columns[0]})"
         )
 
-    def of(self, filled: Filled) -> Vector:
+    def of(self, filled: ImputedRows) -> Vector:
         """Not finite where the term is undefined or overflows."""
         x = filled.number(self.columns[0])
         with np.errstate(all="ignore"):
@@ -64,7 +64,7 @@ class Computed(Stored, frozen=True):
     def terms(self, spans: dict[str, Span]) -> list[Term]:
         return [Term(self.formula.name, self.formula.columns, "number", self.low, self.high, self.stage)]
 
-    def encode(self, filled: Filled) -> Matrix:
+    def encode(self, filled: ImputedRows) -> Matrix:
         return self.formula.of(filled)[:, None]
 
 

@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 
 from fitline.arrays import Codes, Mask, Matrix
 from fitline.features.numbers import Span
-from fitline.features.parts import Entries, Filled, Flag, Term
+from fitline.features.terms import Entries, ImputedRows, Term
+from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
 
 
@@ -71,7 +72,7 @@ class Levels(Stored, frozen=True):
     def names(self) -> list[str]:
         return [f"{self.column} (missing)" if label is None else f"{self.column}={label}" for label in self.labels]
 
-    def codes(self, filled: Filled) -> Codes:
+    def codes(self, filled: ImputedRows) -> Codes:
         cells, unseen = filled.rows.labels[self.column], len(self.labels)
         blank = unseen - 1 if self.labels[-1] is None else unseen
         codes = cells.recode(self.lookup, blank)
@@ -79,14 +80,14 @@ class Levels(Stored, frozen=True):
             filled.flags.extend(self._flags(blanks=cells.codes < 0, unseen=codes == unseen))
         return codes
 
-    def _flags(self, blanks: Mask, unseen: Mask) -> Iterator[Flag]:
+    def _flags(self, blanks: Mask, unseen: Mask) -> Iterator[RowNotice]:
         """A blank that training learned as a level is an answer like any other, and gets no flag."""
         if (unseen_blanks := unseen & blanks).any():
             message = f"'{self.column}' is empty, as it never was in training, so the average effect stands in."
-            yield Flag("missing_filled", self.column, unseen_blanks, message)
+            yield RowNotice("missing_filled", self.column, unseen_blanks, message)
         if (unseen_labels := unseen & ~blanks).any():
             message = f"'{self.column}' holds a label that training never saw, so the average effect stands in."
-            yield Flag("unseen_category", self.column, unseen_labels, message)
+            yield RowNotice("unseen_category", self.column, unseen_labels, message)
 
 
 class Category(Levels, frozen=True):
@@ -97,7 +98,7 @@ class Category(Levels, frozen=True):
     def terms(self, spans: dict[str, Span]) -> list[Term]:
         return [Term(name, (self.column,), "indicator", reference=code == 0) for code, name in enumerate(self.names())]
 
-    def encode(self, filled: Filled) -> Entries:
+    def encode(self, filled: ImputedRows) -> Entries:
         return Entries(self.codes(filled))
 
 
@@ -116,7 +117,7 @@ class Slopes(Levels, frozen=True):
             for code, name in enumerate(self.names())
         ]
 
-    def encode(self, filled: Filled) -> Entries:
+    def encode(self, filled: ImputedRows) -> Entries:
         return Entries(self.codes(filled), filled.number(self.number))
 
 
@@ -140,12 +141,12 @@ class Ordered(Levels, frozen=True):
         rank = Term(self.column, (self.column,), "number", seen.min(), seen.max())
         return [rank, Term(self.names()[-1], (self.column,), "indicator")][: self._table.shape[1]]
 
-    def _flags(self, blanks: Mask, unseen: Mask) -> Iterator[Flag]:
+    def _flags(self, blanks: Mask, unseen: Mask) -> Iterator[RowNotice]:
         if (filled := blanks & ~unseen).any():
-            yield Flag(
+            yield RowNotice(
                 "missing_filled", self.column, filled, f"'{self.column}' is empty, so its median level stands in."
             )
         yield from super()._flags(blanks, unseen)
 
-    def encode(self, filled: Filled) -> Matrix:
+    def encode(self, filled: ImputedRows) -> Matrix:
         return self._table.take(self.codes(filled), axis=0)

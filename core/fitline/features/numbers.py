@@ -7,7 +7,8 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.data.rows import Rows, columns_at
-from fitline.features.parts import Filled, Flag, Term
+from fitline.features.terms import ImputedRows, Term
+from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
 
 
@@ -20,19 +21,19 @@ class Span(Stored, frozen=True):
     high: float
     median: float
 
-    def flags(self, values: Vector) -> Iterator[Flag]:
+    def flags(self, values: Vector) -> Iterator[RowNotice]:
         """Whoever may predict reads these, so they quote no value from training."""
         gaps = np.isnan(values)
         if np.count_nonzero(gaps):
             message = f"'{self.column}' is empty, so its median in training stands in."
-            yield Flag("missing_filled", self.column, gaps, message)
+            yield RowNotice("missing_filled", self.column, gaps, message)
         outside = (values < self.low) | (values > self.high)
         if np.count_nonzero(outside):
             message = f"'{self.column}' is outside the range seen in training, so the answer is less sure."
-            yield Flag("extrapolation", self.column, outside, message)
+            yield RowNotice("extrapolation", self.column, outside, message)
 
 
-class Numbers:
+class Imputer:
     """Gathers a model's number and date columns from a block, and puts the median in their gaps."""
 
     def __init__(self, spans: Sequence[Span]) -> None:
@@ -40,7 +41,7 @@ class Numbers:
         self.positions = {span.column: position for position, span in enumerate(spans)}
         self.low, self.high, self.median = np.array([(s.low, s.high, s.median) for s in spans]).reshape(-1, 3).T.copy()
 
-    def fill(self, rows: Rows, flags: list[Flag] | None) -> Filled:
+    def fill(self, rows: Rows, flags: list[RowNotice] | None) -> ImputedRows:
         values, (low, high) = rows.numbers, rows.extent()
         if rows.positions is not self.positions:
             places = [rows.positions[column] for column in self.positions]
@@ -52,7 +53,7 @@ class Numbers:
                     flags.extend(self.spans[position].flags(values[:, position]))
             if np.count_nonzero(np.isnan(low)):
                 values = np.where(np.isnan(values), self.median, values)
-        return Filled(rows, values, self.positions, flags)
+        return ImputedRows(rows, values, self.positions, flags)
 
 
 class Plain(Stored, frozen=True):
@@ -67,7 +68,7 @@ class Plain(Stored, frozen=True):
             for s in (spans[column] for column in self.columns)
         ]
 
-    def encode(self, filled: Filled) -> Matrix:
+    def encode(self, filled: ImputedRows) -> Matrix:
         if len(self.columns) == len(filled.positions):  # both are in file order
             return filled.values
         return columns_at(filled.values, [filled.positions[column] for column in self.columns])
@@ -82,6 +83,6 @@ class Gaps(Stored, frozen=True):
     def terms(self, spans: dict[str, Span]) -> list[Term]:
         return [Term(f"{column} (missing)", (column,), "indicator") for column in self.columns]
 
-    def encode(self, filled: Filled) -> Matrix:
+    def encode(self, filled: ImputedRows) -> Matrix:
         rows = filled.rows
         return np.isnan(columns_at(rows.numbers, [rows.positions[column] for column in self.columns])).astype(float)

@@ -15,7 +15,8 @@ from fitline.arrays import Codes, Hashes, Indices, Vector
 from fitline.data.bounds import without_excess_marks
 from fitline.data.rows import Labels
 from fitline.features.numbers import Span
-from fitline.features.parts import Entries, Filled, Flag, Term
+from fitline.features.terms import Entries, ImputedRows, Term
+from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
 
 MOST_WORDS = 50_000
@@ -27,7 +28,7 @@ _LONG_NUMBER = re.compile(r"\d{5,}")  # phone and order numbers never repeat, bu
 
 
 @dataclass(slots=True)
-class Bag(Labels):
+class BagOfWords(Labels):
     """A text column split into tokens: row `owners[i]` holds `words[tokens[i]]`, `counts[i]` times."""
 
     words: list[str]
@@ -37,8 +38,8 @@ class Bag(Labels):
     text_checksums: Hashes  # the texts themselves are let go
 
     @classmethod
-    def of(cls, cells: Labels) -> "Bag":
-        if isinstance(cells, Bag):
+    def of(cls, cells: Labels) -> "BagOfWords":
+        if isinstance(cells, BagOfWords):
             return cells
         # One line a row, so that the whole block is normalised and searched in single calls.
         lines = [*(text.replace("\n", " ") for text in cells.values), ""]
@@ -93,8 +94,8 @@ class Text(Stored, frozen=True):
     def terms(self, spans: dict[str, Span]) -> list[Term]:
         return [Term(f"{self.column}:{word}", (self.column,), "word") for word in self.words]
 
-    def encode(self, filled: Filled) -> Entries:
-        bag, (code_of, idf) = Bag.of(filled.rows.labels[self.column]), self._vocabulary
+    def encode(self, filled: ImputedRows) -> Entries:
+        bag, (code_of, idf) = BagOfWords.of(filled.rows.labels[self.column]), self._vocabulary
         codes = np.array([code_of.get(word, -1) for word in bag.words], np.int32)[bag.tokens]
         known = codes >= 0
         codes, owners = codes[known], bag.owners[known]
@@ -102,6 +103,6 @@ class Text(Stored, frozen=True):
         values /= np.sqrt(np.bincount(owners, values**2))[owners]
         if filled.flags is not None and (gaps := bag.codes < 0).any():
             message = f"'{self.column}' is empty, so it is scored as a text with no words."
-            filled.flags.append(Flag("missing_filled", self.column, gaps, message))
+            filled.flags.append(RowNotice("missing_filled", self.column, gaps, message))
         starts: Indices = np.searchsorted(owners, np.arange(len(bag.codes) + 1))
         return Entries(codes, values, starts)

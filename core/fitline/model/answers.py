@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from fitline.features.parts import Flag
 from fitline.model.file import Model
 from fitline.model.json_rows import Data
 from fitline.model.prediction import PLAIN, PredictOptions, predict
-from fitline.notices import Notice, listing
+from fitline.notices import Notice, RowNotice, listing
 
 
 def answer(model: Model, data: Data, asked: PredictOptions = PLAIN) -> dict[str, Any]:
@@ -23,7 +22,7 @@ def answer(model: Model, data: Data, asked: PredictOptions = PLAIN) -> dict[str,
         reply["intervals"] = found.intervals
     if found.explanations is not None:
         reply["explanations"] = found.explanations
-    reply["notices"] = [_notice(flag) for flag in found.flags] if found.flags else []
+    reply["notices"] = [_notice(flag) for flag in found.notices] if found.notices else []
     if ignored:
         message = f"The training file had no {listing(ignored)}, so the model takes no notice of it."
         notice = Notice(code="ignored_columns", message=message, columns=ignored[:100], count=len(rows))
@@ -31,7 +30,7 @@ def answer(model: Model, data: Data, asked: PredictOptions = PLAIN) -> dict[str,
     return reply
 
 
-def _notice(flag: Flag) -> dict[str, Any]:
+def _notice(flag: RowNotice) -> dict[str, Any]:
     rows = flag.rows.nonzero()[0]
     return {
         "code": flag.code,

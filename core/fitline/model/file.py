@@ -14,7 +14,7 @@ from fitline.features.levels import Levels
 from fitline.model.distributions import Distributions
 from fitline.model.estimates import Estimates
 from fitline.model.explanation import explain
-from fitline.model.json_rows import Reader
+from fitline.model.json_rows import JsonReader
 from fitline.model.migration import in_current_format
 from fitline.model.predictor import Predictor
 from fitline.model.results import MOST_LEVELS_SHOWN, Coefficient, ColumnView, Findings, ModelView, Plot
@@ -119,8 +119,8 @@ class Model(Findings, frozen=True):
         return (*self.inputs, self.predictor.target.column)
 
     @cached_property
-    def reader(self) -> Reader:
-        return Reader(self.predictor.blueprint, [column.name for column in self.columns])
+    def reader(self) -> JsonReader:
+        return JsonReader(self.predictor.blueprint, [column.name for column in self.columns])
 
 
 def _check_predicts(model: Model) -> None:

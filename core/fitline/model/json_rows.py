@@ -32,11 +32,11 @@ def _doubles(cells: Sequence[Any]) -> Vector:
     return np.frombuffer(Struct(f"{len(cells)}d").pack(*cells))
 
 
-class Reader:
+class JsonReader:
     """Reads data for one model. `read` gives the rows, and the names sent that the training file did not have."""
 
     def __init__(self, blueprint: Blueprint, file_columns: list[str]) -> None:
-        self.inputs, self.positions = blueprint.inputs, blueprint.numbers.positions
+        self.inputs, self.positions = blueprint.inputs, blueprint.imputer.positions
         self.names = [column.name for column in self.inputs]
         others = set(file_columns).difference(self.names)
         self.candidates: dict[str, list[Column]] = {}  # by loose name, so that a match costs the same at any width

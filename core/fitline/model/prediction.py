@@ -13,10 +13,10 @@ from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableVal
 from fitline.families.links import IDENTITY, sigmoid, softmax
 from fitline.features.blueprint import Encoded
 from fitline.features.formulas import Computed
-from fitline.features.parts import Flag
 from fitline.features.target import Target
 from fitline.model.explanation import explain
 from fitline.model.predictor import Predictor
+from fitline.notices import RowNotice
 
 _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # by the positive class's place: log-odds to those of each class
 _CELLS_AT_ONCE = 2**22
@@ -42,7 +42,7 @@ PLAIN = PredictOptions()
 class Prediction:
     """`values` for a number; for classes, `choices` (places among the classes) and `probabilities`."""
 
-    flags: list[Flag]
+    notices: list[RowNotice]
     values: Vector | None = None
     choices: Indices | None = None
     probabilities: Matrix | None = None
@@ -55,7 +55,7 @@ def predict(predictor: Predictor, rows: Rows, asked: PredictOptions = PLAIN) -> 
     found, target = Prediction([]), predictor.target
     if asked is not PLAIN:
         _check_options(predictor, asked)
-    encoded, eta = linear_predictor(predictor, rows, found.flags)
+    encoded, eta = linear_predictor(predictor, rows, found.notices)
     if target.classes:
         found.probabilities, found.choices = _probabilities(target, eta), classify(target, eta, asked.threshold)
     elif target.log:
@@ -68,14 +68,14 @@ def predict(predictor: Predictor, rows: Rows, asked: PredictOptions = PLAIN) -> 
         found.intervals = _finite(_intervals(predictor, rows, eta, asked.interval), rows)
     if asked.explain:
         found.explanations = explain(predictor, rows, encoded, found.choices)
-    if asked.strict and found.flags:
-        flag = found.flags[0]
+    if asked.strict and found.notices:
+        flag = found.notices[0]
         row = rows.place(int(flag.rows.argmax()))
         raise StrictRefusal(f"Row {row}, {flag.code}: {flag.message} Leave strict off to be answered.", flag.column)
     return found
 
 
-def linear_predictor(predictor: Predictor, rows: Rows, flags: list[Flag]) -> tuple[Encoded, Matrix]:
+def linear_predictor(predictor: Predictor, rows: Rows, flags: list[RowNotice]) -> tuple[Encoded, Matrix]:
     """The encoded rows, and their linear predictor shaped (rows, outputs)."""
     blueprint = predictor.blueprint
     encoded = blueprint.encode(rows, flags)
@@ -152,7 +152,7 @@ def _exposure(rows: Rows, column: str) -> Vector:
 
 
 def _check_formulas(predictor: Predictor, rows: Rows) -> None:
-    filled = predictor.blueprint.numbers.fill(rows, None)
+    filled = predictor.blueprint.imputer.fill(rows, None)
     for formula in (encoder.formula for encoder in predictor.blueprint.dense if isinstance(encoder, Computed)):
         if not (finite := np.isfinite(formula.of(filled))).all():
             row, column = int(finite.argmin()), formula.columns[0]

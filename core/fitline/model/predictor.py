@@ -43,7 +43,7 @@ def _upper_triangle(size: int) -> Mask:
     return ~np.tri(size, k=-1, dtype=bool)
 
 
-class Product:
+class LinearMap:
     """Multiplies encoded rows by a table that has one row per term."""
 
     def __init__(self, blueprint: Blueprint, table: Matrix) -> None:
@@ -90,18 +90,18 @@ class Predictor(Stored, frozen=True):
         return unpack(self.coefficients).reshape(self.target.loss.outputs, -1).T
 
     @cached_property
-    def linear(self) -> Product:
-        return Product(self.blueprint, self.table)
+    def linear(self) -> LinearMap:
+        return LinearMap(self.blueprint, self.table)
 
     @cached_property
     def average_row(self) -> Vector:
         return np.array(self.means)
 
     @cached_property
-    def leverage(self) -> Product:
+    def leverage(self) -> LinearMap:
         """x -> x' F. The squared length of that, times sigma^2, is the variance of the fitted mean at x."""
         assert self.uncertainty
         factor = self.uncertainty.unpack_factor()
         table = np.zeros((len(self.means), len(factor)))
         table[list(self.uncertainty.terms)] = factor
-        return Product(self.blueprint, table)
+        return LinearMap(self.blueprint, table)

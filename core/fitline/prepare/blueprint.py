@@ -12,14 +12,14 @@ from fitline.arrays import Mask, Matrix
 from fitline.data.cells import read_label
 from fitline.data.quantiles import medians
 from fitline.data.rows import Rows
-from fitline.data.usable import Usable, any_gap
+from fitline.data.usable import UsableRows, any_gap
 from fitline.errors import InvalidData, InvalidOption
 from fitline.features.blueprint import Blueprint, Dense, Sparse
 from fitline.features.calendar import MONTHLY_CYCLES, NAMES, TWO_CYCLES, Calendar, Cycle, phase
 from fitline.features.formulas import Computed, Formula
 from fitline.features.levels import Category, Levels, Lookup, Ordered, Slopes, in_sort_order, merge_cases
-from fitline.features.numbers import Gaps, Numbers, Plain, Span
-from fitline.features.text import Bag, Text
+from fitline.features.numbers import Gaps, Imputer, Plain, Span
+from fitline.features.text import BagOfWords, Text
 from fitline.notices import Notice, counted, listing
 from fitline.options import TrainOptions
 from fitline.prepare.roles import Roles, dropped
@@ -28,7 +28,7 @@ _STOPS = ".,;。，；"
 LARGEST = 1e100  # squares of squares must stay finite, and of the smallest, above zero
 
 
-def learn_blueprint(used: Usable, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Blueprint:
+def learn_blueprint(used: UsableRows, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Blueprint:
     weights = roles.weights.name if roles.weights else None
     counts = used.tally([column.name for column in roles.inputs if column.type == "category"], weights)
     levels = {name: _levels(used, name, tally, roles, notices) for name, tally in counts.items()}
@@ -41,7 +41,7 @@ def learn_blueprint(used: Usable, roles: Roles, options: TrainOptions, notices: 
     inputs = [column for column in roles.inputs if column.name in needed] + ([roles.exposure] if roles.exposure else [])
     spans = _spans(used, {column.name: column.type == "date" for column in inputs if column.type in ("number", "date")})
 
-    plain = [n for n in features if n in spans and (spans[n].low < spans[n].high or not used.survey.of(n)[2])]
+    plain = [n for n in features if n in spans and (spans[n].low < spans[n].high or not used.summary(n)[2])]
     powers = [
         Formula(operation="power", columns=(name,), power=power)
         for name in plain
@@ -49,7 +49,7 @@ def learn_blueprint(used: Usable, roles: Roles, options: TrainOptions, notices: 
         if not spans[name].date and spans[name].low < spans[name].high
     ]
     extra = [formula for formula in roles.formulas if formula not in powers]
-    gaps = [name for name in spans if name in needed and used.survey.of(name)[2]]
+    gaps = [name for name in spans if name in needed and used.summary(name)[2]]
     notices += _filled_gaps(used, gaps)
 
     dense: list[Dense] = [Plain(columns=tuple(plain))] if plain else []
@@ -77,7 +77,7 @@ def learn_blueprint(used: Usable, roles: Roles, options: TrainOptions, notices: 
     )
 
 
-def _filled_gaps(used: Usable, columns: list[str]) -> list[Notice]:
+def _filled_gaps(used: UsableRows, columns: list[str]) -> list[Notice]:
     if not columns:
         return []
     count = used.blocks.reduce(lambda rows: int(np.count_nonzero(any_gap(columns, rows))))
@@ -121,7 +121,7 @@ def check_magnitude(name: str, column: str, low: float, high: float) -> None:
         )
 
 
-def _levels(used: Usable, column: str, tally: Counter[str | None], roles: Roles, notices: list[Notice]) -> Levels:
+def _levels(used: UsableRows, column: str, tally: Counter[str | None], roles: Roles, notices: list[Notice]) -> Levels:
     weights: dict[str | None, float]
     if column in roles.levels:
         weights = dict.fromkeys(map(read_label, roles.levels[column]), 0)
@@ -143,12 +143,12 @@ def _levels(used: Usable, column: str, tally: Counter[str | None], roles: Roles,
     return Levels(column=column, labels=tuple(weights), shares=tuple(weight / total for weight in weights.values()))
 
 
-def _texts(used: Usable, columns: list[str]) -> dict[str, Text | None]:
+def _texts(used: UsableRows, columns: list[str]) -> dict[str, Text | None]:
     def split(rows: Rows) -> Rows:
-        return replace(rows, labels={**rows.labels, **{name: Bag.of(rows.labels[name]) for name in columns}})
+        return replace(rows, labels={**rows.labels, **{name: BagOfWords.of(rows.labels[name]) for name in columns}})
 
     def frequencies(name: str, rows: Rows) -> Counter[str]:
-        return Bag.of(rows.labels[name]).rows_with_each_word()
+        return BagOfWords.of(rows.labels[name]).rows_with_each_word()
 
     def add(total: Counter[str], more: Counter[str]) -> Counter[str]:
         total.update(more)
@@ -160,7 +160,7 @@ def _texts(used: Usable, columns: list[str]) -> dict[str, Text | None]:
 
 
 def _informative(
-    used: Usable,
+    used: UsableRows,
     roles: Roles,
     levels: dict[str, Levels],
     texts: dict[str, Text | None],
@@ -176,7 +176,7 @@ def _informative(
         elif name in levels:
             varies = sum(share > 0 for share in levels[name].shares) > 1
         else:
-            low, high, gaps = used.survey.of(name)
+            low, high, gaps = used.summary(name)
             varies = low < high or 0 < gaps < used.rows
             if not varies and needs_constant and not gaps and low != 0:  # it stands in for the intercept
                 varies, needs_constant = True, False
@@ -186,8 +186,8 @@ def _informative(
             notices.append(dropped(name, reason))
 
 
-def _spans(used: Usable, is_date: dict[str, bool]) -> dict[str, Span]:
-    found = {name: used.survey.of(name) for name in is_date}
+def _spans(used: UsableRows, is_date: dict[str, bool]) -> dict[str, Span]:
+    found = {name: used.summary(name) for name in is_date}
     for name, (low, high, gaps) in found.items():
         if gaps == used.rows:
             raise InvalidData(f"'{name}' is empty in every usable row. Take it out of terms.", name)
@@ -200,11 +200,11 @@ def _spans(used: Usable, is_date: dict[str, bool]) -> dict[str, Span]:
 
 
 def _computed(
-    used: Usable, spans: dict[str, Span], formulas: list[Formula], stage: Literal["own", "extra"]
+    used: UsableRows, spans: dict[str, Span], formulas: list[Formula], stage: Literal["own", "extra"]
 ) -> list[Computed]:
     if not formulas:
         return []
-    numbers = Numbers(list(spans.values()))
+    numbers = Imputer(list(spans.values()))
 
     def extents(rows: Rows) -> Matrix:
         filled = numbers.fill(rows, None)
@@ -225,9 +225,9 @@ def _computed(
     return encoders
 
 
-def _cycles(used: Usable, span: Span, weights: str | None) -> Iterator[Calendar]:
+def _cycles(used: UsableRows, span: Span, weights: str | None) -> Iterator[Calendar]:
     """A cycle gets terms once the dates go round it twice, with at least two rows for each of its phases."""
-    numbers = Numbers([span])
+    numbers = Imputer([span])
 
     def tally(rows: Rows, cycle: Cycle) -> Matrix:
         phases = phase(cycle, numbers.fill(rows, None).values[:, 0])

@@ -14,7 +14,7 @@ import numpy as np
 from fitline.arrays import Hashes
 from fitline.data.rows import Rows
 from fitline.data.table import Column
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 
 _LEAST_SHARE = 0.02  # fewer copies cannot move a score
 _DOUBLED_SHARE = 0.45
@@ -35,7 +35,7 @@ def hash_rows(rows: Rows, columns: Sequence[Column], seed: int = 0) -> Hashes:
     return _mix(_mix(hashes))
 
 
-def find_copies(used: Usable, sample: Rows, features: Sequence[Column], target: Column) -> Copies | None:
+def find_copies(used: UsableRows, sample: Rows, features: Sequence[Column], target: Column) -> Copies | None:
     """None if the rows that repeat another are few, or no more than chance gives. Each rate is a share of pairs."""
     columns = [*features, target]
     hashes = hash_rows(sample, columns)
@@ -74,7 +74,7 @@ def is_named_by_a_level(sample: Rows, features: Sequence[Column], hashes: Hashes
     return 1.5 * max(levels, default=0) > len(np.unique(hashes))
 
 
-def _count_distinct(used: Usable, columns: Sequence[Column]) -> float:
+def _count_distinct(used: UsableRows, columns: Sequence[Column]) -> float:
     """Exactly, or for a large table from the share of all hashes that lie below a bound."""
     share = min(_COUNTED_ROWS / used.rows, 1)
     bound = np.uint64(min(int(share * 2**64), 2**64 - 1))

@@ -6,12 +6,12 @@ from functools import partial
 from fitline.arrays import Mask, Vector
 from fitline.data.quantiles import FAR_SPREADS, usual_range
 from fitline.data.rows import Rows
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 from fitline.features.blueprint import Blueprint
 from fitline.notices import Notice
 
 
-def far_value_notices(used: Usable, blueprint: Blueprint, sample: Rows) -> Iterator[Notice]:
+def far_value_notices(used: UsableRows, blueprint: Blueprint, sample: Rows) -> Iterator[Notice]:
     """A notice for each feature that enters the fit as it is, and has such a cell."""
     plain = {term.name for term in blueprint.terms[: 1 + blueprint.dense_width]}
     for span in blueprint.spans:

@@ -13,7 +13,7 @@ from fitline.arrays import Hashes, Indices, Mask, Vector
 from fitline.data.quantiles import at_ranks, sorted_sample
 from fitline.data.rows import Rows
 from fitline.data.table import Column
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 from fitline.design.dataset import FOLDS
 from fitline.errors import InvalidData
 from fitline.features.blueprint import Blueprint
@@ -40,7 +40,7 @@ class Folds:
 
 
 def plan_folds(
-    used: Usable,
+    used: UsableRows,
     roles: Roles,
     blueprint: Blueprint,
     target: Target,
@@ -114,7 +114,7 @@ def _by_content(sample: Rows, columns: Sequence[Column], target: Target, count: 
     return lambda rows, y: (distinct.searchsorted(keys(rows, y)) % count).astype(np.int8)
 
 
-def _at_random(used: Usable, target: Target, count: int, rng: np.random.Generator) -> Assign:
+def _at_random(used: UsableRows, target: Target, count: int, rng: np.random.Generator) -> Assign:
     """Each class's rows take their folds in turn from a shuffled deck, so every fold has its share of every class."""
     classes = max(len(target.classes), 1)
 
@@ -141,7 +141,7 @@ def _at_random(used: Usable, target: Target, count: int, rng: np.random.Generato
     return assign
 
 
-def _latest_rows(used: Usable, by: Column | None, blueprint: Blueprint, options: TrainOptions) -> Marker | None:
+def _latest_rows(used: UsableRows, by: Column | None, blueprint: Blueprint, options: TrainOptions) -> Marker | None:
     """What marks the rows to hold out by time, if that is asked for or a feature's dates split the rows sensibly."""
     if by and by.type == "date":
         latest, share = _latest_fifth(used, by.name)
@@ -149,16 +149,16 @@ def _latest_rows(used: Usable, by: Column | None, blueprint: Blueprint, options:
             raise InvalidData(f"validate_by needs two or more dates in '{by.name}'. Leave it unset.", by.name)
         return latest
     for span in blueprint.spans if not by and options.validation == "auto" else ():
-        if span.date and 2 * used.survey.of(span.column)[2] < used.rows:
+        if span.date and 2 * used.summary(span.column)[2] < used.rows:
             latest, share = _latest_fifth(used, span.column)
             if 0.1 <= share <= 0.55:
                 return latest
     return None
 
 
-def _latest_fifth(used: Usable, column: str) -> tuple[Marker, float]:
+def _latest_fifth(used: UsableRows, column: str) -> tuple[Marker, float]:
     """And the share of rows that it marks. Rows of one date stay together, and those with none are not held out."""
-    dated = used.rows - used.survey.of(column)[2]
+    dated = used.rows - used.summary(column)[2]
     sample = sorted_sample(used.blocks, used.rows, column)
     edge = at_ranks(used.blocks, column, [dated * 4 // 5], dated, sample)[0] if dated else np.inf
     firsts = np.array([edge, np.nextafter(edge, np.inf)])  # with that date, or without
@@ -167,7 +167,7 @@ def _latest_fifth(used: Usable, column: str) -> tuple[Marker, float]:
     return lambda rows: rows.number(column) >= firsts[pick], float(shares[pick])
 
 
-def _by_group(used: Usable, column: str, rng: np.random.Generator) -> tuple[list[int], Assign]:
+def _by_group(used: UsableRows, column: str, rng: np.random.Generator) -> tuple[list[int], Assign]:
     """From the largest group down, each goes to the fold that has the fewest rows so far."""
     sizes: Counter[str] = Counter()
     for groups, codes in used.blocks.gather(partial(_sizes, column)):

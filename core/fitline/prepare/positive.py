@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.data.cells import read_label
 from fitline.data.table import Column
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 from fitline.errors import InvalidOption
 from fitline.families import FOR_CLASSES
 from fitline.features.levels import Lookup
@@ -58,7 +58,7 @@ _LARGE_MAJORITY = 0.7
 
 
 def choose_positive(
-    used: Usable, column: Column, classes: Sequence[Label], asked: str | None, notices: list[Notice]
+    used: UsableRows, column: Column, classes: Sequence[Label], asked: str | None, notices: list[Notice]
 ) -> int:
     """Its place among the two sorted classes: the one asked for, else the one that reads as yes, else the later."""
     labels = [read_label(label) or "" for label in classes]
@@ -91,6 +91,6 @@ def _reads_as_yes(label: str, other: str) -> bool:
     return label in _YES or other in _NO or denies_the_label or _NEGATION.match(other) is not None
 
 
-def _share_of_the_second(used: Usable, column: Column, classes: Sequence[Label]) -> float:
+def _share_of_the_second(used: UsableRows, column: Column, classes: Sequence[Label]) -> float:
     target = Target(column=column, family_name=FOR_CLASSES.name, classes=tuple(classes), positive=1, threshold=0.5)
     return used.blocks.reduce(lambda rows: int(np.count_nonzero(target.encode(rows) == 1))) / used.rows

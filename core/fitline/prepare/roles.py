@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fitline.data import names
 from fitline.data.table import Column, Profile, Table
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 from fitline.errors import InvalidOption, TargetNeeded
 from fitline.features.formulas import Formula, parse
 from fitline.notices import Notice, counted, listing
@@ -136,9 +136,9 @@ def _guess_target(table: Table, taken: set[str], notices: list[Notice]) -> Colum
 def _is_constant(table: Table, profile: Profile) -> bool:
     if profile.missing:
         return False
-    name, rows = profile.column.name, Usable(table.blocks, table.rows, table.line_of)
+    name, rows = profile.column.name, UsableRows(table.blocks, table.rows, table.line_of)
     if profile.column.type in ("number", "date"):
-        low, high, _ = rows.survey.of(name)
+        low, high, _ = rows.summary(name)
         return low == high
     return len(rows.tally([name], None)[name]) == 1
 

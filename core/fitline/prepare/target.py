@@ -5,7 +5,7 @@ import numpy as np
 from fitline.arrays import Vector
 from fitline.data.cells import read_label
 from fitline.data.rows import Rows
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 from fitline.errors import InvalidData, InvalidOption
 from fitline.families import FOR_CLASSES, FOR_NUMBERS, Family
 from fitline.families.links import LOG
@@ -20,7 +20,7 @@ from fitline.prepare.roles import Roles
 MOST_CLASSES = 100
 
 
-def learn_target(used: Usable, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Target:
+def learn_target(used: UsableRows, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Target:
     column, name = roles.target, roles.target.name
     if column.type == "date":
         raise InvalidOption(f"'{name}' holds dates, and a target must be numbers or labels. Choose another.", name)
@@ -64,18 +64,18 @@ def _choose_family(roles: Roles, options: TrainOptions, values: list[Label]) -> 
     )
 
 
-def _holds_shares(used: Usable, roles: Roles, values: list[Label]) -> bool:
+def _holds_shares(used: UsableRows, roles: Roles, values: list[Label]) -> bool:
     """Whether a logistic target is shares of trials. Two values with no trials beside them are two classes."""
     name = roles.target.name
     if roles.target.type != "number" or (len(values) <= 2 and not roles.weights):
         return False
     if roles.target.unit == "%" and len(values) > 2:
         raise InvalidData(f"'{name}' is in percent. For family=logistic, write each share from 0 to 1.", name)
-    low, high, _ = used.survey.of(name)
+    low, high, _ = used.summary(name)
     return low >= 0 and high <= 1 and any(isinstance(value, float) for value in values)
 
 
-def _values(used: Usable, roles: Roles, notices: list[Notice]) -> list[Label]:
+def _values(used: UsableRows, roles: Roles, notices: list[Notice]) -> list[Label]:
     """The target's distinct values, sorted and in the file's type; of very many numbers, just too many."""
     name = roles.target.name
     if roles.target.type == "number":
@@ -118,16 +118,16 @@ def _check_classes(name: str, classes: list[Label], rows: int) -> None:
         )
 
 
-def _check_numbers(used: Usable, target: Target) -> None:
+def _check_numbers(used: UsableRows, target: Target) -> None:
     name = target.column.name
-    low, high, _ = used.survey.of(name)
+    low, high, _ = used.summary(name)
     check_magnitude(name, name, low, high)
     refuse_impossible_values(used, target)
     if target.family.link is LOG and high == 0:
         raise InvalidData(f"Every value of '{name}' is 0, so there is no mean whose log could be fitted.", name)
 
 
-def refuse_impossible_values(used: Usable, target: Target) -> None:
+def refuse_impossible_values(used: UsableRows, target: Target) -> None:
     """Numbers that the family cannot give, whether they are to be fitted or scored."""
     name = target.column.name
     if target.log:

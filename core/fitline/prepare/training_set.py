@@ -10,7 +10,7 @@ from fitline.arrays import Mask
 from fitline.data.quantiles import draw, drawn_from
 from fitline.data.rows import Rows
 from fitline.data.table import Column, Table
-from fitline.data.usable import Usable, any_gap
+from fitline.data.usable import UsableRows, any_gap
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.families.links import IDENTITY
@@ -51,7 +51,7 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
 
     y_centre = 0.0
     if options.intercept and target.family.link is IDENTITY:
-        low, high, _ = used.survey.of(target.column.name)
+        low, high, _ = used.summary(target.column.name)
         y_centre = exact_centre(*np.log([low, high])) if target.log else exact_centre(low, high)
     weights = roles.weights.name if roles.weights else None
     blocks = used.blocks.map(
@@ -68,7 +68,7 @@ def _sample_size(columns: int) -> int:
     return min(max(1_000_000 // columns, SAMPLE_POINTS), 10_000)
 
 
-def _sampled_inputs(used: Usable, blueprint: Blueprint) -> dict[str, list[float | str | None]]:
+def _sampled_inputs(used: UsableRows, blueprint: Blueprint) -> dict[str, list[float | str | None]]:
     """The cells of the rows that charts show, if the model has so few inputs that a chart can draw them."""
     inputs, drawn = blueprint.inputs, draw(used.rows, SAMPLE_POINTS)
     if len(inputs) > 2:
@@ -78,14 +78,14 @@ def _sampled_inputs(used: Usable, blueprint: Blueprint) -> dict[str, list[float 
 
 
 def reasons_to_drop(
-    used: Usable, target: str, weights: Column | None, exposure: Column | None
+    used: UsableRows, target: str, weights: Column | None, exposure: Column | None
 ) -> dict[str, Callable[[Rows], Mask]]:
     """Rows that cannot be fitted or scored. A weight or exposure that is impossible, not just absent, is refused."""
     reasons: dict[str, Callable[[Rows], Mask]] = {f"with no '{target}'": partial(any_gap, [target])}
     if weights:
         name = weights.name
         used.refuse(name, lambda rows: rows.number(name) < 0, "weights cannot be negative.")
-        check_magnitude(name, name, 0, max(used.survey.of(name)[1], 0))
+        check_magnitude(name, name, 0, max(used.summary(name)[1], 0))
         reasons[f"whose weight in '{name}' is 0 or empty"] = lambda rows: ~(rows.number(name) > 0)
     if exposure:
         span = exposure.name
@@ -94,8 +94,8 @@ def reasons_to_drop(
     return reasons
 
 
-def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: list[Notice]) -> Usable:
-    used = Usable(table.blocks, table.rows, table.line_of)
+def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: list[Notice]) -> UsableRows:
+    used = UsableRows(table.blocks, table.rows, table.line_of)
     reasons = reasons_to_drop(used, roles.target.name, roles.weights, roles.exposure)
     if options.missing == "drop":
         reasons["with a gap in a feature (missing=drop)"] = partial(any_gap, [column.name for column in roles.inputs])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fitline.families.links import IDENTITY, LOG
 from fitline.features.blueprint import INTERCEPT
-from fitline.features.parts import Term
+from fitline.features.terms import Term
 from fitline.model.file import Model
 from fitline.model.results import Coefficient, Effect
 from fitline.report.words import enumeration, label, number, shorten

@@ -9,14 +9,13 @@ from fitline.assess.metrics import Scorer, Tally
 from fitline.data import names
 from fitline.data.rows import Rows
 from fitline.data.table import Table
-from fitline.data.usable import Usable
+from fitline.data.usable import UsableRows
 from fitline.errors import MissingColumn
-from fitline.features.parts import Flag
 from fitline.model.file import Model
 from fitline.model.prediction import linear_predictor
 from fitline.model.predictor import Predictor
 from fitline.model.results import Evaluation, RowCounts, Scores
-from fitline.notices import Notice, listing
+from fitline.notices import Notice, RowNotice, listing
 from fitline.prepare.target import refuse_impossible_values
 from fitline.prepare.training_set import reasons_to_drop
 
@@ -39,14 +38,14 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     weights = next((names.find(column.name, numbers) for column in model.columns if column.role == "weights"), None)
     exposure = model.inputs[-1] if predictor.blueprint.exposure else None
 
-    used = Usable(table.blocks, table.rows, table.line_of)
+    used = UsableRows(table.blocks, table.rows, table.line_of)
     reasons = reasons_to_drop(used, name, weights, exposure)
     refuse_impossible_values(used, target)
     if target.classes:
         reasons[f"whose '{name}' is none of {listing(target.classes)}"] = lambda rows: np.isnan(target.encode(rows))
     used = used.without(reasons, notices)
 
-    centre = sum(used.survey.of(name)[:2]) / 2 if predictor.blueprint.centred and not target.classes else None
+    centre = sum(used.summary(name)[:2]) / 2 if predictor.blueprint.centred and not target.classes else None
     scorer = Scorer(target, target.loss, centre, used.rows, predictor.mean_factor)
     score = partial(_score, predictor=predictor, scorer=scorer, weights=weights.name if weights else None)
     tally, found = used.blocks.reduce(score, _merge)
@@ -61,7 +60,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
 
 @np.errstate(all="ignore")  # `linear_predictor` refuses what is not finite
 def _score(rows: Rows, predictor: Predictor, scorer: Scorer, weights: str | None) -> tuple[Tally, _Found]:
-    flags: list[Flag] = []
+    flags: list[RowNotice] = []
     eta = linear_predictor(predictor, rows, flags)[1]
     found = {
         (flag.code, flag.column, flag.message): (len(marked), [rows.place(row) for row in marked[:100]])

@@ -156,9 +156,9 @@ class _Scorer:
 
 def _notice_codes(found: Prediction, rows: int) -> pa.Array:
     """Each row's codes. There are few kinds, so a row's set is a few bits that index every possible cell."""
-    codes = sorted({flag.code for flag in found.flags})
+    codes = sorted({flag.code for flag in found.notices})
     bits = np.zeros(rows, np.intp)
-    for flag in found.flags:
+    for flag in found.notices:
         bits[flag.rows] |= 1 << codes.index(flag.code)
     sets = range(2 ** len(codes))
     return pa.array([" ".join(code for bit, code in enumerate(codes) if mask >> bit & 1) for mask in sets]).take(bits)

@@ -165,7 +165,7 @@ def _grid(model: Model, feature: Column, x: Vector, points: int) -> Vector:
 
 def _rows(model: Model, columns: dict[str, Vector]) -> Rows:
     """An exposure, the only other input there can be, is 1."""
-    positions, ones = model.predictor.blueprint.numbers.positions, np.ones(len(next(iter(columns.values()))))
+    positions, ones = model.predictor.blueprint.imputer.positions, np.ones(len(next(iter(columns.values()))))
     return Rows(np.column_stack([columns.get(name, ones) for name in positions]), positions, {})
 
 

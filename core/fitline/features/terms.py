@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Codes, Indices, Mask, Matrix, Vector
+from fitline.arrays import Codes, Indices, Matrix, Vector
 from fitline.data.rows import Rows
+from fitline.notices import RowNotice
 
 
 class Term(NamedTuple):
@@ -21,23 +22,14 @@ class Term(NamedTuple):
     reference: bool = False  # the level that an unpenalised fit measures the others against
 
 
-class Flag(NamedTuple):
-    """Rows whose answer deserves a notice."""
-
-    code: str
-    column: str
-    rows: Mask
-    message: str
-
-
 @dataclass(slots=True)
-class Filled:
+class ImputedRows:
     """A block of rows with its number and date columns gathered as `values`, and their gaps filled."""
 
     rows: Rows
     values: Matrix
     positions: dict[str, int]
-    flags: list[Flag] | None  # encoders add to this at prediction; training has no use for it
+    flags: list[RowNotice] | None  # encoders add to this at prediction; training has no use for it
 
     def number(self, column: str) -> Vector:
         return self.values[:, self.positions[column]]
