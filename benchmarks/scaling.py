@@ -20,14 +20,15 @@ from benchmarks import servers
 from benchmarks.harness import Result, agree, fastest, race
 from benchmarks.servers import LOOPBACK, Server, free_port
 from fitline.executors.cluster import connect
-from fitline.fit.single import unpenalised_terms
+from fitline.fit.terms import unpenalised_terms
 from fitline.options import TrainOptions
 from fitline.prepare.training_set import prepare
 from fitline.read.grid import Limits
 from fitline.read.sources.files import read_files
 from fitline.read.sources.folder import Folder
 from fitline.read.sources.paths import find
-from fitline.solvers.problem import Penalty, pose
+from fitline.solvers.penalty import Penalty
+from fitline.solvers.problem import pose
 
 FILES, FILE_ROWS = 40, 500_000
 FEATURES = [f"x{number}" for number in range(20)]

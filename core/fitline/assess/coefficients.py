@@ -13,7 +13,7 @@ from fitline.design.dataset import Dataset
 from fitline.families.links import LOG, LOGIT
 from fitline.features.blueprint import INTERCEPT, Blueprint
 from fitline.features.target import Label, Target
-from fitline.fit.single import Fit
+from fitline.fit.result import Fit
 from fitline.fit.terms import dependent_terms
 from fitline.model.estimates import MOST_LISTED, Estimates
 from fitline.model.results import Coefficient

@@ -10,14 +10,13 @@ from fitline.design.dataset import Dataset
 from fitline.families.family import Fitted
 from fitline.families.links import IDENTITY
 from fitline.features.target import Target
-from fitline.fit.single import Fit
+from fitline.fit.result import Fit
 from fitline.fit.terms import columns_of, dependent_terms, separating_columns
 from fitline.notices import Notice, counted, listing
 from fitline.numerics.linalg import Cholesky
 from fitline.options import DESCENT, TrainOptions
 from fitline.solvers.driver import Run
-from fitline.solvers.separation import separating_shares
-from fitline.solvers.steps import has_hessian
+from fitline.solvers.pure_levels import pure_shares
 
 _MOST_TRACED, _MOST_CLAUSES = 50, 5
 _FEW_CASES = 7  # with fewer expected, a level has none more than once in a thousand times
@@ -113,7 +112,7 @@ def _are_all_rare(data: Dataset) -> bool:
     sums = data.moments
     outcome_shares = sums.cross[:, 0] / sums.weight
     rarest = float(outcome_shares[outcome_shares > 0].min())  # for counts, the mean
-    shares = separating_shares(data)
+    shares = pure_shares(data)
     expected = shares * sums.rows * rarest  # the cases of that outcome that so many rows would usually have
     return len(shares) > 0 and bool(((expected < _FEW_CASES) & (shares < 0.1)).all())
 
@@ -145,7 +144,7 @@ def _way_to_converge(run: Run, options: TrainOptions) -> str:
 
 def absent_errors(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
     """Robust errors were asked for and no penalty stands in their way, but there are too many terms."""
-    if options.standard_errors != "classic" and not fit.problem.penalty.on_all_terms and not has_hessian(fit.problem):
+    if options.standard_errors != "classic" and not fit.problem.penalty.on_all_terms and not fit.problem.has_hessian:
         message = f"Standard errors stop at 2,000 unknowns, and this fit has {fit.problem.size:,}. Use fewer terms."
         yield Notice(code="no_standard_errors", message=message)
 

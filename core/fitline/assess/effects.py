@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.design.batch import Batch
 from fitline.features.blueprint import Blueprint
-from fitline.fit.single import Fit
+from fitline.fit.result import Fit
 from fitline.model.results import Effect
 from fitline.numerics.linalg import Cholesky
 

@@ -16,12 +16,11 @@ from fitline.families import Family
 from fitline.families.family import Fitted, PerRow
 from fitline.families.links import IDENTITY
 from fitline.families.loss import Curvatures, Loss
-from fitline.fit.single import Fit
+from fitline.fit.result import Fit
 from fitline.model.predictor import Uncertainty, pack_triangle
 from fitline.model.results import Scores, figure
 from fitline.numerics.linalg import Cholesky
 from fitline.solvers.problem import Problem
-from fitline.solvers.steps import has_hessian
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: boo
     The user's intercept is the encoded one less `to_user` @ coefficients.
     """
     problem, theta = fit.problem, fit.run.last.theta
-    if problem.penalty.on_all_terms or not has_hessian(problem) or not fit.run.converged:
+    if problem.penalty.on_all_terms or not problem.has_hessian or not fit.run.converged:
         return None
     freedom = fitted.rows - fitted.parameters
     dispersion = family.dispersion(fitted)

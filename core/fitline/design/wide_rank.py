@@ -11,7 +11,8 @@ import numpy as np
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.design.batch import Batch
-from fitline.design.dataset import Dataset, standardise
+from fitline.design.dataset import Dataset
+from fitline.design.scales import standardise
 from fitline.errors import InvalidData
 
 _FIRST_PROBES, _LATER_PROBES = 4, 64  # random starts; each can reveal one more dependence

@@ -1,7 +1,6 @@
 """The user's fit: its penalty, given, added or tuned; and the same fit again without each fold."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,52 +8,42 @@ from fitline.arrays import Matrix
 from fitline.design.dataset import MOST_DENSE, Dataset
 from fitline.errors import InvalidOption, Separation
 from fitline.families import Family
-from fitline.fit.single import Fit, Start, fit_as_asked, fit_penalised, refit, unpenalised_terms
-from fitline.fit.terms import separating_columns
+from fitline.fit.requested import fit_as_requested
+from fitline.fit.result import Fit, Start
+from fitline.fit.single import fit_penalised, refit
+from fitline.fit.terms import separating_columns, unpenalised_terms
 from fitline.fit.tuning import Strength, Tuner
 from fitline.notices import Notice, listing
 from fitline.options import TrainOptions
-from fitline.solvers.problem import Penalty
+from fitline.solvers.driver import Progress
+from fitline.solvers.penalty import Penalty
 
 # A fold's fit need only be well inside its own sampling error. A small one goes far enough to notice separation.
-_FOLD_TOL, _TUNED_TOL, _WATCHFUL_TOL = 1e-8, 1e-6, 1e-12
-_WATCHED_ROWS = 20_000
+_FOLD_TOL = 1e-8
+_TUNED_FOLD_TOL = 1e-6
+_SMALL_FOLD_TOL = 1e-12
+_SMALL_TABLE = 20_000  # rows
+_MOST_DENSE_UNDER_RIDGE = 1000  # past this many terms, L-BFGS beats forming Hessians
 
 
-@dataclass
 class Estimator:
-    data: Dataset
-    family: Family
-    options: TrainOptions
-    folds: int
-    notices: list[Notice]
-    tuner: Tuner | None = field(init=False, default=None)
+    """`data` is the data set as it is fitted. Use it for what follows, since it keeps the sums that the fit took."""
 
-    def __post_init__(self) -> None:
-        l1: Strength = self.options.l1 or 0.0
-        l2: Strength = self.options.l2 or 0.0
-        if not l1 and self.options.l2 is None and (reason := _crowding(self.data, self.options)):
-            if not self.family.takes_penalty:
-                raise InvalidOption(
-                    f"{reason}, which needs a penalty, and family={self.family.name} takes none. Use fewer features."
-                )
-            can_do_without = _terms(self.data) < self.data.rows and not _text_column(self.data)
-            self.notices.append(_ridge_notice(reason, can_do_without))
-            l2 = "auto"
-        if l2 and not l1 and not self.data.loss.is_quadratic:  # past this, L-BFGS beats forming Hessians
-            self.data.most_dense = 1000
-        if l1 == "auto" or l2 == "auto":
-            self.tuner = Tuner(self.data, l1, l2, self.folds)
-        else:
-            self.penalty = Penalty(l1, l2)
+    def __init__(self, data: Dataset, family: Family, options: TrainOptions, folds: int, notices: list[Notice]) -> None:
+        l1: Strength = options.l1 or 0.0
+        l2: Strength = options.l2 or 0.0
+        if not l1 and options.l2 is None:
+            l2 = _needed_ridge(data, family, options, notices)
+        if l2 and not l1 and not data.loss.is_quadratic:
+            data = replace(data, most_dense=_MOST_DENSE_UNDER_RIDGE)
+        self.data = data
+        self._options = options
+        self._penalty = Tuner(data, l1, l2, folds) if l1 == "auto" or l2 == "auto" else Penalty(l1, l2)
 
-    def _penalty(self, without: int | None, progress: Callable[[float], None]) -> tuple[Penalty, Start | None]:
-        return self.tuner.choose(without, progress) if self.tuner else (self.penalty, None)
-
-    def fit(self, progress: Callable[[float], None]) -> Fit:
-        penalty, start = self._penalty(None, progress)
-        fit = fit_as_asked(self.data, penalty, self.options, start, progress)
-        if fit.separating is not None and self.options.l2 == 0:
+    def fit(self, progress: Progress) -> Fit:
+        penalty, start = self._penalty_and_start(None, progress)
+        fit = fit_as_requested(self.data, penalty, self._options, start, progress)
+        if fit.separating is not None and self._options.l2 == 0:
             columns = separating_columns(self.data, fit)
             raise Separation(
                 f"The outcome of some rows is certain from {listing(columns) or 'the features'}, so with l2=0 no "
@@ -64,45 +53,58 @@ class Estimator:
             )
         return fit
 
-    def fit_without(self, fold: int, whole: Fit, progress: Callable[[float], None]) -> Matrix:
+    def fit_without(self, fold: int, whole: Fit, progress: Progress) -> Matrix:
         """A fit that reached the optimum is repeated by the quickest route there; any other, as it was run."""
-        rest, options = self.data.excluding([fold]), self.options
+        options = self._options
+        rest = self.data.excluding([fold])
         if not rest.intercept and not rest.moments.squares[1:].any():  # every term is zero on those rows
             return np.zeros_like(whole.coefficients)
-        penalty, start = self._penalty(fold, progress)
-        if options.learning_rate or options.tol or (options.max_iter and not whole.run.converged):
-            return fit_as_asked(rest, penalty, options, start, progress).coefficients
+        penalty, start = self._penalty_and_start(fold, progress)
+        was_cut_short = options.max_iter and not whole.run.converged
+        if options.learning_rate or options.tol or was_cut_short:
+            return fit_as_requested(rest, penalty, options, start, progress).coefficients
         if start:
-            return fit_penalised(rest, penalty, _TUNED_TOL, start).coefficients
-        watchful = self.data.loss.can_separate and self.data.rows <= _WATCHED_ROWS
-        return refit(whole, rest, _WATCHFUL_TOL if watchful else _FOLD_TOL).coefficients
+            return fit_penalised(rest, penalty, _TUNED_FOLD_TOL, start).coefficients
+        may_separate = self.data.loss.can_separate and self.data.rows <= _SMALL_TABLE
+        return refit(whole, rest, _SMALL_FOLD_TOL if may_separate else _FOLD_TOL).coefficients
+
+    def _penalty_and_start(self, without: int | None, progress: Progress) -> tuple[Penalty, Start | None]:
+        if isinstance(self._penalty, Tuner):
+            return self._penalty.choose(without, progress)
+        return self._penalty, None
 
 
-def _terms(data: Dataset) -> int:
-    return int(np.count_nonzero(unpenalised_terms(data)[1:]))
+def _needed_ridge(data: Dataset, family: Family, options: TrainOptions, notices: list[Notice]) -> Strength:
+    """`auto` if a fit with no penalty would be worthless or impossible; else 0."""
+    terms = int(np.count_nonzero(unpenalised_terms(data)[1:]))
+    text = next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None)
+    if text:
+        reason = f"'{text}' is free text"
+    elif _has_too_many(terms, data.rows, options):
+        reason = f"There are {terms:,} terms for {data.rows:,} rows"
+    else:
+        return 0.0
+    if not family.takes_penalty:
+        raise InvalidOption(
+            f"{reason}, which needs a penalty, and family={family.name} takes none. Use fewer features."
+        )
 
-
-def _text_column(data: Dataset) -> str | None:
-    return next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None)
-
-
-def _crowding(data: Dataset, options: TrainOptions) -> str | None:
-    """Why a fit with no penalty would be worthless or impossible, if it would."""
-    if text := _text_column(data):
-        return f"'{text}' is free text"
-    rows, terms = data.rows, _terms(data)
-    is_crowded = (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE
-    wants_errors = options.standard_errors != "classic" and terms + 1 < rows  # a penalty would take them away
-    if terms > rows or (is_crowded and not wants_errors):
-        return f"There are {terms:,} terms for {rows:,} rows"
-    return None
-
-
-def _ridge_notice(reason: str, can_do_without: bool) -> Notice:
     message = (
         f"{reason}, so a ridge penalty was chosen by cross-validation. That helps predictions, but the estimates are "
         "shrunk towards zero and have no standard errors."
     )
-    if not can_do_without:
-        return Notice(code="penalty_added", message=message)
-    return Notice(code="penalty_added", message=f"{message} Set l2=0 for unshrunk ones.", fixes=[{"l2": 0}])
+    if text or terms >= data.rows:
+        notices.append(Notice(code="penalty_added", message=message))
+    else:
+        notices.append(
+            Notice(code="penalty_added", message=f"{message} Set l2=0 for unshrunk ones.", fixes=[{"l2": 0}])
+        )
+    return "auto"
+
+
+def _has_too_many(terms: int, rows: int, options: TrainOptions) -> bool:
+    if terms > rows:
+        return True
+    if options.standard_errors != "classic" and terms + 1 < rows:  # errors were asked for, and a penalty has none
+        return False
+    return (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE

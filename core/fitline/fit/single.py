@@ -1,155 +1,100 @@
-"""One fit: settle which terms can be estimated and whether they separate, then run the solver."""
+"""One exact fit: settle which terms can be estimated and whether they separate, then find the optimum."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from fitline.arrays import Mask, Matrix, Vector
-from fitline.data.quantiles import SAMPLE_ROWS
+from fitline.arrays import Matrix, Vector
 from fitline.design.dataset import MOST_DENSE, Dataset
 from fitline.design.far_rows import without_far_rows
-from fitline.design.rank import condition_terms, independent, is_small
-from fitline.families.loss import ScaledLoss
+from fitline.design.rank import Conditioned, condition_terms, independent, is_small
+from fitline.fit.result import Fit, Start, as_encoded
+from fitline.fit.terms import penalised_terms, unpenalised_terms
 from fitline.numerics.linalg import Cholesky, condition
-from fitline.options import DESCENT, TrainOptions
 from fitline.solvers import separation
-from fitline.solvers.choice import EXACT, descend, exact_steps, first_guess, most_exact_steps
-from fitline.solvers.driver import Run, is_near_optimum, run
+from fitline.solvers.choice import exact_steps, first_guess, most_exact_steps
+from fitline.solvers.driver import Run, run
 from fitline.solvers.least_squares import refine
-from fitline.solvers.problem import GramProblem, Grams, Penalty, Problem, Units, pose
-from fitline.solvers.steps import has_hessian
+from fitline.solvers.penalty import Penalty
+from fitline.solvers.problem import GramProblem, Problem, Units, pose
+from fitline.solvers.pure_levels import pure_levels
 
-_JITTER = 0.005  # a stochastic descent that circles this close to the least loss has arrived
-_SETTLING_TOL = 1e-13  # far enough to notice separation
-
-
-class Start(NamedTuple):
-    """The answer to a similar problem, which saves most of the steps."""
-
-    coefficients: Matrix
-    curvature: Grams | None
-
-
-@dataclass
-class Fit:
-    problem: Problem
-    run: Run
-    basis: Matrix | None = None  # if the problem's dense terms are the encoded ones times this
-    separating: Vector | None = None  # how much of the separation each term accounts for
-    coefficients: Matrix = field(init=False)  # (outputs, terms), of the terms as encoded
-
-    def __post_init__(self) -> None:
-        if isinstance(self.problem.loss, ScaledLoss) and self.scale is not None:
-            self.problem = self.problem.with_loss(self.problem.loss.with_scale(self.scale))
-        self.coefficients = _as_encoded(self.problem.coefficients(self.run.last.theta), self.basis)
-
-    @property
-    def scale(self) -> float | None:
-        """The fitted spread of the residuals, if the loss depends on one."""
-        return self.run.last.scale
-
-    @property
-    def start(self) -> Start:
-        return Start(self.problem.coefficients(self.run.last.theta), self.problem.recent)
-
-    def directions(self, thetas: Matrix) -> Matrix:
-        """Columns over `theta` to (outputs, terms, columns) over the encoded terms."""
-        return np.moveaxis(_as_encoded(self.problem.coefficients(thetas.T), self.basis), 0, -1)
-
-
-def _as_encoded(coefficients: Matrix, basis: Matrix | None) -> Matrix:
-    """Coefficients of a problem's terms, as coefficients of the encoded ones."""
-    if basis is None:
-        return coefficients
-    end = len(basis)
-    return np.concatenate([coefficients[..., :end] @ basis.T, coefficients[..., end:]], axis=-1)
-
-
-def unpenalised_terms(data: Dataset) -> Mask:
-    """All but the reference levels. With no intercept, the first category keeps its own, as in R."""
-    terms = np.array([not term.reference for term in data.terms])
-    terms[0] = data.intercept
-    has_constant = data.intercept or any(term.low == term.high for term in data.terms[1 : data.dense_end])
-    levels = [] if has_constant else [i for i in data.order if not terms[i] and data.terms[i].kind == "indicator"]
-    terms[levels[:1]] = True
-    return terms
-
-
-def penalised_terms(data: Dataset) -> Mask:
-    terms = np.ones(data.width, bool)
-    terms[0] = data.intercept
-    return terms
-
-
-def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
-    """The exact optimum."""
-    problem.recent = start.curvature if start else None
-    near = problem.theta_of(start.coefficients) if start else first_guess(problem)
-    steps = exact_steps(problem, problem.null if near is None else near)
-    may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
-    found = run(
-        separation.watch(problem, steps) if may_separate else steps, tol, most_exact_steps(problem), problem.least_value
-    )
-    if start and not found.converged:  # a start from a degenerate fold can be worse than none
-        return solve(problem, tol)
-    if may_separate and (near is None or found.iterations > 15):
-        separation.confirm(problem, found.last.theta)
-    return found
-
-
-def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
-    problem = pose(data, penalised_terms(data), penalty)
-    return Fit(problem, solve(problem, tol, start))
+_QUICK_STEPS = 15  # a fit from a good start that takes more than this may be drifting
 
 
 def fit_exactly(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
     if penalty.on_all_terms:
         return fit_penalised(data, penalty, tol, start)
-    conditioned, terms, basis = condition_terms(data, unpenalised_terms(data))
-    fit = _fit_unpenalised(data, conditioned, terms, basis, tol, None)
-    if isinstance(fit.problem, GramProblem):
-        _polish(data, fit)
-    return fit
+    fit = _fit_unpenalised(data, condition_terms(data, unpenalised_terms(data)), tol)
+    return _refined(data, fit) if isinstance(fit.problem, GramProblem) else fit
+
+
+def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
+    """A penalty leaves no term dependent or separated, so there is nothing to settle."""
+    problem = pose(data, penalised_terms(data), penalty)
+    return Fit.of(problem, solve(problem, tol, start))
 
 
 def refit(whole: Fit, data: Dataset, tol: float) -> Fit:
     """The same model on `data`, which is some folds of the rows of `whole`."""
     if whole.problem.penalty.on_all_terms:
         return fit_penalised(data, whole.problem.penalty, tol, whole.start)
-    conditioned = data if whole.basis is None else whole.problem.data.excluding(data.without)
-    return _fit_unpenalised(data, conditioned, independent(conditioned, whole.problem.terms), whole.basis, tol, whole)
+    rows = data if whole.basis is None else whole.problem.data.excluding(data.without)
+    conditioned = Conditioned(rows, independent(rows, whole.problem.terms), whole.basis)
+    return _fit_unpenalised(data, conditioned, tol, near=whole)
 
 
-def _fit_unpenalised(
-    data: Dataset, conditioned: Dataset, terms: Mask, basis: Matrix | None, tol: float, near: Fit | None
-) -> Fit:
-    """Under separation there is no optimum, so l2 = 1 / rows falls on the levels at fault, or else on all terms."""
+def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
+    """The exact optimum. Raises `Separated` if there is none."""
+    problem.recent = start.curvature if start else None
+    guess = problem.theta_of(start.coefficients) if start else first_guess(problem)
+    steps = exact_steps(problem, problem.null if guess is None else guess)
+    may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
+    if may_separate:
+        steps = separation.watch(problem, steps)
+    found = run(steps, tol, most_exact_steps(problem), problem.least_value)
+    if start and not found.converged:  # a start from a degenerate fold can be worse than none
+        return solve(problem, tol)
+    if may_separate and (guess is None or found.iterations > _QUICK_STEPS):
+        separation.confirm(problem, found.last.theta)
+    return found
+
+
+def _fit_unpenalised(data: Dataset, conditioned: Conditioned, tol: float, near: Fit | None = None) -> Fit:
+    """Under separation there is no optimum, so a slight ridge holds the levels at fault, or else all terms.
+
+    `near` is the fit of a larger set of rows, to start from.
+    """
+    rows, terms, basis = conditioned
     l2 = 1 / max(data.moments.rows, data.moments.weight)  # a weight of 1,000 is so many trials
-    held = separation.separating_levels(conditioned, terms) if data.loss.can_separate else np.zeros(data.width, bool)
+    held = pure_levels(rows, terms) if data.loss.can_separate else np.zeros(data.width, bool)
     if near and near.problem.penalty.terms is not None:
         held |= near.problem.penalty.terms & terms
-    # Newton needs no centring, and it can harm: once a far outlier is fitted, the rows that still count are off centre.
-    units: Units = "scaled" if data.loss.can_separate and data.width * data.loss.outputs <= MOST_DENSE else "standard"
     while True:
-        problem = pose(conditioned, terms, Penalty(l2=l2, terms=held) if held.any() else Penalty(), units)
+        penalty = Penalty(l2=l2, terms=held) if held.any() else Penalty()
+        blame = held.astype(float) if held.any() else None
+        problem = pose(rows, terms, penalty, _units(data))
         try:
-            found = solve(problem, tol, near.start if near else None)
-            return Fit(problem, found, basis, held.astype(float) if held.any() else None)
+            return Fit.of(problem, solve(problem, tol, near.start if near else None), basis, blame)
         except separation.Separated as separated:
-            direction = _as_encoded(problem.coefficients(separated.direction), basis)
+            drift = as_encoded(problem.coefficients(separated.direction), basis)
         if finite := _solve_beside_far_rows(problem, tol):
-            return Fit(problem, finite, basis, held.astype(float) if held.any() else None)
-        shares = abs(direction).max(axis=0) * np.ptp(data.extent, axis=0)
-        involved = shares > 1e-3 * shares.max()
-        if not data.two_valued[involved].all() or held[involved].all():
-            fit = fit_penalised(data, Penalty(l2=l2), tol)
-            fit.separating = np.maximum(shares / (shares.max() or 1), held)
-            return fit
+            return Fit.of(problem, finite, basis, blame)
+
+        reach = abs(drift).max(axis=0) * np.ptp(data.extent, axis=0)  # how far each term's drift moves a row
+        involved = reach > 1e-3 * reach.max()
+        can_hold_more = data.two_valued[involved].all() and not held[involved].all()
+        if not can_hold_more:
+            blame = np.maximum(reach / (reach.max() or 1), held)
+            return replace(fit_penalised(data, Penalty(l2=l2), tol), separating=blame)
         held = held | involved
         held[0] = terms[0]
+
+
+def _units(data: Dataset) -> Units:
+    """Newton needs no centring, and it can harm: once a far outlier is fitted, the rows that count are off centre."""
+    is_for_newton = data.loss.can_separate and data.width * data.loss.outputs <= MOST_DENSE
+    return "scaled" if is_for_newton else "standard"
 
 
 def _solve_beside_far_rows(problem: Problem, tol: float) -> Run | None:
@@ -158,77 +103,40 @@ def _solve_beside_far_rows(problem: Problem, tol: float) -> Run | None:
     A solver spends its first steps on such a row, and those steps look like a drift to infinity. But if the other
     rows alone have a finite optimum, then so have all.
     """
-    if (split := without_far_rows(problem.data)) is None:
+    split = without_far_rows(problem.data)
+    if split is None:
         return None
-    near, far_terms = split
-    if not near.moments.weight or (independent(near, problem.terms) != problem.terms).any():
-        return None
-    near_problem = pose(near, problem.terms, problem.penalty)
-    try:
-        theta = problem.theta_of(near_problem.coefficients(solve(near_problem, tol).last.theta))
-    except separation.Separated:
+    near_rows, far_terms = split
+    theta = _optimum_of_some_rows(problem, near_rows, tol)
+    if theta is None:
         return None
     for term in far_terms:  # a far row on the wrong side holds its term's slope near zero
         flattened = np.where(problem.free_terms == term, 0, theta)
-        theta = min(theta, flattened, key=lambda each: problem.at(each).value)
-    if has_hessian(problem):
+        if problem.at(flattened).value < problem.at(theta).value:
+            theta = flattened
+    if problem.has_hessian:
         problem.hessian(theta)  # the curvature at the null fit is all the far rows'
     return run(exact_steps(problem, theta), tol, most_exact_steps(problem), problem.least_value)
 
 
-def _polish(data: Dataset, fit: Fit) -> None:
-    """Refine a least-squares answer where that is cheap, or where conditioning has cost digits."""
-    hessian, extended = fit.problem.recent_hessian(), fit.basis is not None or is_small(data)
+def _optimum_of_some_rows(problem: Problem, rows: Dataset, tol: float) -> Vector | None:
+    """As a `theta` of `problem`. None unless those rows pin down every term."""
+    if not rows.moments.weight or (independent(rows, problem.terms) != problem.terms).any():
+        return None
+    own = pose(rows, problem.terms, problem.penalty)
+    try:
+        return problem.theta_of(own.coefficients(solve(own, tol).last.theta))
+    except separation.Separated:
+        return None
+
+
+def _refined(data: Dataset, fit: Fit) -> Fit:
+    """A least-squares answer with its last digits, where they are cheap or where conditioning has cost some."""
+    hessian = fit.problem.recent_hessian()
+    extended = fit.basis is not None or is_small(data)
     if extended or condition(hessian) > 1e5:
-        factor = fit.directions(Cholesky(hessian).inverse_factor())[0] / np.sqrt(data.moments.weight)
-        fit.coefficients = refine(data, fit.coefficients, factor, extended=extended)
+        factor: Matrix = fit.directions(Cholesky(hessian).inverse_factor())[0] / np.sqrt(data.moments.weight)
+        fit = replace(fit, coefficients=refine(data, fit.coefficients, factor, extended=extended))
     if fit.basis is not None:
-        fit.run = replace(fit.run, last=fit.run.last._replace(method="qr"))
-
-
-def fit_as_asked(
-    data: Dataset, penalty: Penalty, options: TrainOptions, start: Start | None, progress: Callable[[float], None]
-) -> Fit:
-    """The fit by the user's solver and limits. Terms and penalty are settled the same way for every solver."""
-    if options.solver not in DESCENT and not (options.max_iter or options.tol):
-        return fit_exactly(data, penalty, EXACT, start)
-    settled = None
-    if penalty.on_all_terms:
-        problem = pose(data, penalised_terms(data), penalty)
-    elif _sample_is_regular(data):
-        problem = pose(data, unpenalised_terms(data), penalty)
-    else:
-        settled = fit_exactly(data, penalty, _SETTLING_TOL)
-        if isinstance(settled.problem, GramProblem) and options.solver not in DESCENT:
-            return settled
-        problem = settled.problem
-    basis, separating = (settled.basis, settled.separating) if settled else (None, None)
-    terms, penalty = problem.terms, problem.penalty
-
-    @cache
-    def optimum() -> float:
-        return (settled.run if settled else solve(pose(data, terms, penalty), _SETTLING_TOL)).last.value
-
-    if options.learning_rate:  # the textbook knows no whitening
-        problem, basis = pose(data, terms, penalty, "standard" if options.standardize else "raw"), None
-    else:
-        problem = pose(problem.data, terms, penalty)
-    if options.solver in DESCENT:
-        found = descend(problem, options, optimum, progress)
-    else:
-        steps, passes = exact_steps(problem, problem.null), options.max_iter or most_exact_steps(problem)
-        found = run(steps, options.tol or EXACT, passes, problem.least_value, progress)
-    # The textbook stops when the loss hardly changes, which a rate that crawls also brings about.
-    worth_checking = found.converged and (options.learning_rate or settled)
-    tolerance = max(options.tol or 0, _JITTER if found.is_jittering else 0)
-    if worth_checking and not is_near_optimum(found.last.value, optimum(), problem.least_value, tolerance):
-        found = replace(found, converged=False, stalled_above=optimum())
-    return Fit(problem, found, basis, separating)
-
-
-def _sample_is_regular(data: Dataset) -> bool:
-    """If some of the rows have no dependent terms and no separation, neither have all, and no full fit need show it."""
-    if not data.loss.can_separate or data.rows < 4 * SAMPLE_ROWS or not data.has_gram:
-        return False
-    fit = fit_exactly(data.sample(SAMPLE_ROWS), Penalty(), _SETTLING_TOL)
-    return fit.separating is None and fit.basis is None and bool((fit.problem.terms == unpenalised_terms(data)).all())
+        fit = replace(fit, run=replace(fit.run, last=fit.run.last._replace(method="qr")))
+    return fit

@@ -1,90 +1,159 @@
-"""Choosing a penalty by cross-validation, along a path on which each fit starts from its neighbour's answer."""
+"""Choosing a penalty by cross-validation, along a path on which each fit starts from its neighbour's answer.
+
+The candidates are round numbers, 10^(step / steps per decade), so that held-out rows cannot move them either.
+"""
 
 import math
-from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from fitline.design.dataset import Dataset
-from fitline.fit.single import Start, fit_penalised, penalised_terms
-from fitline.solvers.problem import GramProblem, Penalty, pose
+from fitline.fit.result import Start
+from fitline.fit.single import fit_penalised
+from fitline.fit.terms import penalised_terms
+from fitline.solvers.driver import Progress
+from fitline.solvers.penalty import Penalty
+from fitline.solvers.problem import GramProblem, Problem, pose
 
 Strength: TypeAlias = float | Literal["auto"]
 
 _PATH_TOL = 1e-5  # far finer than the differences between neighbouring penalties
+_QUICK_FIT = 300_000  # in multiplications, roughly
+
+
+class _Grid(NamedTuple):
+    """The steps at which the search may look."""
+
+    per_decade: int
+    weakest: int
+    first: int
+    strongest: int
+
+    @classmethod
+    def of(cls, per_decade: int, weakest: float, first: float, strongest: float) -> "_Grid":
+        steps = (math.ceil(math.log10(strength) * per_decade) for strength in (weakest, first, strongest))
+        return cls(per_decade, *steps)
 
 
 class Tuner:
-    """Picks the penalty for the whole data, or for the data without one fold, never looking at that fold.
-
-    The candidates are round numbers, 10^(step / steps per decade), so that held-out rows cannot move them either.
-    """
+    """Picks the penalty for the whole data, or for the data without one fold, never looking at that fold."""
 
     def __init__(self, data: Dataset, l1: Strength, l2: Strength, folds: int) -> None:
-        self.data, self.l1, self.l2, self.folds = data, l1, l2, folds
-        self._paths: dict[frozenset[int], dict[int, Start]] = {}
-        probe = pose(data, penalised_terms(data), Penalty(1, 1))
+        self._data = data
+        self._l1, self._l2 = l1, l2
+        self._folds = folds
+        self._paths: dict[frozenset[int], dict[int, Start]] = {}  # by the folds left out, then by step
+        problem = _at_unit_strength(data)
+        cost = problem.size**3 / 100 if isinstance(problem, GramProblem) else data.rows * problem.size
         # Every split is tried where that is quick. On a large table one split is as good, and five times cheaper.
-        self._thorough = (probe.size**3 / 100 if isinstance(probe, GramProblem) else data.rows * probe.size) < 300_000
-        held = probe.ridge > 0
-        if l1 == "auto":  # down from the least penalty that keeps every term at zero
-            top = (abs(probe.at(probe.null).gradient)[held] / probe.lasso[held]).max(initial=1e-12)
-            self._per_decade, bounds = 6 if self._thorough else 4, (top * min(1e-4, 1 / data.rows), top / 20, top)
-        else:  # the best is near (total curvature) / rows when signal and noise are of a size
-            curvature = max((probe.null_diagonal()[held] / probe.ridge[held] - 1).sum(), 1e-12)
-            self._per_decade, bounds = 2, (curvature / data.rows * 1e-4, curvature / data.rows, 30 * curvature)
-        self._weakest, self._first, self._strongest = (math.ceil(math.log10(b) * self._per_decade) for b in bounds)
+        self._is_thorough = cost < _QUICK_FIT
+        self._grid = _lasso_grid(problem, self._is_thorough) if l1 == "auto" else _ridge_grid(problem)
 
-    def choose(self, without: int | None, progress: Callable[[float], None]) -> tuple[Penalty, Start]:
+    def choose(self, without: int | None, progress: Progress) -> tuple[Penalty, Start]:
         """The penalty with the least held-out loss, and a start near it that saw nothing of the fold `without`."""
         outer = frozenset(() if without is None else [without])
-        inner = [fold for fold in range(self.folds) if fold not in outer]
-        if len(inner) < 2:  # nothing to hold out
-            return self._penalty(self._first), self._fit(outer, self._first)
-        if not self._thorough:  # neighbours pair up, so that one path serves both
-            inner = [inner[0] if without is None or without ^ 1 not in inner else without ^ 1]
-        held_out = {fold: pose(self.data.only(fold), penalised_terms(self.data), Penalty(1, 1)) for fold in inner}
+        inner = self._inner_folds(without)
+        if not inner:
+            return self._penalty(self._grid.first), self._fit(outer, self._grid.first)
+        held_out = {fold: _at_unit_strength(self._data.only(fold)) for fold in inner}
+        first_split = outer | {inner[0]}
+
         losses: dict[int, float] = {}
-        step: int | None = self._first
+        step: int | None = self._grid.first
         while step is not None:
             progress(len(losses) / (len(losses) + 4))
-            fits = {fold: self._fit(outer | {fold}, step).coefficients for fold in inner}
-            losses[step] = sum(rows.total_loss(fits[fold]) for fold, rows in held_out.items())
-            best = min(sorted(losses, reverse=True), key=losses.__getitem__)  # of equals, the strongest
-            # Between one term's entry and the next, the lasso's curve is flat or even rises a little.
-            weakest = self._fit(outer | {inner[0]}, min(losses)).coefficients
-            waiting = self.l1 == "auto" and (weakest == 0).mean() > 0.5 and losses[min(losses)] < 1.01 * losses[best]
-            step = self._next(losses, best, waiting)
-        nudge = 0.0
-        if {best - 1, best + 1} <= losses.keys():  # to the bottom of the parabola through the best and its neighbours
-            weaker, stronger = losses[best - 1] - losses[best], losses[best + 1] - losses[best]
-            nudge = (weaker - stronger) / (weaker + stronger) / 2
-        return self._penalty(best + (nudge if math.isfinite(nudge) else 0)), self._fit(outer | {inner[0]}, best)
+            fits = {fold: self._fit(outer | {fold}, step) for fold in inner}
+            losses[step] = sum(held_out[fold].total_loss(fit.coefficients) for fold, fit in fits.items())
+            step = self._next_step(losses, first_split)
+        best = _best_step(losses)
+        return self._penalty(best + _shift_to_the_bottom(losses, best)), self._fit(first_split, best)
 
-    def _next(self, losses: dict[int, float], best: int, waiting: bool) -> int | None:
+    def _inner_folds(self, without: int | None) -> list[int]:
+        """Those to hold out in turn. None if that would leave nothing to fit."""
+        folds = [fold for fold in range(self._folds) if fold != without]
+        if len(folds) < 2:
+            return []
+        if self._is_thorough:
+            return folds
+        if without is not None:
+            # Folds pair up, 0 with 1 and 2 with 3, so that the path without both serves each of the two.
+            partner = without + 1 if without % 2 == 0 else without - 1
+            if partner in folds:
+                return [partner]
+        return folds[:1]
+
+    def _next_step(self, losses: dict[int, float], split: frozenset[int]) -> int | None:
         """Walk outwards until the best has enough worse ones on either side. A small table's curve is bumpy."""
-        margin = max(self._per_decade, 4) if self._thorough else 1
-        if max(losses) < min(best + margin, self._strongest):
-            return max(losses) + 1
-        go_on = (waiting or min(losses) > best - margin) and min(losses) > self._weakest
-        return min(losses) - 1 if go_on else None
+        grid, best = self._grid, _best_step(losses)
+        margin = max(grid.per_decade, 4) if self._is_thorough else 1
+        weakest, strongest = min(losses), max(losses)
+        if strongest < min(best + margin, grid.strongest):
+            return strongest + 1
+        # Between one term's entry and the next, the lasso's curve is flat or even rises a little.
+        most_terms_are_zero = (self._fit(split, weakest).coefficients == 0).mean() > 0.5
+        awaits_more_terms = self._l1 == "auto" and most_terms_are_zero and losses[weakest] < 1.01 * losses[best]
+        if weakest > grid.weakest and (awaits_more_terms or weakest > best - margin):
+            return weakest - 1
+        return None
 
     def _penalty(self, step: float) -> Penalty:
-        strength = 10 ** (step / self._per_decade)
-        l1 = strength if self.l1 == "auto" else self.l1
-        if self.l2 != "auto":
-            return Penalty(l1, self.l2)
-        if self.l1 == "auto" and self.data.loss.is_quadratic:  # equal parts, for a target of unit variance
-            sums = self.data.moments
-            variance = sums.outcome_squares / sums.weight - (sums.cross[0, 0] / sums.weight) ** 2
-            return Penalty(l1, strength / variance**0.5 if variance > 0 else strength)
+        strength = 10 ** (step / self._grid.per_decade)
+        l1 = strength if self._l1 == "auto" else self._l1
+        if self._l2 != "auto":
+            return Penalty(l1, self._l2)
+        if self._l1 == "auto" and self._data.loss.is_quadratic:  # equal parts, for a target of unit variance
+            moments = self._data.moments
+            mean = moments.outcome_totals[0] / moments.weight
+            variance = moments.outcome_squares / moments.weight - mean**2
+            if variance > 0:
+                return Penalty(l1, strength / variance**0.5)
         return Penalty(l1, strength)
 
     def _fit(self, without: frozenset[int], step: int) -> Start:
         path = self._paths.setdefault(without, {})
-        if step not in path:
-            near = min(path, key=lambda other: abs(other - step), default=None)
-            start = None if near is None else path[near]
-            path[step] = fit_penalised(self.data.excluding(without), self._penalty(step), _PATH_TOL, start).start
-            if near is not None and min(path) < near < max(path):  # only the ends need their curvature, which is large
-                path[near] = Start(path[near].coefficients, None)
+        if step in path:
+            return path[step]
+        nearest = min(path, key=lambda other: abs(other - step), default=None)
+        start = None if nearest is None else path[nearest]
+        path[step] = fit_penalised(self._data.excluding(without), self._penalty(step), _PATH_TOL, start).start
+        if nearest is not None and min(path) < nearest < max(
+            path
+        ):  # only the ends need their curvature, which is large
+            path[nearest] = Start(path[nearest].coefficients, None)
         return path[step]
+
+
+def _at_unit_strength(data: Dataset) -> Problem:
+    return pose(data, penalised_terms(data), Penalty(l1=1, l2=1))
+
+
+def _lasso_grid(problem: Problem, is_thorough: bool) -> _Grid:
+    """Down from the least penalty that keeps every term at zero."""
+    is_penalised = problem.ridge > 0
+    slopes = abs(problem.at(problem.null).gradient)
+    top = (slopes[is_penalised] / problem.lasso[is_penalised]).max(initial=1e-12)
+    weakest = top * min(1e-4, 1 / problem.data.rows)
+    return _Grid.of(6 if is_thorough else 4, weakest, first=top / 20, strongest=top)
+
+
+def _ridge_grid(problem: Problem) -> _Grid:
+    """The best is near (total curvature) / rows when signal and noise are of a size."""
+    is_penalised = problem.ridge > 0
+    curvatures = problem.null_diagonal()[is_penalised] / problem.ridge[is_penalised] - 1  # less the ridge's own
+    total = max(curvatures.sum(), 1e-12)
+    likely = total / problem.data.rows
+    return _Grid.of(2, weakest=likely * 1e-4, first=likely, strongest=30 * total)
+
+
+def _best_step(losses: dict[int, float]) -> int:
+    """Of equals, the strongest."""
+    return min(sorted(losses, reverse=True), key=losses.__getitem__)
+
+
+def _shift_to_the_bottom(losses: dict[int, float], best: int) -> float:
+    """In steps, to the bottom of the parabola through the best and its two neighbours."""
+    if best - 1 not in losses or best + 1 not in losses:
+        return 0.0
+    rise_if_weaker = losses[best - 1] - losses[best]
+    rise_if_stronger = losses[best + 1] - losses[best]
+    shift = (rise_if_weaker - rise_if_stronger) / (rise_if_weaker + rise_if_stronger) / 2
+    return shift if math.isfinite(shift) else 0.0

@@ -14,7 +14,7 @@ from fitline.data.quantiles import at_ranks, sorted_sample
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.data.usable import UsableRows
-from fitline.design.dataset import FOLDS
+from fitline.design.moments import FOLDS
 from fitline.errors import InvalidData
 from fitline.features.blueprint import Blueprint
 from fitline.features.target import Target

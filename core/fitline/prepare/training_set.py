@@ -58,8 +58,8 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
         partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds), release=True
     )
     shape = (blueprint.terms, blueprint.order, blueprint.shift, 1 + blueprint.dense_width)
-    data = Dataset(blocks, used.rows, *shape, target.loss, options.intercept, float(y_centre))
-    data.from_folds = len(folds.scored) > 1 and data.width > 100  # picking out a fold's rows must cost less than X' X
+    from_folds = len(folds.scored) > 1 and len(blueprint.terms) > 100  # picking out rows must cost less than X' X
+    data = Dataset(blocks, used.rows, *shape, target.loss, options.intercept, float(y_centre), from_folds)
     return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled, sampled_rows)
 
 

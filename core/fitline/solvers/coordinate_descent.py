@@ -9,49 +9,66 @@ from fitline.arrays import Matrix, Vector, dot
 from fitline.numerics.linalg import Cholesky
 from fitline.solvers import kernels
 from fitline.solvers.driver import Step
-from fitline.solvers.problem import Problem
+from fitline.solvers.problem import Point, Problem
+from fitline.solvers.steps import ENOUGH_DECREASE, FAST_SHRINKING
+
+_MOST_FRUITLESS = 8  # steps in a row that do not lower the loss
+_ROUNDS, _SWEEPS_A_ROUND = 30, 20
 
 
 def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
-    point, hessian, gap = problem.at(theta), problem.recent_hessian(), np.inf
-    fruitless = 0  # steps in a row that did not lower the loss
-    while fruitless < 8:
+    point = problem.at(theta)
+    hessian = problem.recent_hessian()
+    gap = np.inf
+    fruitless_steps = 0
+    while fruitless_steps < _MOST_FRUITLESS:
         scale = max(point.value, problem.least_value)
         target = _minimise(np.ascontiguousarray(hessian), point.gradient, point.theta, problem.lasso, 1e-20 * scale)
-        move = target - point.theta
-        gap, before = -(dot(point.gradient, move) + dot(problem.lasso, abs(target) - abs(point.theta))), gap
-        for length in 0.5 ** np.arange(50):
-            trial = problem.at(target if length == 1 else point.theta + length * move)  # whole steps keep exact zeros
-            if trial.value <= point.value - 1e-4 * length * gap + 1e-12 * scale:
-                break
-        else:
-            trial = point
-        fruitless = 0 if trial.value < point.value else fruitless + 1
-        stuck, point = trial is point, trial
+        gap_before = gap
+        gap = -(dot(point.gradient, target - point.theta) + dot(problem.lasso, abs(target) - abs(point.theta)))
+        reached, length = _step_towards(problem, point, target, gap, scale)
+        fruitless_steps = 0 if reached.value < point.value else fruitless_steps + 1
+        point = reached
         yield Step(point.theta, point.value, gap, "coordinate descent")
-        if stuck or 0.9 * before <= gap < 1e-9 * scale:
+
+        is_down_to_rounding = 0.9 * gap_before <= gap < 1e-9 * scale
+        if length == 0 or is_down_to_rounding:
             return
-        if length < 1 or gap > before / 30:
+        if length < 1 or gap > gap_before / FAST_SHRINKING:
             hessian = problem.hessian(point.theta)
+
+
+def _step_towards(problem: Problem, point: Point, target: Vector, gap: float, scale: float) -> tuple[Point, float]:
+    """The point that the longest good step reaches, and its length: 1, 1/2, 1/4, … or 0 if none is good."""
+    for length in 0.5 ** np.arange(50):
+        theta = target if length == 1 else point.theta + length * (target - point.theta)  # `target` has exact zeros
+        trial = problem.at(theta)
+        if trial.value <= point.value - ENOUGH_DECREASE * length * gap + 1e-12 * scale:
+            return trial, length
+    return point, 0
 
 
 def _minimise(hessian: Matrix, gradient: Vector, theta: Vector, lasso: Vector, enough: float) -> Vector:
     """Sweeps soon find which terms are zero, but crawl among correlated ones; a linear solve on the rest does not."""
     theta, gradient = theta.copy(), gradient.copy()
-    for _ in range(30):
-        if kernels.sweep(hessian, lasso, 20, enough, theta, gradient):
+    for _ in range(_ROUNDS):
+        has_settled = kernels.sweep(hessian, lasso, _SWEEPS_A_ROUND, enough, theta, gradient)
+        if has_settled:
             break
         active = np.flatnonzero((theta != 0) | (lasso == 0))
-        own = theta[active]
-        curvature = hessian[active[:, None], active]
-        move = -Cholesky(curvature)(gradient[active] + lasso[active] * np.sign(own))
-        crosses = (own * (own + move) < 0) & (lasso[active] > 0)
-        # The solve holds only until a sign changes. Under a slight penalty, going all the way still gains more.
-        shortened = move * (-own[crosses] / move[crosses]).min(initial=1)
-        move = min(shortened, move, key=partial(_change, curvature, gradient[active], lasso[active], own))
+        move = _solve_active(hessian[active[:, None], active], gradient[active], lasso[active], theta[active])
         theta[active] += move
         gradient += move @ hessian[active]
     return theta
+
+
+def _solve_active(hessian: Matrix, gradient: Vector, lasso: Vector, theta: Vector) -> Vector:
+    """The move to the minimum over terms that are not zero, on the assumption that none changes its sign."""
+    move = -Cholesky(hessian)(gradient + lasso * np.sign(theta))
+    changes_sign = (theta * (theta + move) < 0) & (lasso > 0)
+    up_to_the_first_zero = move * (-theta[changes_sign] / move[changes_sign]).min(initial=1)
+    # Under a slight penalty, going all the way gains more even though the assumption fails.
+    return min(up_to_the_first_zero, move, key=partial(_change, hessian, gradient, lasso, theta))
 
 
 def _change(hessian: Matrix, gradient: Vector, lasso: Vector, theta: Vector, move: Vector) -> float:

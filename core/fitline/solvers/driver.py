@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fitline.arrays import Vector
+
+Progress: TypeAlias = Callable[[float], None]  # hears the share of the work done, and may raise to cancel
 
 MOST_HISTORY = 1000
 # A solver that can get no further has still converged if it is this close, relatively.
@@ -49,7 +51,7 @@ class _History:
     """The lowest and highest loss in each stretch of passes. Keeping every n-th would hide a loss that alternates."""
 
     def __init__(self) -> None:
-        self.points: list[tuple[int, float]] = []
+        self.points: list[tuple[int, float]] = []  # the pass and the loss
         self.stretch = 2
 
     def add(self, iteration: int, value: float) -> None:
@@ -62,7 +64,8 @@ class _History:
         if len(self.points) <= MOST_HISTORY:
             return
         first, last = self.points[0], self.points[-1]
-        while 2 * (last[0] // self.stretch + 2) > MOST_HISTORY:
+        passes = last[0]
+        while 2 * (passes // self.stretch + 2) > MOST_HISTORY:  # two points for each stretch, and the two ends
             self.stretch *= 2
         kept = {first, last}
         for _, group in groupby(self.points, lambda point: point[0] // self.stretch):
@@ -76,18 +79,17 @@ def run(
     tol: float,
     max_iter: int,
     least_value: float = 0.0,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Run:
-    """Stop when the gap is under `tol` times the loss (never, for 0), at `max_iter`, or when the solver gives up.
-
-    `progress` hears the share of `max_iter` used, and may raise to cancel.
-    """
-    history, converged = _History(), False
+    """Stop when the gap is under `tol` times the loss (never, for 0), at `max_iter`, or when the solver gives up."""
+    history = _History()
+    converged = False
     for iteration, step in enumerate(steps, start=1):
         history.add(iteration, step.value)
         scale = max(abs(step.value), least_value)
         converged = step.gap <= max(tol, CLOSE_ENOUGH) * scale
-        if iteration == max_iter or (tol > 0 and step.gap <= tol * scale):
+        is_within_tol = tol > 0 and step.gap <= tol * scale
+        if is_within_tol or iteration == max_iter:
             break
         if progress:
             progress(iteration / max_iter)

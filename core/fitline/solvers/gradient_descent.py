@@ -1,6 +1,6 @@
 """Batch gradient descent: the textbook's at a given rate, or with steps that it chooses itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import count
 
 import numpy as np
@@ -8,7 +8,10 @@ import numpy as np
 from fitline.arrays import Vector, dot
 from fitline.solvers.driver import Step
 from fitline.solvers.problem import Point, Problem
-from fitline.solvers.steps import Inverse, backtrack, has_hessian, inverse_at
+from fitline.solvers.steps import Inverse, backtrack, inverse_at
+
+_MOST_PLAIN = 500  # unknowns, for which the largest curvature is cheap to find
+_GOOD_PROGRESS = 0.7  # the most of the gap that a plain step may leave
 
 
 def at_fixed_rate(problem: Problem, rate: float) -> Iterator[Point]:
@@ -22,16 +25,26 @@ def at_fixed_rate(problem: Problem, rate: float) -> Iterator[Point]:
 def gradient_descent(problem: Problem) -> Iterator[Step]:
     """Plain descent for as long as it makes good progress; then whitened terms and momentum."""
     point = problem.at(problem.null)
-    if has_hessian(problem) and problem.size <= 500:
-        inverse = inverse_at(problem, point.theta)
-        rate = 0.5 / np.linalg.eigvalsh(problem.recent_hessian())[-1]
-        gap, before = dot(point.gradient, inverse(point.gradient)) / 2, np.inf
-        while gap < 0.7 * before and (reached := backtrack(problem, point, -rate * point.gradient)):
-            point, gap, before = reached, dot(reached.gradient, inverse(reached.gradient)) / 2, gap
-            yield Step(point.theta, point.value, gap, "gradient descent")
-    yield from with_momentum(
-        problem, point, lambda point, inverse: -inverse(point.gradient), "preconditioned gradient descent with momentum"
-    )
+    if problem.has_hessian and problem.size <= _MOST_PLAIN:
+        point = yield from _plain_descent(problem, point)
+    yield from with_momentum(problem, point, _preconditioned, "preconditioned gradient descent with momentum")
+
+
+def _plain_descent(problem: Problem, point: Point) -> Generator[Step, None, Point]:
+    """Returns the point at which it stopped."""
+    inverse = inverse_at(problem, point.theta)
+    largest_curvature = np.linalg.eigvalsh(problem.recent_hessian())[-1]
+    rate = 0.5 / largest_curvature
+    gap, gap_before = _gap(point, inverse), np.inf
+    while gap < _GOOD_PROGRESS * gap_before:
+        reached = backtrack(problem, point, -rate * point.gradient)
+        if reached is None:
+            break
+        point = reached
+        gap_before = gap
+        gap = _gap(point, inverse)
+        yield Step(point.theta, point.value, gap, "gradient descent")
+    return point
 
 
 def with_momentum(
@@ -41,26 +54,42 @@ def with_momentum(
 
     The curvature, which measures the gap and which `propose` may use, is renewed less and less often.
     """
-    inverse, move, change = inverse_at(problem, point.theta), np.zeros(problem.size), np.zeros(problem.size)
+    inverse = inverse_at(problem, point.theta)
+    move = change = np.zeros(problem.size)  # the last step, and the change in the gradient along it
     for iteration in count(1):
         direction = propose(point, inverse)
         if move @ change > 0:
-            direction = direction + max(-dot(change, direction) / dot(move, change), 0) * move
-        reached = (
-            _line_minimum(problem, point, direction) or backtrack(problem, point, -inverse(point.gradient)) or point
-        )
-        move, change, point = reached.theta - point.theta, reached.gradient - point.gradient, reached
+            momentum = max(-dot(change, direction) / dot(move, change), 0)
+            direction = direction + momentum * move
+        reached = _line_minimum(problem, point, direction)
+        if reached is None:  # the proposal leads uphill
+            reached = backtrack(problem, point, _preconditioned(point, inverse)) or point
+        move = reached.theta - point.theta
+        change = reached.gradient - point.gradient
+        point = reached
         if iteration in (1, 2, 4, 8, 16) or iteration % 32 == 0:
             inverse = inverse_at(problem, point.theta)
-        yield Step(point.theta, point.value, dot(point.gradient, inverse(point.gradient)) / 2, method)
+        yield Step(point.theta, point.value, _gap(point, inverse), method)
+
+
+def _preconditioned(point: Point, inverse: Inverse) -> Vector:
+    return -inverse(point.gradient)
+
+
+def _gap(point: Point, inverse: Inverse) -> float:
+    """The loss still to shed, were the curvature the same all the way."""
+    return dot(point.gradient, inverse(point.gradient)) / 2
 
 
 def _line_minimum(problem: Problem, point: Point, direction: Vector) -> Point | None:
     """A step to where the slope along `direction` would be zero, were it to change evenly."""
-    if (trial := backtrack(problem, point, direction)) is None:
+    trial = backtrack(problem, point, direction)
+    if trial is None:
         return None
     move = trial.theta - point.theta
-    first, last = dot(point.gradient, move), dot(trial.gradient, move)
-    if abs(last) <= 0.01 * abs(first) or last <= first:
+    slope_before, slope_after = dot(point.gradient, move), dot(trial.gradient, move)
+    is_level = abs(slope_after) <= 0.01 * abs(slope_before)
+    if is_level or slope_after <= slope_before:
         return trial
-    return backtrack(problem, point, move * min(first / (first - last), 100)) or trial
+    stretch = min(slope_before / (slope_before - slope_after), 100)
+    return backtrack(problem, point, move * stretch) or trial

@@ -34,7 +34,9 @@ def warm() -> None:
 @njit(inline="always")  # type: ignore[untyped-decorator]
 def _catch_up(theta: Matrix, shrink: Matrix, drift: Matrix, term: int, steps: int) -> None:
     """Apply theta <- shrink * theta - drift to one term, `steps` times at once."""
-    for output in range(len(theta) if steps else 0):
+    if steps == 0:
+        return
+    for output in range(len(theta)):
         keep = shrink[output, term]
         if keep == 1:
             theta[output, term] -= steps * drift[output, term]
@@ -65,12 +67,18 @@ def descend(
     `starts`, `weights`, `offset` and `anchor` may be empty. A sparse term takes its shrink and drift only when a row
     needs it, so a step costs what its rows hold, not what the vocabulary holds.
     """
-    outputs, width = len(theta), dense.shape[1]
-    eta, errors = np.empty(outputs), np.empty((min(batch_size, len(y)), outputs))
-    taken, step = np.zeros(theta.shape[1], np.intp), 0
-    pulled = shrink.min() < 1 or drift.any()
+    outputs = len(theta)
+    width = dense.shape[1]
+    has_sparse = len(starts) > 0
+    is_pulled = shrink.min() < 1 or drift.any()
+    eta = np.empty(outputs)
+    errors = np.empty((min(batch_size, len(y)), outputs))
+    step = 0
+    taken = np.zeros(theta.shape[1], np.intp)  # for each sparse term, the steps of shrink and drift that it has had
     for first in range(0, len(y), batch_size):
         size = min(batch_size, len(y) - first)
+
+        # Each row's error, at the coefficients as they stand.
         for place in range(size):
             row = first + place
             for output in range(outputs):
@@ -78,20 +86,26 @@ def descend(
                 for column in range(width):
                     total += theta[output, column + 1] * dense[row, column]
                 eta[output] = total
-            for entry in range(starts[row], starts[row + 1]) if len(starts) else range(0):
-                term = terms[entry]
-                _catch_up(theta, shrink, drift, term, step - taken[term])
-                taken[term] = step
-                for output in range(outputs):
-                    eta[output] += theta[output, term] * values[entry]
-            slope(y[row], eta)
+            if has_sparse:
+                for entry in range(starts[row], starts[row + 1]):
+                    term = terms[entry]
+                    _catch_up(theta, shrink, drift, term, step - taken[term])
+                    taken[term] = step
+                    for output in range(outputs):
+                        eta[output] += theta[output, term] * values[entry]
+            slope(y[row], eta)  # overwrites eta
             share = (weights[row] if len(weights) else 1.0) / size
             for output in range(outputs):
                 errors[place, output] = (eta[output] - (anchor[output, row] if len(anchor) else 0.0)) * share
+
+        # The part of the step that does not depend on the rows.
         step += 1
-        for output in range(outputs if pulled else 0):
-            for term in range(width + 1):
-                theta[output, term] = shrink[output, term] * theta[output, term] - drift[output, term]
+        if is_pulled:
+            for output in range(outputs):
+                for term in range(width + 1):
+                    theta[output, term] = shrink[output, term] * theta[output, term] - drift[output, term]
+
+        # The part that does.
         for place in range(size):
             row = first + place
             for output in range(outputs):
@@ -99,12 +113,14 @@ def descend(
                 theta[output, 0] -= rate[output, 0] * error
                 for column in range(width):
                     theta[output, column + 1] -= rate[output, column + 1] * dense[row, column] * error
-            for entry in range(starts[row], starts[row + 1]) if len(starts) else range(0):
-                term = terms[entry]
-                _catch_up(theta, shrink, drift, term, step - taken[term])
-                taken[term] = step
-                for output in range(outputs):
-                    theta[output, term] -= rate[output, term] * values[entry] * errors[place, output]
+            if has_sparse:
+                for entry in range(starts[row], starts[row + 1]):
+                    term = terms[entry]
+                    _catch_up(theta, shrink, drift, term, step - taken[term])
+                    taken[term] = step
+                    for output in range(outputs):
+                        theta[output, term] -= rate[output, term] * values[entry] * errors[place, output]
+
     for term in range(width + 1, theta.shape[1]):
         _catch_up(theta, shrink, drift, term, step - taken[term])
 
@@ -120,8 +136,9 @@ def sweep(hessian: Matrix, lasso: Vector, sweeps: int, enough: float, theta: Vec
         for j in range(len(theta)):
             curvature = hessian[j, j]
             if curvature > 0:
-                free = theta[j] * curvature - gradient[j]
-                best = (max(free - lasso[j], 0.0) + min(free + lasso[j], 0.0)) / curvature
+                pull = theta[j] * curvature - gradient[j]
+                soft_thresholded = max(pull - lasso[j], 0.0) + min(pull + lasso[j], 0.0)
+                best = soft_thresholded / curvature
                 move = best - theta[j]
                 if move != 0:
                     theta[j] = best

@@ -17,7 +17,8 @@ from fitline.solvers.problem import Problem
 
 def least_squares(problem: Problem) -> Iterator[Step]:
     """Solve (X' W X + penalty) b = X' W y. `fitline.design.rank` has already made the terms well-conditioned."""
-    theta = problem.null - Cholesky(problem.recent_hessian())(problem.at(problem.null).gradient)
+    solve = Cholesky(problem.recent_hessian())
+    theta = problem.null - solve(problem.at(problem.null).gradient)  # on a quadratic, one Newton step is exact
     yield Step(theta, problem.at(theta).value, 0.0, "cholesky")
 
 
@@ -26,20 +27,26 @@ def refine(data: Dataset, coefficients: Matrix, factor: Matrix, *, extended: boo
 
     When residuals are large, rounding in r and X' r limits the digits won; `extended` computes both more precisely.
     """
-    for _ in range(2 if extended else 1):
-        parts = data.blocks.gather(data.masked(partial(_extended if extended else _plain, coefficients=coefficients)))
+    times_residuals, rounds = (_extended, 2) if extended else (_plain, 1)
+    for _ in range(rounds):
+        parts = data.blocks.gather(data.masked(partial(times_residuals, coefficients=coefficients)))
         gradient = np.array([math.fsum(term) for term in np.vstack(parts).T.tolist()])  # the parts nearly cancel
         coefficients = coefficients + factor @ (gradient @ factor)
     return coefficients
 
 
 def _plain(batch: Batch, coefficients: Matrix) -> Matrix:
-    return batch.transposed_times(batch.weigh(batch.y - batch.times(coefficients)))
+    """X' W r."""
+    residuals = batch.y - batch.times(coefficients)
+    return batch.transposed_times(batch.weigh(residuals))
 
 
 def _extended(batch: Batch, coefficients: Matrix) -> Matrix:
+    """X' W r as three rows whose exact sum is precise to about twice the usual digits."""
     if batch.sparse:
         return _plain(batch, coefficients)
     table = np.column_stack([np.ones(len(batch)), batch.dense, batch.y])
     residuals, remainders = precise.product(table, np.append(-coefficients, 1)[:, None])
-    return np.vstack([*precise.product(batch.weigh(residuals.T), table), batch.weigh(remainders.T) @ table])[:, :-1]
+    leading, trailing = precise.product(batch.weigh(residuals.T), table)
+    of_remainders = batch.weigh(remainders.T) @ table
+    return np.vstack([leading, trailing, of_remainders])[:, :-1]  # the last column is y's

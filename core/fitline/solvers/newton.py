@@ -1,7 +1,6 @@
 """Damped Newton (Boyd and Vandenberghe, 9.5). On many rows a Hessian costs several gradients, so it is reused."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -12,22 +11,25 @@ from fitline.solvers.driver import Step, run
 from fitline.solvers.lbfgs import quasi_newton
 from fitline.solvers.problem import Problem
 from fitline.solvers.separation import Separated, confirm, watch
-from fitline.solvers.steps import inverse_at
 
 _LARGEST_SAMPLE = 250_000  # rows; it is held in this process, wherever the others are
+_SAMPLED_ROWS_A_TERM = 30
 
 
 def newton(problem: Problem, theta: Vector) -> Iterator[Step]:
     inverse = Cholesky(problem.recent_hessian())
-    return quasi_newton(problem, theta, inverse, partial(inverse_at, problem), _hessian_cost(problem), "newton")
+    return quasi_newton(problem, theta, inverse, patience=_hessian_cost(problem), method="newton")
 
 
 def _hessian_cost(problem: Problem) -> int:
     """Roughly, in gradients; 0 where both are so quick that only the number of steps matters."""
-    rows, dense = problem.data.moments.rows, problem.data.dense_end * problem.loss.outputs
-    if rows * dense**2 + problem.size**3 < 2e6:
+    rows = problem.data.moments.rows
+    dense_unknowns = problem.data.dense_end * problem.loss.outputs
+    forming, factorising = rows * dense_unknowns**2, problem.size**3
+    if forming + factorising < 2e6:
         return 0
-    return 2 + int((dense + problem.size**3 / (rows * dense)) / 30)
+    gradient = rows * dense_unknowns
+    return 2 + int((dense_unknowns + factorising / gradient) / 30)  # matrix products run some 30 times as fast
 
 
 def solve_a_sample(problem: Problem) -> Vector | None:
@@ -36,16 +38,11 @@ def solve_a_sample(problem: Problem) -> Vector | None:
     That is most of the way for a fraction of one pass. None if the table is small, or the sample is untypical
     or separated. Otherwise the whole table cannot be separated either.
     """
-    data, sums = problem.data, problem.data.moments
-    low, high = data.extent[:, data.two_valued]
-    shares = (sums.sums[data.two_valued] / sums.weight - low) / (high - low)
-    size = max(SAMPLE_ROWS, 30 * problem.size, int(30 / max(np.minimum(shares, 1 - shares).min(initial=1), 1e-9)))
-    if 4 * size > sums.rows or size > _LARGEST_SAMPLE:
+    size = _sample_size(problem)
+    if 4 * size > problem.data.moments.rows or size > _LARGEST_SAMPLE:
         return None
-    sample = Problem(data.sample(size), problem.terms, problem.penalty, problem.units)
-    own, whole = (each.data.moments.gram / each.data.moments.weight for each in (sample, problem))
-    surplus = problem.block(3 * own - whole, problem.loss.outputs - 1, problem.loss.outputs - 1)
-    if factorise(surplus + np.diag(problem.ridge[-len(surplus) :])) is None:  # some term lives in rows that it missed
+    sample = Problem(problem.data.sample(size), problem.terms, problem.penalty, problem.units)
+    if not _is_typical(sample, problem):
         return None
     try:
         found = run(watch(sample, newton(sample, sample.null)), tol=1e-12, max_iter=50)
@@ -56,3 +53,22 @@ def solve_a_sample(problem: Problem) -> Vector | None:
         return None
     problem.recent = sample.recent
     return problem.theta_of(sample.coefficients(found.last.theta))
+
+
+def _sample_size(problem: Problem) -> int:
+    """Enough rows for each unknown, and for the rarest level."""
+    data = problem.data
+    low, high = data.extent[:, data.two_valued]
+    means = data.moments.sums[data.two_valued] / data.moments.weight
+    shares = (means - low) / (high - low)
+    rarest = max(np.minimum(shares, 1 - shares).min(initial=1), 1e-9)
+    return max(SAMPLE_ROWS, _SAMPLED_ROWS_A_TERM * problem.size, int(_SAMPLED_ROWS_A_TERM / rarest))
+
+
+def _is_typical(sample: Problem, whole: Problem) -> bool:
+    """Whether the sample has a third of the whole's curvature in every direction. Else a term lives in other rows."""
+    sample_gram = sample.data.moments.gram / sample.data.moments.weight
+    whole_gram = whole.data.moments.gram / whole.data.moments.weight
+    last = whole.loss.outputs - 1
+    surplus = whole.block(3 * sample_gram - whole_gram, last, last)
+    return factorise(surplus + np.diag(whole.ridge[whole.of_output(last)])) is not None

@@ -1,11 +1,10 @@
-"""The objective that solvers minimise: weighted mean loss + l2 / 2 * sum(b^2) + l1 * sum(|b|).
+"""The objective that solvers minimise: the weighted mean loss, plus the penalty.
 
 A solver sees a flat vector `theta` of the free coefficients, on standardised terms, and nothing of blocks or columns.
 """
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
@@ -14,23 +13,16 @@ import numpy as np
 
 from fitline.arrays import Mask, Matrix, Vector, dot
 from fitline.design.batch import Batch
-from fitline.design.dataset import Dataset, standardise
+from fitline.design.dataset import MOST_DENSE, Dataset
+from fitline.design.scales import standardise
 from fitline.families.links import IDENTITY
 from fitline.families.loss import CurvatureRule, Loss
+from fitline.solvers.penalty import Penalty
 
 Units: TypeAlias = Literal["standard", "scaled", "raw"]  # of `theta`: centred and scaled, scaled only, the user's own
 Grams: TypeAlias = dict[tuple[int, int], Matrix]  # X' D X for each pair of outputs, as a mean over rows
 
-
-@dataclass(frozen=True)
-class Penalty:
-    l1: float = 0.0
-    l2: float = 0.0
-    terms: Mask | None = None  # those it falls on; by default, all but the intercept
-
-    @property
-    def on_all_terms(self) -> bool:
-        return self.terms is None and (self.l1 > 0 or self.l2 > 0)
+_CURVATURES_AT_ONCE = 2**21  # fifty classes have over a thousand for each row
 
 
 class Point(NamedTuple):
@@ -40,24 +32,45 @@ class Point(NamedTuple):
 
 
 class Problem:
+    """`terms` are those to estimate. `theta` lists them in the data set's order, for one output after another."""
+
     def __init__(self, data: Dataset, terms: Mask, penalty: Penalty, units: Units = "standard") -> None:
-        self.data, self.terms, self.penalty, self.loss = data, terms, penalty, data.loss
-        self.centre = {"standard": data.scales.centre, "scaled": np.zeros(data.width), "raw": -data.shift}[units]
-        self.scale = np.ones(data.width) if units == "raw" else data.scales.scale
+        self.data = data
+        self.terms = terms
+        self.penalty = penalty
+        self.loss = data.loss
         self.units = units
+        self.centre, self.scale = _centre_and_scale(data, units)
         self.recent: Grams | None = None  # the loss's curvature where it was last computed
         self._recent_at: Vector | None = None
 
-        free = np.tile(terms, (self.loss.outputs, 1))
-        if self.loss.outputs > 1:  # only differences between classes matter, unless a penalty pins them down
-            free[0, : 1 if penalty.on_all_terms else None] = False
-        self.free_outputs, places = np.nonzero(free[:, data.order])
+        is_free = np.tile(terms, (self.loss.outputs, 1))
+        if self.loss.outputs > 1:  # only differences between classes matter, so the first class is held at zero
+            if penalty.on_all_terms:
+                is_free[0, 0] = False  # a penalty pins down all but the intercepts
+            else:
+                is_free[0] = False
+        self.free_outputs, places = np.nonzero(is_free[:, data.order])
         self.free_terms = data.order[places]
         self.size = len(places)
 
-        seen = data.scales.penalty / self.scale * (True if penalty.terms is None else penalty.terms)
-        seen[0] = 0
-        self.lasso, self.ridge = penalty.l1 * seen[self.free_terms], penalty.l2 * seen[self.free_terms] ** 2
+        l1, l2 = penalty.strengths(data.width)
+        as_penalised = data.scales.penalty / self.scale  # from theta to the coefficient that the penalty sees
+        self.lasso = (l1 * as_penalised)[self.free_terms]
+        self.ridge = (l2 * as_penalised**2)[self.free_terms]
+
+    @property
+    def has_hessian(self) -> bool:
+        """Whether it is small enough for a square matrix over `theta`."""
+        return self.data.has_gram and self.size <= MOST_DENSE
+
+    def with_loss(self, loss: Loss) -> "Problem":
+        """The same terms and penalty, and the same recent curvature."""
+        changed = copy.copy(self)
+        changed.loss = loss
+        return changed
+
+    # Between `theta` and coefficients.
 
     def spread(self, theta: Vector) -> Matrix:
         """`theta` as (outputs, terms), with zeros for what is not free."""
@@ -66,6 +79,7 @@ class Problem:
         return matrix
 
     def pick(self, matrix: Matrix) -> Vector:
+        """The reverse of `spread`."""
         return matrix[self.free_outputs, self.free_terms]
 
     def coefficients(self, theta: Vector) -> Matrix:
@@ -75,35 +89,43 @@ class Problem:
         return coefficients
 
     def theta_of(self, coefficients: Matrix) -> Vector:
+        """The reverse of `coefficients`."""
         standard = coefficients * self.scale
         standard[:, 0] += coefficients @ self.centre
         return self.pick(standard)
 
     @cached_property
     def null(self) -> Vector:
+        """The best fit that uses no feature."""
         return self.theta_of(self.data.null_coefficients())
+
+    def of_output(self, output: int) -> slice:
+        """Where one output's coefficients are in `theta`."""
+        return slice(self._output_starts[output], self._output_starts[output + 1])
+
+    @cached_property
+    def _output_starts(self) -> list[int]:
+        return list(np.searchsorted(self.free_outputs, np.arange(self.loss.outputs + 1)))
+
+    # The value and the gradient.
 
     @cached_property
     def least_value(self) -> float:
         """Tolerances are relative to the objective, or to this once a perfect fit takes that to zero."""
-        sums = self.data.whole.moments
-        certain = 1e-6 * min(sums.cross[:, 0].sum() / sums.weight, 1) if self.loss.can_separate else 0.0
+        moments = self.data.whole.moments
         if self.loss.link is IDENTITY:  # the loss is in the target's units, squared
-            rounding = max(1e-12 * sums.outcome_squares / sums.weight, 1e-17 * self.data.y_centre**2)
+            rounding = max(1e-12 * moments.outcome_squares / moments.weight, 1e-17 * self.data.y_centre**2)
         else:
-            rounding = 1e-8 * abs(sums.constant) / sums.weight
-        return max(rounding, certain, 1e-200)
-
-    def with_loss(self, loss: Loss) -> "Problem":
-        """The same terms and penalty, and the same recent curvature."""
-        changed = copy.copy(self)
-        changed.loss = loss
-        return changed
+            rounding = 1e-8 * abs(moments.constant) / moments.weight
+        all_but_certain = 1e-6 * moments.rate if self.loss.can_separate else 0.0
+        return max(rounding, all_but_certain, 1e-200)
 
     def at(self, theta: Vector) -> Point:
+        """One pass over the rows."""
         value, gradient = self._loss_at(theta)
         if self.penalty.l1 or self.penalty.l2:
-            value, gradient = value + self.penalty_at(theta), gradient + self.ridge * theta
+            value += self.penalty_at(theta)
+            gradient = gradient + self.ridge * theta
         return Point(theta, float(value), gradient)
 
     def penalty_at(self, theta: Vector) -> float:
@@ -111,130 +133,161 @@ class Problem:
 
     def total_loss(self, coefficients: Matrix) -> float:
         """Summed over the rows, without the penalty."""
-        return self._loss_at(self.theta_of(coefficients))[0] * self.data.moments.weight
+        mean_loss, _ = self._loss_at(self.theta_of(coefficients))
+        return mean_loss * self.data.moments.weight
 
     def _loss_at(self, theta: Vector) -> tuple[float, Vector]:
         moments = self.data.moments
-        sums = self.data.reduce(partial(_loss_and_gradient, loss=self.loss, coefficients=self.coefficients(theta)))
+        sums = self.data.reduce(partial(_gradient_then_loss, self.loss, self.coefficients(theta)))
         gradient = standardise(sums[:-1].reshape(self.loss.outputs, -1), self.centre, self.scale)
         return (sums[-1] + moments.constant) / moments.weight, self.pick(gradient) / moments.weight
 
+    # The curvature.
+
     def hessian(self, theta: Vector) -> Matrix:
         if theta is not self._recent_at:
-            self.recent, self._recent_at = self.grams(theta, self.loss.curvatures), theta
+            self.recent = self.grams(theta, self.loss.curvatures)
+            self._recent_at = theta
         return self.recent_hessian()
+
+    def recent_hessian(self) -> Matrix:
+        """The Hessian as last computed; before that, at the null fit, where it needs no pass over the rows."""
+        if self.recent is None:
+            mean_gram = self.data.moments.gram / self.data.moments.weight
+            self.recent = {(a, b): curvature * mean_gram for a, b, curvature in self._null_curvatures()}
+        return self._with_ridge(self.assemble(self.recent))
 
     def information(self, theta: Vector, rule: CurvatureRule | None = None) -> Matrix:
         """The expected Hessian, or the one by another rule."""
         if rule is None and self.loss.is_canonical:
             return self.hessian(theta)
-        information = self.assemble(self.grams(theta, rule or self.loss.expected_curvatures))
-        information.flat[:: self.size + 1] += self.ridge
-        return information
-
-    def recent_hessian(self) -> Matrix:
-        """The Hessian as last computed; before that, at the null fit, where it needs no pass over the rows."""
-        if self.recent is None:
-            mean = self.data.moments.gram / self.data.moments.weight
-            self.recent = {(a, b): each * mean for a, b, each in self._null_curvatures()}
-        hessian = self.assemble(self.recent)
-        hessian.flat[:: self.size + 1] += self.ridge
-        return hessian
-
-    def _null_curvatures(self) -> Iterator[tuple[int, int, float]]:
-        moments, eta = self.data.moments, self.data.null_coefficients()[:, :1]
-        for a, b, each in self.loss.expected_curvatures(eta[0], eta):
-            yield a, b, each[0] * moments.exposure / moments.weight
+        return self._with_ridge(self.assemble(self.grams(theta, rule or self.loss.expected_curvatures)))
 
     def diagonal(self, theta: Vector) -> Vector:
         """The Hessian's diagonal, for problems too wide for the rest of it."""
-        return self._centred(
-            *self.data.reduce(partial(_diagonal, loss=self.loss, coefficients=self.coefficients(theta)))
-        )
+        sums, squares = self.data.reduce(partial(_curved_sums_and_squares, self.loss, self.coefficients(theta)))
+        return self._standardised_diagonal(sums, squares)
 
     def null_diagonal(self) -> Vector:
-        own = [each for *_, each in islice(self._null_curvatures(), self.loss.outputs)]
-        return self._centred(np.outer(own, self.data.moments.sums), np.outer(own, self.data.moments.squares))
+        """The same at the null fit, with no pass over the rows."""
+        moments = self.data.moments
+        own = [curvature for _, _, curvature in islice(self._null_curvatures(), self.loss.outputs)]
+        return self._standardised_diagonal(np.outer(own, moments.sums), np.outer(own, moments.squares))
 
-    def _centred(self, sums: Matrix, squares: Matrix) -> Vector:
-        centred = squares - 2 * self.centre * sums + self.centre**2 * sums[:, :1]
-        return np.maximum(self.pick(centred / self.scale**2) / self.data.moments.weight, 0) + self.ridge
-
-    def grams(self, theta: Vector, weigh: CurvatureRule, power: int = 1) -> Grams:
-        """X' D X for each diagonal that `weigh(y, eta)` yields, times the row weights to this power."""
-        coefficients = self.coefficients(theta)
-        pairs = [(a, b) for a, b, _ in weigh(np.ones(1), np.zeros((self.loss.outputs, 1)))]
-        grams = self.data.reduce(partial(_grams, weigh=weigh, coefficients=coefficients, power=power, count=len(pairs)))
-        return dict(zip(pairs, grams / self.data.moments.weight, strict=True))
+    def grams(self, theta: Vector, rule: CurvatureRule, power: int = 1) -> Grams:
+        """X' D X for each diagonal that `rule(y, eta)` yields, times the row weights to this power."""
+        for_one_row = rule(np.ones(1), np.zeros((self.loss.outputs, 1)))
+        pairs = [(a, b) for a, b, _ in for_one_row]
+        sums = self.data.reduce(partial(_grams, rule, self.coefficients(theta), power, len(pairs)))
+        return dict(zip(pairs, sums / self.data.moments.weight, strict=True))
 
     def assemble(self, grams: Grams) -> Matrix:
         """One matrix over `theta`."""
         if self.loss.outputs == 1:
             return self.block(grams[0, 0], 0, 0)
-        matrix, edges = np.zeros((self.size, self.size)), self.edges
+        matrix = np.zeros((self.size, self.size))
         for (a, b), gram in grams.items():
-            rows, columns = slice(edges[a], edges[a + 1]), slice(edges[b], edges[b + 1])
+            rows, columns = self.of_output(a), self.of_output(b)
             matrix[rows, columns] = self.block(gram, a, b)
             matrix[columns, rows] = matrix[rows, columns].T
         return matrix
 
-    @cached_property
-    def edges(self) -> list[int]:
-        """Output a has `theta[edges[a]:edges[a + 1]]`."""
-        return list(np.searchsorted(self.free_outputs, np.arange(self.loss.outputs + 1)))
-
     def block(self, gram: Matrix, a: int, b: int) -> Matrix:
-        rows, columns = (self.free_terms[self.edges[output] : self.edges[output + 1]] for output in (a, b))
-        return standardise(standardise(gram, self.centre, self.scale)[:, rows].T, self.centre, self.scale)[:, columns]
+        """A matrix over all encoded terms, as one over output a's part of `theta` and output b's."""
+        rows = self.free_terms[self.of_output(a)]
+        columns = self.free_terms[self.of_output(b)]
+        on_one_side = standardise(gram, self.centre, self.scale)[:, rows].T
+        return standardise(on_one_side, self.centre, self.scale)[:, columns]
+
+    def _with_ridge(self, matrix: Matrix) -> Matrix:
+        """Changes `matrix`."""
+        matrix.flat[:: self.size + 1] += self.ridge  # its diagonal
+        return matrix
+
+    def _null_curvatures(self) -> Iterator[tuple[int, int, float]]:
+        moments = self.data.moments
+        eta = self.data.null_coefficients()[:, :1]
+        for a, b, curvature in self.loss.expected_curvatures(eta[0], eta):
+            yield a, b, curvature[0] * moments.exposure / moments.weight
+
+    def _standardised_diagonal(self, sums: Matrix, squares: Matrix) -> Vector:
+        centred_squares = squares - 2 * self.centre * sums + self.centre**2 * sums[:, :1]
+        diagonal = self.pick(centred_squares / self.scale**2) / self.data.moments.weight
+        return np.maximum(diagonal, 0) + self.ridge
 
 
 class GramProblem(Problem):
     """Squared loss needs the rows once: after X' X and X' y, a step costs the same for thirty rows or a million."""
 
     @cached_property
-    def _quadratic(self) -> tuple[Matrix, Vector, Vector]:
-        data, free = self.data, self.free_terms
+    def _gram(self) -> Matrix:
         if self.units == "standard":
-            gram = data.correlations.take(free, axis=0).take(free, axis=1)
-        else:
-            gram = self.block(data.moments.gram / data.moments.weight, 0, 0)
-        cross = self.pick(standardise(data.moments.cross / data.moments.weight, self.centre, self.scale))
-        return gram, cross, np.where(free == 0, data.y_centre, 0)
+            return self.data.correlations.take(self.free_terms, axis=0).take(self.free_terms, axis=1)
+        return self.block(self.data.moments.gram / self.data.moments.weight, 0, 0)
+
+    @cached_property
+    def _cross(self) -> Vector:
+        moments = self.data.moments
+        return self.pick(standardise(moments.cross / moments.weight, self.centre, self.scale))
+
+    @cached_property
+    def _origin(self) -> Vector:
+        """The moments are of y less its centre, so `theta` is measured from an intercept of that centre."""
+        return np.where(self.free_terms == 0, self.data.y_centre, 0)
 
     def _loss_at(self, theta: Vector) -> tuple[float, Vector]:
-        (gram, cross, origin), moments = self._quadratic, self.data.moments
-        theta = theta - origin
-        gradient = gram @ theta - cross
-        return max((moments.outcome_squares / moments.weight + dot(gradient - cross, theta)) / 2, 0.0), gradient
+        moments = self.data.moments
+        theta = theta - self._origin
+        gradient = self._gram @ theta - self._cross
+        mean_squared_error = moments.outcome_squares / moments.weight + dot(gradient - self._cross, theta)
+        return max(mean_squared_error / 2, 0.0), gradient
 
     def hessian(self, theta: Vector) -> Matrix:
         return self.recent_hessian()
 
     def recent_hessian(self) -> Matrix:
-        hessian = self._quadratic[0].copy()
-        hessian.flat[:: self.size + 1] += self.ridge
-        return hessian
+        return self._with_ridge(self._gram.copy())
 
 
 def pose(data: Dataset, terms: Mask, penalty: Penalty, units: Units = "standard") -> Problem:
+    """The quickest kind of problem that suits the loss and the width."""
     kind = GramProblem if data.loss.is_quadratic and data.has_gram else Problem
     return kind(data, terms, penalty, units)
 
 
-def _loss_and_gradient(batch: Batch, loss: Loss, coefficients: Matrix) -> Vector:
+def own_curvatures(loss: Loss, y: Vector, eta: Matrix) -> Matrix:
+    """Each row's second derivative in each of its outputs, as (outputs, rows)."""
+    return np.array([curvature for _, _, curvature in loss.own_curvatures(y, eta)])
+
+
+def _centre_and_scale(data: Dataset, units: Units) -> tuple[Vector, Vector]:
+    match units:
+        case "standard":
+            return data.scales.centre, data.scales.scale
+        case "scaled":
+            return np.zeros(data.width), data.scales.scale
+        case "raw":
+            return -data.shift, np.ones(data.width)
+
+
+def _gradient_then_loss(loss: Loss, coefficients: Matrix, batch: Batch) -> Vector:
+    """As one vector, so that blocks' results simply add."""
     values, slopes = loss.evaluate(batch.y, batch.eta(coefficients))
     return np.append(batch.transposed_times(batch.weigh(slopes)), batch.total(values))
 
 
-def _diagonal(batch: Batch, loss: Loss, coefficients: Matrix) -> Matrix:
-    curvatures = batch.weigh(np.array([each for *_, each in loss.own_curvatures(batch.y, batch.eta(coefficients))]))
+def _curved_sums_and_squares(loss: Loss, coefficients: Matrix, batch: Batch) -> Matrix:
+    curvatures = batch.weigh(own_curvatures(loss, batch.y, batch.eta(coefficients)))
     return np.array([batch.transposed_times(curvatures), batch.squared().transposed_times(curvatures)])
 
 
-def _grams(batch: Batch, weigh: CurvatureRule, coefficients: Matrix, power: int, count: int) -> Matrix:
-    grams, size = np.zeros((count, batch.width, batch.width)), max(2**21 // count, 1024)
-    for first in range(0, len(batch), size):  # fifty classes have over a thousand diagonals, so not all rows at once
-        rows = batch if len(batch) <= size else batch.take(slice(first, first + size))
-        diagonals = np.array([each for *_, each in weigh(rows.y, rows.eta(coefficients))])
-        grams += rows.grams(diagonals if rows.weights is None else diagonals * rows.weights**power)
+def _grams(rule: CurvatureRule, coefficients: Matrix, power: int, count: int, batch: Batch) -> Matrix:
+    grams = np.zeros((count, batch.width, batch.width))
+    step = max(_CURVATURES_AT_ONCE // count, 1024)
+    for first in range(0, len(batch), step):
+        rows = batch if len(batch) <= step else batch.take(slice(first, first + step))
+        diagonals = np.array([diagonal for _, _, diagonal in rule(rows.y, rows.eta(coefficients))])
+        if rows.weights is not None:
+            diagonals = diagonals * rows.weights**power
+        grams += rows.grams(diagonals)
     return grams

@@ -15,7 +15,6 @@ from fitline.solvers.driver import Step
 from fitline.solvers.lbfgs import lbfgs
 from fitline.solvers.newton import newton
 from fitline.solvers.problem import Problem
-from fitline.solvers.steps import has_hessian
 
 _MAD_OF_A_NORMAL = 0.6744897501960817
 
@@ -24,7 +23,7 @@ def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
     """Each step carries the scale at which it was taken."""
     loss = problem.loss
     assert isinstance(loss, ScaledLoss)
-    solver = newton if has_hessian(problem) else lbfgs
+    solver = newton if problem.has_hessian else lbfgs
     if not problem.data.without:  # a fold starts from the whole fit; the whole fit, from least squares
         theta = next(solver(problem, theta)).theta
     # Floors and tolerances come from a typical row: one wild value would swamp any sum.
@@ -37,17 +36,21 @@ def reweighted(problem: Problem, theta: Vector) -> Iterator[Step]:
         deviation = median_over_rows(problem.data, partial(_absolute_residuals, problem.coefficients(theta)))
         scale = max(deviation / _MAD_OF_A_NORMAL, least_scale)
         problem = problem.with_loss(loss.with_scale(scale))
-        *_, step = islice(solver(problem, theta), 2)
+        *_, step = islice(solver(problem, theta), 2)  # two steps are enough, since the scale will move again
         theta = step.theta
-        gap = max(step.gap, 0.01 * (scale - scale_before) ** 2) - rounding
-        if gap < 0 or scale == scale_before == least_scale:
+        gap_in_scale = 0.01 * (scale - scale_before) ** 2
+        gap = max(step.gap, gap_in_scale) - rounding
+        fits_exactly = scale == scale_before == least_scale
+        if gap < 0 or fits_exactly:
             gap = 0
         relative_gap = gap / scale**2
         yield Step(theta, step.value, relative_gap * max(step.value, problem.least_value), "irls", scale)
 
 
 def _sizes_of_y(batch: Batch) -> Vector:
-    sizes = abs(batch.y[:: len(batch) // 1000 + 1])
+    """Of about a thousand rows, leaving out zeros. The tiny last value serves if all are zero."""
+    stride = len(batch) // 1000 + 1
+    sizes = abs(batch.y[::stride])
     return np.append(sizes[sizes > 0], 1e-100)
 
 
@@ -61,7 +64,8 @@ def median_over_rows(data: Dataset, values_of: Callable[[Batch], Vector]) -> flo
     def counted(batch: Batch) -> tuple[Vector, Vector]:
         if batch.weights is None:
             return values_of(batch), np.ones(1)
-        return values_of(batch)[batch.weights > 0], batch.weights[batch.weights > 0]
+        counts = batch.weights > 0
+        return values_of(batch)[counts], batch.weights[counts]
 
     parts = data.blocks.gather(data.masked(counted))
     values = np.concatenate([values for values, _ in parts])
@@ -69,6 +73,7 @@ def median_over_rows(data: Dataset, values_of: Callable[[Batch], Vector]) -> flo
     if weights.min() == weights.max():
         return median(values)
     order = values.argsort()
-    reached = weights[order].cumsum()
-    middle = reached.searchsorted(reached[-1] * np.array([0.5 - 1e-12, 0.5 + 1e-12]))
+    cumulative = weights[order].cumsum()
+    around_half = cumulative[-1] * np.array([0.5 - 1e-12, 0.5 + 1e-12])  # two values, if half falls between them
+    middle = cumulative.searchsorted(around_half)
     return float(values[order[middle]].mean())

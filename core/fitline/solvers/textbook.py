@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +12,7 @@ from fitline.arrays import dot
 from fitline.design.batch import Batch
 from fitline.errors import Diverged
 from fitline.solvers.driver import Step, is_near_optimum
-from fitline.solvers.problem import Point, Problem
-from fitline.solvers.steps import has_hessian
+from fitline.solvers.problem import Point, Problem, own_curvatures
 
 _WATCHED = 10  # passes
 
@@ -24,9 +24,12 @@ class Textbook:
     """
 
     def __init__(self, problem: Problem, rate: float, batch_size: float, optimum: Callable[[], float]) -> None:
-        self.problem, self.rate, self.batch_size, self.optimum = problem, rate, batch_size, optimum
+        self.problem = problem
+        self.rate = rate
+        self.batch_size = batch_size
+        self.optimum = optimum
         self.recent: deque[Point] = deque(maxlen=_WATCHED + 1)
-        self.start = self.best = math.inf
+        self.start = self.best = math.inf  # the first loss, and the lowest
 
     def steps(self, points: Iterator[Point], method: str) -> Iterator[Step]:
         self.recent.append(next(points))
@@ -35,14 +38,16 @@ class Textbook:
             change = point.value - self.recent[-1].value
             self.recent.append(point)
             self.best = min(self.best, point.value)
-            has_exploded = not point.value < 1e12 * max(self.start, 1e-100)
-            if has_exploded or (point.value > 2 * self.start and self._is_growing(_WATCHED)):
+            has_exploded = not point.value < 1e12 * max(self.start, 1e-100)  # true of NaN too
+            is_running_away = point.value > 2 * self.start and self._is_growing(_WATCHED)
+            if has_exploded or is_running_away:
                 raise self._diverged("The loss keeps growing")
             yield Step(point.theta, point.value, abs(change), method)
 
     def check_end(self) -> None:
         """A descent may run out of passes before its growth is beyond doubt, or jump about without growing."""
-        last, floor = self.recent[-1].value, self.problem.least_value
+        last = self.recent[-1].value
+        floor = self.problem.least_value
         is_growing = last > 2 * self.best + floor and self._is_growing(min(5, len(self.recent) - 1))
         if is_growing or last > 100 * self.start + floor:
             raise self._diverged("The loss keeps growing")
@@ -72,12 +77,13 @@ class Textbook:
     def _is_lost_in_noise(self) -> bool:
         """A stochastic loss always jitters. The rate is too high if that leaves it clearly worse than a plain guess."""
         last = self.recent[-1].value
-        return (self._has_risen() or last > self.start) and last > 1.25 * self.problem.at(self.problem.null).value
+        if not self._has_risen() and last <= self.start:
+            return False
+        with_no_features = self.problem.at(self.problem.null).value
+        return last > 1.25 * with_no_features
 
     def _diverged(self, finding: str) -> Diverged:
-        rate = min(safe_rate(self.problem, self.batch_size), self.rate / 2)
-        digit = 10.0 ** math.floor(math.log10(rate))
-        rate = float(f"{math.floor(rate / digit) * digit:.0e}")
+        rate = _down_to_one_digit(min(safe_rate(self.problem, self.batch_size), self.rate / 2))
         return Diverged(
             f"{finding}, so learning_rate={self.rate:g} is too high for this table. "
             f"Try learning_rate={rate:g}, or leave it unset and the solver will choose its own steps.",
@@ -86,18 +92,35 @@ class Textbook:
 
 
 def safe_rate(problem: Problem, batch_size: float) -> float:
-    """1 / L, where L bounds the curvature that a step can meet: all rows', plus a share of the sharpest row's."""
-    loss, moments, coefficients = problem.loss, problem.data.moments, problem.data.null_coefficients()
-    centre, inverse = problem.centre, problem.terms / problem.scale**2
+    """1 / L, where L bounds the curvature that a step can meet: all rows', plus a share of the sharpest row's.
 
-    def sharpest(batch: Batch) -> float:
-        lengths = batch.squared().times(inverse[None]) - 2 * batch.times((centre * inverse)[None]) + centre**2 @ inverse
-        etas = batch.eta(coefficients), batch.eta(0 * coefficients)
-        curvature = np.max([each for eta in etas for *_, each in loss.own_curvatures(batch.y, eta)], axis=0)
-        return float(batch.weigh(lengths * curvature).max(initial=0))
+    Curvature is measured at zero, where descent starts, and at the null fit, which it soon passes.
+    """
+    moments = problem.data.moments
+    of_one_row = problem.data.reduce(partial(_sharpest_row, problem), max) * moments.rows / moments.weight
+    if not problem.has_hessian:
+        return 1 / (of_one_row + float(problem.ridge.max()))
+    hessians = [problem.hessian(theta) for theta in (problem.null, np.zeros(problem.size))]
+    of_all_rows = max(np.linalg.eigvalsh(hessian)[-1] for hessian in hessians)
+    return float(1 / (of_all_rows + of_one_row / batch_size))
 
-    row = problem.data.reduce(sharpest, max) * moments.rows / moments.weight
-    if not has_hessian(problem):
-        return 1 / (row + float(problem.ridge.max()))
-    whole = max(np.linalg.eigvalsh(problem.hessian(theta))[-1] for theta in (problem.null, 0 * problem.null))
-    return float(1 / (whole + row / batch_size))
+
+def _sharpest_row(problem: Problem, batch: Batch) -> float:
+    """The largest of weight * curvature * |x|^2, for x a row in the problem's units."""
+    centre = problem.centre
+    per_variance = problem.terms / problem.scale**2
+    # The sum of ((x - centre) / scale)^2, multiplied out so that sparse rows stay sparse.
+    squares = batch.squared().times(per_variance[None])
+    products = batch.times((centre * per_variance)[None])
+    squared_lengths = squares - 2 * products + centre**2 @ per_variance
+
+    null = problem.data.null_coefficients()
+    curvatures = [own_curvatures(problem.loss, batch.y, batch.eta(at)) for at in (null, np.zeros_like(null))]
+    sharpest = np.vstack(curvatures).max(axis=0)
+    return float(batch.weigh(squared_lengths * sharpest).max(initial=0))
+
+
+def _down_to_one_digit(number: float) -> float:
+    """0.0372 gives 0.03."""
+    unit = 10.0 ** math.floor(math.log10(number))
+    return float(f"{math.floor(number / unit) * unit:.0e}")

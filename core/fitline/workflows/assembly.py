@@ -15,7 +15,7 @@ from fitline.data.table import Column, Table
 from fitline.design.batch import Batch
 from fitline.families import Family
 from fitline.families.family import Fitted
-from fitline.fit.single import Fit
+from fitline.fit.result import Fit
 from fitline.model.distributions import Distributions
 from fitline.model.file import Model
 from fitline.model.predictor import Predictor

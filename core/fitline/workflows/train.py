@@ -21,7 +21,7 @@ from fitline.data.table import Table
 from fitline.errors import Diverged
 from fitline.executors.blas import single_threaded_blas
 from fitline.fit.estimator import Estimator
-from fitline.fit.single import Fit
+from fitline.fit.result import Fit
 from fitline.model.file import Model
 from fitline.model.results import Metrics
 from fitline.model.sample import Sample
@@ -54,6 +54,7 @@ def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = 
     fitting(0)
     started = time.perf_counter()
     estimator = Estimator(prepared.data, prepared.target.family, options, prepared.folds.count, notices)
+    prepared = replace(prepared, data=estimator.data)
     fit = estimator.fit(fitting)
     seconds = time.perf_counter() - started
 

@@ -1,0 +1,52 @@
+"""What a fit is, once a solver has stopped."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.families.loss import ScaledLoss
+from fitline.solvers.driver import Run
+from fitline.solvers.problem import Grams, Problem
+
+
+class Start(NamedTuple):
+    """The answer to a similar problem, which saves most of the steps."""
+
+    coefficients: Matrix
+    curvature: Grams | None
+
+
+@dataclass(frozen=True)
+class Fit:
+    problem: Problem  # whose loss has the fitted scale, if it has one
+    run: Run
+    coefficients: Matrix  # (outputs, terms), of the terms as encoded
+    scale: float | None  # the spread of the residuals, if the loss depends on it
+    basis: Matrix | None  # if the problem's dense terms are the encoded ones times this
+    separating: Vector | None  # how much of the separation each term accounts for
+
+    @classmethod
+    def of(cls, problem: Problem, run: Run, basis: Matrix | None = None, separating: Vector | None = None) -> "Fit":
+        scale = run.last.scale
+        if isinstance(problem.loss, ScaledLoss) and scale is not None:
+            problem = problem.with_loss(problem.loss.with_scale(scale))
+        coefficients = as_encoded(problem.coefficients(run.last.theta), basis)
+        return cls(problem, run, coefficients, scale, basis, separating)
+
+    @property
+    def start(self) -> Start:
+        return Start(self.problem.coefficients(self.run.last.theta), self.problem.recent)
+
+    def directions(self, thetas: Matrix) -> Matrix:
+        """Columns over `theta` to (outputs, terms, columns) over the encoded terms."""
+        return np.moveaxis(as_encoded(self.problem.coefficients(thetas.T), self.basis), 0, -1)
+
+
+def as_encoded(coefficients: Matrix, basis: Matrix | None) -> Matrix:
+    """Coefficients of a problem's terms, as coefficients of the encoded ones."""
+    if basis is None:
+        return coefficients
+    dense, sparse = coefficients[..., : len(basis)], coefficients[..., len(basis) :]
+    return np.concatenate([dense @ basis.T, sparse], axis=-1)
