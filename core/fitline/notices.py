@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from fitline.arrays import Mask
 from fitline.stored import Dict, List
 
+MOST_LISTED = 100  # of the rows or columns that a notice concerns
+
 
 def _unset(value: object) -> bool:
     return value is None

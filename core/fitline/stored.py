@@ -19,6 +19,12 @@ Dict: TypeAlias = Annotated[dict[str, T], Field(fail_fast=True)]
 class Stored(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """A part of the model file. There is no unfitted state: an instance is its own JSON form."""
 
+    def __eq__(self, other: object) -> bool:
+        """By the fields alone. Pydantic would also compare what is cached beside them, and fails on arrays."""
+        if type(other) is not type(self):
+            return NotImplemented
+        return all(getattr(self, field) == getattr(other, field) for field in type(self).model_fields)
+
 
 def pack(numbers: Matrix) -> str:
     """Numbers, row by row, as little-endian doubles in base 64: exact, and half the size of their digits."""

@@ -12,7 +12,7 @@ from fitline.data.bounds import MAX_MARKS_IN_A_ROW, without_excess_marks
 from fitline.data.quantiles import medians
 from fitline.data.rows import Labels
 from fitline.errors import InvalidData, InvalidOption, UnknownColumn
-from fitline.features.text import BagOfWords
+from fitline.features.words import BagOfWords
 from tests.support import as_table, fit, notices, predict, sample, terms
 
 TABLE = sample("linear").assign(cost=lambda t: abs(t.cost) / 1000, year=lambda t: t.year - 1990)

@@ -11,8 +11,9 @@ from fitline.arrays import Matrix, Vector
 from fitline.assess.inference import Inference
 from fitline.design.dataset import Dataset
 from fitline.families.links import LOG, LOGIT
-from fitline.features.blueprint import INTERCEPT, Blueprint
+from fitline.features.blueprint import Blueprint
 from fitline.features.target import Label, Target
+from fitline.features.terms import INTERCEPT
 from fitline.fit.result import Fit
 from fitline.fit.terms import dependent_terms
 from fitline.model.estimates import MOST_LISTED, Estimates

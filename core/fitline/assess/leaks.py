@@ -8,7 +8,6 @@ from fitline.arrays import Mask, Matrix, Vector, dot
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.features.blueprint import Blueprint
-from fitline.features.levels import Category
 from fitline.fit.terms import columns_of
 from fitline.notices import Notice, listing
 from fitline.numerics.linalg import triangle
@@ -88,11 +87,13 @@ def _telling_categories(blueprint: Blueprint, rows: Batch, outcomes: Matrix, eno
     if rows.sparse:
         counts, sums = rows.transposed_times(np.ones((1, len(rows))))[0], rows.transposed_times(outcomes)
         variance = np.vdot(outcomes, outcomes)
-    for encoder, span in zip(blueprint.sparse, blueprint.sparse_slices, strict=True):
-        if isinstance(encoder, Category) and (levels := np.count_nonzero(counts[span])) <= len(rows) / 2:
+    for span in blueprint.sparse_slices:
+        first = blueprint.terms[span.start]
+        is_category = first.kind == "indicator" and first.stage == "own"
+        if is_category and (levels := np.count_nonzero(counts[span])) <= len(rows) / 2:
             left = variance - (sums[:, span] ** 2 / np.maximum(counts[span], 1)).sum()
             if variance - left * (len(rows) - 1) / (len(rows) - levels) > enough:  # many levels explain much by chance
-                yield encoder.column
+                yield first.columns[0]
 
 
 def _parts(x: Matrix, y: Vector, sizes: Vector) -> list[int]:

@@ -16,7 +16,7 @@ _MOST_LABELS = 50
 
 
 def input_distributions(blueprint: Blueprint, rows: Rows) -> tuple[Distribution, ...]:
-    levels = {each.column: each for each in (*blueprint.dense, *blueprint.sparse) if isinstance(each, Levels)}
+    levels = blueprint.levels
     distributions = []
     for column in blueprint.inputs:
         if column.name in levels:

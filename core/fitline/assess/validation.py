@@ -16,7 +16,6 @@ from fitline.assess.misses import Miss, wild_misses, worst_misses
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.features.blueprint import Blueprint
-from fitline.features.text import Text
 from fitline.model.results import HeldOut, Scores, figure
 from fitline.prepare.folds import Folds
 
@@ -107,7 +106,8 @@ def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix)
     for encoder, span in zip(blueprint.sparse, blueprint.sparse_slices, strict=True):
         whole = rest.whole.moments.squares[span]
         kept = rest.moments.squares[span] / np.where(whole > 0, whole, 1)
-        if not isinstance(encoder, Text) and (absent := kept < 1e-9).any() and not absent.all():
-            shares = np.array(encoder.shares) * kept * ~absent
+        level_shares = encoder.level_shares()
+        if level_shares and (absent := kept < 1e-9).any() and not absent.all():
+            shares = np.array(level_shares) * kept * ~absent
             coefficients[:, span][:, absent] = (coefficients[:, span] @ shares / shares.sum())[:, None]
     return coefficients

@@ -1,27 +1,22 @@
 """All of a model's encoders. Training, JSON rows and file scoring encode through this one object."""
 
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self, TypeAlias
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.rows import Rows
 from fitline.data.table import Column
-from fitline.features.calendar import Calendar
-from fitline.features.formulas import Computed
-from fitline.features.levels import Category, Ordered, Slopes
-from fitline.features.numbers import Gaps, Imputer, Plain, Span
-from fitline.features.terms import Entries, Term
-from fitline.features.text import Text
+from fitline.features.encoder import Encoder
+from fitline.features.encoders import Dense, Sparse
+from fitline.features.imputation import Imputer, Span
+from fitline.features.levels import Levels
+from fitline.features.terms import INTERCEPT, Contrast, Entries, Term
 from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
-
-Dense: TypeAlias = Annotated[Plain | Computed | Gaps | Ordered, Field(discriminator="kind")]
-Sparse: TypeAlias = Annotated[Category | Slopes | Calendar | Text, Field(discriminator="kind")]
-
-INTERCEPT = Term("(intercept)", (), "intercept", 1.0, 1.0)
 
 
 def exact_centre(low: float, high: float) -> float:
@@ -31,12 +26,16 @@ def exact_centre(low: float, high: float) -> float:
     within a factor of two of each other is exact (Sterbenz). A range that is any wider needs no such help.
     """
     middle = low / 2 + high / 2
-    return middle if middle / 2 <= low <= high <= middle * 2 or middle * 2 <= low <= high <= middle / 2 else 0.0
+    is_far_above_zero = middle / 2 <= low <= high <= middle * 2
+    is_far_below_zero = middle * 2 <= low <= high <= middle / 2
+    return middle if is_far_above_zero or is_far_below_zero else 0.0
 
 
 class Encoded(NamedTuple):
+    """A block of the design matrix, without the intercept."""
+
     dense: Matrix  # less the blueprint's `shift`
-    sparse: list[Entries]
+    sparse: list[Entries]  # of each sparse encoder
 
 
 class Blueprint(Stored, frozen=True):
@@ -59,15 +58,25 @@ class Blueprint(Stored, frozen=True):
             raise ValueError("the exposure is not among the inputs")
         return self
 
+    @property
+    def encoders(self) -> tuple[Encoder, ...]:
+        return (*self.dense, *self.sparse)
+
+    @property
+    def levels(self) -> dict[str, Levels]:
+        """The labels of each category among the inputs."""
+        of_each_encoder = [encoder.levels() for encoder in self.encoders]
+        return {levels.column: levels for levels in of_each_encoder if levels}
+
     @cached_property
     def imputer(self) -> Imputer:
         return Imputer(self.spans)
 
     @cached_property
     def groups(self) -> list[list[Term]]:
-        """The terms of each encoder, dense then sparse."""
+        """The terms of each of `encoders`."""
         spans = {span.column: span for span in self.spans}
-        return [encoder.terms(spans) for encoder in (*self.dense, *self.sparse)]
+        return [encoder.terms(spans) for encoder in self.encoders]
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -75,45 +84,72 @@ class Blueprint(Stored, frozen=True):
 
     @cached_property
     def dense_width(self) -> int:
-        return sum(map(len, self.groups[: len(self.dense)]))
+        """How many terms the dense encoders have."""
+        return sum(len(group) for group in self.groups[: len(self.dense)])
 
     @cached_property
     def sparse_slices(self) -> list[slice]:
         """Where each sparse encoder's terms are."""
-        ends = np.cumsum([1 + self.dense_width, *map(len, self.groups[len(self.dense) :])]).tolist()
-        return list(map(slice, ends[:-1], ends[1:]))
+        widths = [len(group) for group in self.groups[len(self.dense) :]]
+        edges = accumulate(widths, initial=1 + self.dense_width)
+        return [slice(start, end) for start, end in pairwise(edges)]
 
     @cached_property
     def shift(self) -> Vector:
         """What `encode` takes off each term."""
         shift = np.zeros(len(self.terms))
-        for index, term in enumerate(self.terms[1 : 1 + self.dense_width] if self.centred else [], start=1):
-            shift[index] = exact_centre(term.low, term.high)
+        if self.centred:
+            dense = slice(1, 1 + self.dense_width)
+            shift[dense] = [exact_centre(term.low, term.high) for term in self.terms[dense]]
         return shift
 
     @cached_property
     def order(self) -> Indices:
         """Terms as users see them: each column's own in file order, then the extra ones, then the calendar's."""
-        place = {column.name: position for position, column in enumerate(self.inputs)}
-        stages = {"extra": len(place), "calendar": len(place) + 1}
-        keys = [stages[term.stage] if term.stage in stages else place[term.columns[0]] for term in self.terms[1:]]
-        return np.argsort([-1, *keys], kind="stable")
+        place_of_column = {column.name: place for place, column in enumerate(self.inputs)}
+        place_of_stage = {"extra": len(self.inputs), "calendar": len(self.inputs) + 1}
+        places = [-1]  # the intercept's
+        for term in self.terms[1:]:
+            places.append(place_of_column[term.columns[0]] if term.stage == "own" else place_of_stage[term.stage])
+        return np.argsort(places, kind="stable")
 
     @cached_property
     def _dense_shift(self) -> Vector | None:
         return self.shift[1 : 1 + self.dense_width] if self.shift.any() else None
 
-    def encode(self, rows: Rows, flags: list[RowNotice] | None = None) -> Encoded:
-        filled = self.imputer.fill(rows, flags)
+    def encode(self, rows: Rows, notices: list[RowNotice] | None = None) -> Encoded:
+        """What deserves a notice in these rows is added to `notices`, if that is given."""
+        imputed = self.imputer.fill(rows, notices)
         if len(self.dense) == 1:
-            dense = self.dense[0].encode(filled)
+            dense = self.dense[0].encode(imputed)
         else:
-            dense = np.concatenate([np.empty((0, len(rows))), *(encoder.encode(filled).T for encoder in self.dense)]).T
+            # Joined as rows and then transposed, so that each term's values lie together in memory. The empty part
+            # fixes that layout, which numpy would otherwise take from the others, and serves when there are none.
+            parts = [encoder.encode(imputed).T for encoder in self.dense]
+            dense = np.concatenate([np.empty((0, len(rows))), *parts]).T
         if self._dense_shift is not None:
             dense = dense - self._dense_shift
-        return Encoded(dense, [encoder.encode(filled) for encoder in self.sparse] if self.sparse else [])
+        sparse = [encoder.encode(imputed) for encoder in self.sparse] if self.sparse else []
+        return Encoded(dense, sparse)
 
-    def with_unseen(self, index: int, table: Matrix) -> Matrix:
-        """A sparse encoder's rows of a table that has one per term, and after them the row for an unseen level."""
-        encoder, own = self.sparse[index], table[self.sparse_slices[index]]
-        return own if isinstance(encoder, Text) else np.vstack([own, np.array(encoder.shares) @ own])
+    def refuse_undefined(self, rows: Rows) -> None:
+        """Raise for the first term that has no value in one of these rows, such as the log of a negative number."""
+        imputed = self.imputer.fill(rows)
+        for encoder in self.encoders:
+            encoder.refuse_undefined(imputed)
+
+    def rows_by_code(self, index: int, table: Matrix) -> Matrix:
+        """From a table with a row per term, the row for each code of one sparse encoder, an unseen level's included."""
+        own_rows = table[self.sparse_slices[index]]
+        shares = self.sparse[index].level_shares()
+        if shares is None:
+            return own_rows
+        return np.vstack([own_rows, np.array(shares) @ own_rows])
+
+    @cached_property
+    def _encoder_of_term(self) -> dict[Term, Encoder]:
+        return {term: encoder for encoder, group in zip(self.encoders, self.groups, strict=True) for term in group}
+
+    def contrast(self, term: Term) -> Contrast | None:
+        """The change in a column that this term's coefficient is the effect of, as its encoder states it."""
+        return self._encoder_of_term[term].contrast(term)

@@ -1,4 +1,4 @@
-"""What every encoder takes and gives."""
+"""The columns of the design matrix: what is known of each, and the form that sparse ones take."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -6,38 +6,39 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fitline.arrays import Codes, Indices, Matrix, Vector
-from fitline.data.rows import Rows
-from fitline.notices import RowNotice
 
 
 class Term(NamedTuple):
-    """One column of the design matrix."""
+    """One column of the design matrix. Its name is for users; code reads the other fields."""
 
     name: str
-    columns: tuple[str, ...]
+    columns: tuple[str, ...]  # the table's columns that it is made from
     kind: Literal["intercept", "number", "indicator", "word"]  # only a number is penalised per standard deviation
-    low: float = 0.0
+    low: float = 0.0  # its range in training
     high: float = 1.0
-    stage: Literal["own", "extra", "calendar"] = "own"
-    reference: bool = False  # the level that an unpenalised fit measures the others against
+    stage: Literal["own", "extra", "calendar"] = "own"  # where it is listed: with its column, after all those, or last
+    factor: str | None = None  # for one of a set of levels, the name of the set: `city`, `day (month)` or `x*city`
+    reference: bool = False  # whether it is the level that an unpenalised fit measures the others against
 
 
-@dataclass(slots=True)
-class ImputedRows:
-    """A block of rows with its number and date columns gathered as `values`, and their gaps filled."""
+INTERCEPT = Term("(intercept)", (), "intercept", low=1.0, high=1.0)
 
-    rows: Rows
-    values: Matrix
-    positions: dict[str, int]
-    flags: list[RowNotice] | None  # encoders add to this at prediction; training has no use for it
 
-    def number(self, column: str) -> Vector:
-        return self.values[:, self.positions[column]]
+class Contrast(NamedTuple):
+    """A change in one column that a coefficient is the effect of. It ends the words "When the column is"."""
+
+    wording: str  # with a {} for each of `values`, which the report formats
+    values: tuple[str | float, ...] = ()
+    step: float = 1  # how much the change adds to the term
+    reference: str | None = None  # the name of a term that must have no coefficient, for this one to be read so
 
 
 @dataclass(slots=True)
 class Entries:
-    """The non-zero cells of some terms: one a row, or `starts[i]:starts[i + 1]` for row i. No `values` means ones."""
+    """The non-zero cells of an encoder's terms. Entry k is `values[k]` in the term `codes[k]`.
+
+    Row i has the entries `starts[i]:starts[i + 1]`. No `starts` means one entry a row, and no `values` means ones.
+    """
 
     codes: Codes
     values: Vector | None = None
@@ -57,6 +58,8 @@ class Entries:
                 products *= self.values[:, None]
             return products
         # One output at a time: a product for every word and every class at once could take gigabytes.
-        owners, rows = self.owners(), len(self.starts) - 1
+        owners = self.owners()
+        row_count = len(self.starts) - 1
         values = 1.0 if self.values is None else self.values
-        return np.column_stack([np.bincount(owners, output[self.codes] * values, rows) for output in table.T])
+        outputs = [np.bincount(owners, weights=output[self.codes] * values, minlength=row_count) for output in table.T]
+        return np.column_stack(outputs)

@@ -148,18 +148,21 @@ def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
     for span in blueprint.spans:
         show = write_date if span.date else float
         seen[span.column] |= {"low": show(span.low), "high": show(span.high), "median": show(span.median)}
-    for encoder in (*blueprint.dense, *blueprint.sparse):
-        if isinstance(encoder, Levels):
-            shares = dict(zip(encoder.labels, encoder.shares, strict=True))
-            shares.pop(None, None)
-            common = dict.fromkeys(nlargest(MOST_LEVELS_SHOWN, shares, key=shares.__getitem__))
-            levels = [label for label in shares if label in common]
-            seen[encoder.column] |= {
-                "levels": levels,
-                "level_count": len(shares),
-                "commonest": next(iter(common), None),
-            }
+    for column, levels in blueprint.levels.items():
+        seen[column] |= _commonest_labels(levels)
     return seen
+
+
+def _commonest_labels(levels: Levels) -> dict[str, Any]:
+    shares = dict(zip(levels.labels, levels.shares, strict=True))
+    shares.pop(None, None)
+    commonest_first = nlargest(MOST_LEVELS_SHOWN, shares, key=shares.__getitem__)
+    shown = set(commonest_first)
+    return {
+        "levels": [label for label in shares if label in shown],
+        "level_count": len(shares),
+        "commonest": commonest_first[0] if commonest_first else None,
+    }
 
 
 def _complaint(error: ValidationError) -> str:

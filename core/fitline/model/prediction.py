@@ -12,7 +12,6 @@ from fitline.data.table import Column
 from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
 from fitline.families.links import IDENTITY, sigmoid, softmax
 from fitline.features.blueprint import Encoded
-from fitline.features.formulas import Computed
 from fitline.features.target import Target
 from fitline.model.explanation import explain
 from fitline.model.predictor import Predictor
@@ -84,7 +83,7 @@ def linear_predictor(predictor: Predictor, rows: Rows, flags: list[RowNotice]) -
         eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
         flags[:] = [flag for flag in flags if flag.column != blueprint.exposure]  # a rate holds for any exposure
     if np.count_nonzero(np.isfinite(eta)) < eta.size:
-        _check_formulas(predictor, rows)
+        blueprint.refuse_undefined(rows)
         _finite(eta, rows)
     if len(flags) > 1:  # a column that two encoders read is flagged by both
         flags[:] = {(flag.code, flag.column): flag for flag in flags}.values()
@@ -149,16 +148,6 @@ def _exposure(rows: Rows, column: str) -> Vector:
         row = rows.place(int(valid.argmin()))
         raise UnreadableValue(f"Row {row} needs a number above 0 for the exposure '{column}'.", column)
     return values
-
-
-def _check_formulas(predictor: Predictor, rows: Rows) -> None:
-    filled = predictor.blueprint.imputer.fill(rows, None)
-    for formula in (encoder.formula for encoder in predictor.blueprint.dense if isinstance(encoder, Computed)):
-        if not (finite := np.isfinite(formula.of(filled))).all():
-            row, column = int(finite.argmin()), formula.columns[0]
-            value = filled.number(column)[row]
-            detail = f"Row {rows.place(row)} has {value:.10g} for '{column}', where {formula.name} has no finite value."
-            raise UnreadableValue(detail, column)
 
 
 def _finite(values: Matrix, rows: Rows) -> Matrix:

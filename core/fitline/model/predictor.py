@@ -48,7 +48,7 @@ class LinearMap:
 
     def __init__(self, blueprint: Blueprint, table: Matrix) -> None:
         self.intercept, self.dense = table[0].copy(), table[1 : 1 + blueprint.dense_width].copy()
-        self.sparse = [blueprint.with_unseen(index, table) for index in range(len(blueprint.sparse))]
+        self.sparse = [blueprint.rows_by_code(index, table) for index in range(len(blueprint.sparse))]
 
     def __call__(self, encoded: Encoded) -> Matrix:
         result: Matrix = encoded.dense.dot(self.dense)

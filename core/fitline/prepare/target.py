@@ -11,9 +11,10 @@ from fitline.families import FOR_CLASSES, FOR_NUMBERS, Family
 from fitline.families.links import LOG
 from fitline.features.levels import as_number
 from fitline.features.target import Label, Target
+from fitline.features.training import check_magnitude
 from fitline.notices import Notice, listing
 from fitline.options import TrainOptions
-from fitline.prepare.blueprint import check_magnitude, merged_labels
+from fitline.prepare.levels import merged_labels
 from fitline.prepare.positive import choose_positive
 from fitline.prepare.roles import Roles
 

@@ -16,10 +16,11 @@ from fitline.design.dataset import Dataset
 from fitline.families.links import IDENTITY
 from fitline.features.blueprint import Blueprint, exact_centre
 from fitline.features.target import Target
+from fitline.features.training import check_magnitude
 from fitline.model.sample import SAMPLE_POINTS
 from fitline.notices import Notice
 from fitline.options import TrainOptions
-from fitline.prepare.blueprint import check_magnitude, learn_blueprint
+from fitline.prepare.blueprint import learn_blueprint
 from fitline.prepare.far_values import far_value_notices
 from fitline.prepare.folds import Folds, plan_folds
 from fitline.prepare.roles import Roles, assign_roles

@@ -61,4 +61,4 @@ def _sides(data: Dataset) -> _Sides:
 
 def _column_of(data: Dataset, term: int) -> object:
     own = data.terms[term]
-    return own.columns, own.stage, own.name.partition("=")[0] if own.stage == "calendar" else ""
+    return own.columns, own.factor

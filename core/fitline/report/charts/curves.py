@@ -10,7 +10,6 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.errors import FitlineError
-from fitline.features.levels import Levels
 from fitline.model.file import Model
 from fitline.model.prediction import Prediction, PredictOptions, predict
 from fitline.model.sample import Sample
@@ -50,8 +49,7 @@ def _along_numbers(axes: Axes, model: Model, sample: Sample, feature: Column) ->
 
 
 def _along_labels(axes: Axes, model: Model, sample: Sample, feature: Column) -> tuple[Vector, Vector, Rows, str]:
-    blueprint = model.predictor.blueprint
-    levels = next(encoder for encoder in (*blueprint.dense, *blueprint.sparse) if isinstance(encoder, Levels))
+    levels = model.predictor.blueprint.levels[feature.name]
     shown = [levels.labels[code] for code in largest(np.array(levels.shares))]
     places = {level: place for place, level in enumerate(shown)}
     spellings = [*levels.labels, ""]  # a sampled label may differ from its level in case

@@ -1,0 +1,60 @@
+"""What an encoder is: it learns itself from the training rows, names its terms, and turns rows into their values.
+
+A fitted encoder is its own JSON form, and training and prediction share its `encode`. A row's values never depend on
+the other rows of its block.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from fitline.arrays import Matrix
+from fitline.features.imputation import ImputedRows, Span
+from fitline.features.levels import Levels
+from fitline.features.terms import Contrast, Entries, Term
+from fitline.features.training import TrainingColumns
+from fitline.stored import Stored
+
+
+class Encoder(Stored, frozen=True):
+    """A subclass has a field `kind`, by which a model file names it, and is registered in `encoders/__init__.py`."""
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, training: TrainingColumns) -> Sequence[Self]:
+        """The encoders of this kind that the columns and options call for; often none."""
+
+    @abstractmethod
+    def terms(self, spans: Mapping[str, Span]) -> list[Term]:
+        """Its columns of the design matrix, in the order in which `encode` numbers them."""
+
+    def contrast(self, term: Term) -> Contrast | None:
+        """The change in a column that the coefficient of one of its terms is the effect of, if words can say it."""
+        return None
+
+    def levels(self) -> Levels | None:
+        """The labels of the category that it reads, if it reads one."""
+        return None
+
+    def refuse_undefined(self, rows: ImputedRows) -> None:
+        """Raise for a row where a term has no value. This is asked only once an answer is found not to be finite."""
+
+
+class DenseEncoder(Encoder, frozen=True):
+    """An encoder of terms that most rows have a value in."""
+
+    @abstractmethod
+    def encode(self, rows: ImputedRows) -> Matrix:
+        """Shaped (rows, terms)."""
+
+
+class SparseEncoder(Encoder, frozen=True):
+    """An encoder of terms that are zero in most rows, and so are never expanded."""
+
+    @abstractmethod
+    def encode(self, rows: ImputedRows) -> Entries:
+        """Code k is its k-th term. With `level_shares`, the code after the last is a level that training never saw."""
+
+    def level_shares(self) -> tuple[float, ...] | None:
+        """If its terms are levels, each one's share of the rows. An unseen level gets the mean effect by these."""
+        return None

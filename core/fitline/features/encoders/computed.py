@@ -1,0 +1,104 @@
+"""A formula of numbers as one term: `x^2`, `log(x)`, `log1p(x)` or `a*b`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from fitline.arrays import Mask, Matrix
+from fitline.data.rows import Rows
+from fitline.errors import UnreadableValue
+from fitline.features.encoder import DenseEncoder
+from fitline.features.formulas import Formula
+from fitline.features.imputation import ImputedRows, Imputer, Span
+from fitline.features.terms import Term
+from fitline.features.training import TrainingColumns, check_magnitude
+
+Stage: TypeAlias = Literal["own", "extra"]
+
+
+class Computed(DenseEncoder, frozen=True):
+    """One formula, with the range it had in training."""
+
+    kind: Literal["computed"] = "computed"
+    formula: Formula
+    low: float
+    high: float
+    stage: Stage
+
+    @classmethod
+    def learn(cls, training: TrainingColumns) -> list[Self]:
+        """The formulas of numbers in the option `terms`, less those that `degree` gives already."""
+        powers = _powers(training)
+        of_numbers = [formula for formula in training.formulas if set(formula.columns) <= training.spans.keys()]
+        return cls._measured(training, [formula for formula in of_numbers if formula not in powers], "extra")
+
+    @classmethod
+    def learn_powers(cls, training: TrainingColumns) -> list[Self]:
+        """The powers that the option `degree` asks for. They are listed with their column."""
+        return cls._measured(training, _powers(training), "own")
+
+    @classmethod
+    def _measured(cls, training: TrainingColumns, formulas: list[Formula], stage: Stage) -> list[Self]:
+        """An encoder for each formula, from one pass over the rows."""
+        if not formulas:
+            return []
+        imputer = Imputer(list(training.spans.values()))
+        ranges = np.array(training.usable.blocks.gather(partial(_ranges, formulas, imputer)))
+        lows = ranges[..., 0].min(axis=0)
+        highs = ranges[..., 1].max(axis=0)
+        encoders = []
+        for formula, low, high in zip(formulas, lows, highs, strict=True):
+            column = formula.columns[0]
+            if not np.isfinite([low, high]).all():
+                hint = " log1p takes zeros." if formula.operation == "log" else ""
+                complaint = f"{formula.name} has no finite value there.{hint}"
+                training.usable.refuse(column, partial(_is_undefined, formula, imputer), complaint)
+            check_magnitude(formula.name, column, low, high)
+            encoders.append(cls(formula=formula, low=low, high=high, stage=stage))
+        return encoders
+
+    def terms(self, spans: Mapping[str, Span]) -> list[Term]:
+        return [Term(self.formula.name, self.formula.columns, "number", self.low, self.high, self.stage)]
+
+    def encode(self, rows: ImputedRows) -> Matrix:
+        return self.formula.evaluate(rows)[:, None]
+
+    def refuse_undefined(self, rows: ImputedRows) -> None:
+        finite = np.isfinite(self.formula.evaluate(rows))
+        if finite.all():
+            return
+        row = int(finite.argmin())
+        column = self.formula.columns[0]
+        value = rows.number(column)[row]
+        raise UnreadableValue(
+            f"Row {rows.raw.place(row)} has {value:.10g} for '{column}', "
+            f"where {self.formula.name} has no finite value.",
+            column,
+        )
+
+
+def _powers(training: TrainingColumns) -> list[Formula]:
+    return [
+        Formula(operation="power", columns=(column,), power=power)
+        for column, span in training.number_features.items()
+        if not span.date and span.low < span.high
+        for power in range(2, training.degree + 1)
+    ]
+
+
+def _ranges(formulas: list[Formula], imputer: Imputer, rows: Rows) -> Matrix:
+    """Each formula's lowest and highest value in one block, shaped (formulas, 2)."""
+    imputed = imputer.fill(rows)
+    ranges = []
+    for formula in formulas:
+        values = formula.evaluate(imputed)
+        ranges.append((values.min(initial=np.inf), values.max(initial=-np.inf)))
+    return np.array(ranges)
+
+
+def _is_undefined(formula: Formula, imputer: Imputer, rows: Rows) -> Mask:
+    """A gap is never marked, so that a message points to a cell that the user can correct."""
+    values = formula.evaluate(imputer.fill(rows))
+    return ~np.isfinite(values) & ~rows.gaps(formula.columns[0])
