@@ -37,7 +37,8 @@ def flat_eta(batch: Batch, level: Matrix) -> Matrix:
 
 def score_baseline(data: Dataset, scorer: Scorer) -> Scores:
     level = baseline_of(data, scorer.target)
-    return scorer.scores(data.blocks.reduce(lambda batch: scorer.tally(batch.y, flat_eta(batch, level), batch.weights)))
+    tally = data.blocks.reduce(lambda batch: scorer.tally(batch.y, flat_eta(batch, level), batch.weights))
+    return scorer.scores(tally)
 
 
 def skill(metrics: Metrics, evidence_a_row: float) -> Iterator[Notice]:
@@ -45,10 +46,12 @@ def skill(metrics: Metrics, evidence_a_row: float) -> Iterator[Notice]:
     score = metrics.headline
     if metrics.validation is None:
         return
-    own, baseline = metrics.validation.get(score), metrics.baseline.get(score)
+    own = metrics.validation.get(score)
+    baseline = metrics.baseline.get(score)
     if not isinstance(own, float) or not isinstance(baseline, float):
         return
-    if own < baseline and _is_clear_gain(score, own, baseline, metrics.validation["rows"] * evidence_a_row):
+    independent_rows = metrics.validation["rows"] * evidence_a_row
+    if own < baseline and _is_clear_gain(score, own, baseline, independent_rows):
         return
     chance = " So small a gain could be chance." if own < baseline else ""
     yield Notice(
@@ -59,6 +62,7 @@ def skill(metrics: Metrics, evidence_a_row: float) -> Iterator[Notice]:
 
 
 def _is_clear_gain(score: HeadlineScore, own: float, baseline: float, rows: float) -> bool:
+    """Judged by how much more likely the model makes the held-out rows than the baseline does."""
     if own < baseline / 2:
         return True
     gain_a_row = math.log(baseline / own)

@@ -18,7 +18,8 @@ from fitline.options import DESCENT, TrainOptions
 from fitline.solvers.driver import Run
 from fitline.solvers.pure_levels import pure_shares
 
-_MOST_TRACED, _MOST_CLAUSES = 50, 5
+_MOST_TRACED = 50  # dependent terms whose sources are looked for
+_MOST_CLAUSES = 5
 _FEW_CASES = 7  # with fewer expected, a level has none more than once in a thousand times
 _HIGH_INFLATION = 100
 _LARGE_WEIGHT = 10
@@ -27,7 +28,8 @@ _LARGE_WEIGHT = 10
 def collinearity(data: Dataset, fit: Fit) -> Iterator[Notice]:
     if fit.problem.penalty.on_all_terms:
         return
-    if len(lost := dependent_terms(data, fit)):
+    lost = dependent_terms(data, fit)
+    if len(lost):
         yield _dependence_notice(data, fit, lost)
     if data.has_gram and data.intercept:
         yield from _near_dependence(data, fit)
@@ -42,7 +44,9 @@ def _dependence_notice(data: Dataset, fit: Fit, lost: Indices) -> Notice:
     if len(clauses) > _MOST_CLAUSES:
         clauses[_MOST_CLAUSES:] = ["and more"]
     own = columns_of(data, lost)
-    involved = dict.fromkeys([*own, *(column for sources in by_sources for column in sources or ())])
+    involved = dict.fromkeys(own)
+    for sources in by_sources:
+        involved |= dict.fromkeys(sources or ())
     return Notice(
         code="collinear",
         column=own[0],
@@ -61,19 +65,23 @@ def _sources(data: Dataset, fit: Fit, lost: Indices) -> Iterator[tuple[str, ...]
     """For each lost term, the columns from which it can be worked out. Nothing if there is no Gram matrix to tell."""
     if not data.has_gram:
         return
-    kept, gram = np.flatnonzero(fit.problem.terms), data.correlations
+    kept = np.flatnonzero(fit.problem.terms)
+    gram = data.correlations
     solve = Cholesky(gram[kept[:, None], kept])
     for term in lost:
-        recipe = abs(solve(gram[kept, term])) * np.sqrt(gram.diagonal()[kept])
-        yield tuple(columns_of(data, kept[recipe > 1e-4 * recipe.max(initial=0)]))
+        regression = solve(gram[kept, term])  # of the lost term on the kept ones
+        contributions = abs(regression) * np.sqrt(gram.diagonal()[kept])
+        contributes = contributions > 1e-4 * contributions.max(initial=0)
+        yield tuple(columns_of(data, kept[contributes]))
 
 
 def _near_dependence(data: Dataset, fit: Fit) -> Iterator[Notice]:
+    """Among terms that are a column as it stands. Powers and products are expected to go with their column."""
     dense = np.flatnonzero(fit.problem.terms[: data.dense_end])
     plain = np.array([term for term in dense if (data.terms[term].name,) == data.terms[term].columns], np.intp)
     if len(plain) < 2:
         return
-    inflation = (Cholesky(data.correlations[plain[:, None], plain]).inverse_factor() ** 2).sum(axis=1)
+    inflation = Cholesky(data.correlations[plain[:, None], plain]).inverse_diagonal()
     if tangled := columns_of(data, plain[inflation > _HIGH_INFLATION]):
         yield Notice(
             code="nearly_collinear",
@@ -87,8 +95,9 @@ def _near_dependence(data: Dataset, fit: Fit) -> Iterator[Notice]:
 def separation(data: Dataset, fit: Fit) -> Iterator[Notice]:
     if fit.separating is None:
         return
-    columns, penalty = separating_columns(data, fit), fit.problem.penalty
-    held = [] if penalty.terms is None else [int(term) for term in np.flatnonzero(penalty.terms) if term]
+    columns = separating_columns(data, fit)
+    penalty = fit.problem.penalty
+    held = [] if penalty.terms is None else (1 + np.flatnonzero(penalty.terms[1:])).tolist()  # never the constant
     names = [data.terms[term].name for term in held]
     if held and _are_all_rare(data):
         finding = f"The few rows of {listing(names)} lack one of the outcomes, as a handful of rows easily may."

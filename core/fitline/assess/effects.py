@@ -12,6 +12,7 @@ from fitline.features.blueprint import Blueprint
 from fitline.fit.result import Fit
 from fitline.model.results import Effect
 from fitline.numerics.linalg import Cholesky
+from fitline.solvers.problem import own_curvatures
 
 _TANGLED_INFLATION = 10  # others then explain 90% of the column, so it hardly ever changes alone
 _MOST_COMPARED = 50
@@ -27,9 +28,10 @@ def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]
     weights = rows.weigh(np.ones(len(rows)))
     weights /= weights.sum()
     eta = rows.eta(fit.coefficients)
-    curvatures = [curvature for *_, curvature in fit.problem.loss.own_curvatures(rows.y, eta)]
+    curvatures = own_curvatures(fit.problem.loss, rows.y, eta)
 
-    variances, information = np.zeros(len(groups)), np.zeros(len(groups))
+    variances = np.zeros(len(groups))
+    information = np.zeros(len(groups))
     for output, curvature in zip(coefficients, curvatures, strict=True):
         effects = _effects_on_rows(rows, output, group_of_term, len(groups))
         variances += _squares_about_the_mean(effects, weights)
@@ -41,8 +43,10 @@ def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]
     inflation = np.ones(len(groups))
     inflation[comparable] = _variance_inflation(effects[comparable], weights)
 
-    slopes = fit.problem.loss.evaluate(rows.y, eta)[1]
-    dispersion = float((slopes**2).sum(axis=0) @ weights) / max(float(np.sum(curvatures, axis=0) @ weights), 1e-300)
+    _, slopes = fit.problem.loss.evaluate(rows.y, eta)
+    mean_squared_slope = float((slopes**2).sum(axis=0) @ weights)
+    mean_curvature = float(curvatures.sum(axis=0) @ weights)
+    dispersion = mean_squared_slope / max(mean_curvature, 1e-300)
     beyond_chance = _beyond_chance(fit, group_of_term, information / inflation, dispersion)
     return [
         Effect(
@@ -72,10 +76,9 @@ def _effects_on_rows(rows: Batch, coefficients: Vector, group_of_term: Indices, 
         effects[group_of_term[term]] += coefficients[term] * values
     if rows.sparse:
         terms = rows.sparse.terms
-        owners = np.repeat(np.arange(len(rows)), np.diff(rows.sparse.starts))
-        np.add.at(
-            effects.reshape(-1), group_of_term[terms] * len(rows) + owners, coefficients[terms] * rows.sparse.values
-        )
+        row_of_entry = np.repeat(np.arange(len(rows)), np.diff(rows.sparse.starts))
+        cells = group_of_term[terms] * len(rows) + row_of_entry
+        np.add.at(effects.reshape(-1), cells, coefficients[terms] * rows.sparse.values)
     return effects
 
 
@@ -92,7 +95,7 @@ def _variance_inflation(effects: Matrix, weights: Vector) -> Vector:
     varying = lengths > 0
     if 1 < np.count_nonzero(varying) < len(weights) / 2:
         unit = centred[varying] / lengths[varying, None]
-        inflation[varying] = (Cholesky(unit @ unit.T).inverse_factor() ** 2).sum(axis=1)
+        inflation[varying] = Cholesky(unit @ unit.T).inverse_diagonal()
     return inflation
 
 
@@ -101,7 +104,8 @@ def _beyond_chance(fit: Fit, group_of_term: Indices, information: Vector, disper
 
     None if there are so many terms that the residuals say nothing of the noise.
     """
-    rows, estimated = fit.problem.data.rows, fit.problem.terms
+    rows = fit.problem.data.rows
+    estimated = fit.problem.terms
     residual_freedom = rows - np.count_nonzero(estimated)
     if residual_freedom < rows / 2:
         return None
@@ -115,4 +119,5 @@ def _discoveries(p_values: Vector) -> Mask:
     """Benjamini and Hochberg's rule: among twenty columns of noise, one p-value under 0.05 is to be expected."""
     ordered = np.sort(p_values)
     limits = _FALSE_DISCOVERIES * np.arange(1, len(ordered) + 1) / len(ordered)
-    return np.asarray(p_values <= ordered[ordered <= limits].max(initial=-1))
+    cutoff = ordered[ordered <= limits].max(initial=-1)
+    return np.asarray(p_values <= cutoff)

@@ -12,55 +12,46 @@ from fitline.fit.terms import columns_of
 from fitline.notices import Notice, listing
 from fitline.numerics.linalg import triangle
 
-_ALONE, _TOGETHER = 0.99, 0.9999  # shares of the target's variance
+# The share of the target's variance that is suspicious: explained by one column, or by a few together.
+_ALONE = 0.99
 _ALONE_OF_CLASSES = 0.95
-_MOST_PARTS = 6
+_TOGETHER = 0.9999
+
+_MOST_SUSPECTS = 6
+_LEAST_ROWS = 20
 
 
 def leaks(data: Dataset, blueprint: Blueprint, rows: Batch, coefficients: Matrix, log: bool) -> Iterator[Notice]:
+    """`log` says that `rows.y` is the log of the target. A table's only feature is what the user means to fit."""
     features = sum(column.name != blueprint.exposure for column in blueprint.inputs)
-    if features < 2 or len(rows) < 20 or np.ptp(rows.y) == 0:
+    if features < 2 or len(rows) < _LEAST_ROWS or np.ptp(rows.y) == 0:
         return
-    outcomes, x = data.loss.outcomes(rows.y), _unit_columns(rows.dense)
-    has_classes, outcomes = len(outcomes) > 1, outcomes - outcomes.mean(axis=1, keepdims=True)
-    enough = (_ALONE_OF_CLASSES if has_classes else _ALONE) * np.vdot(outcomes, outcomes)
+    outcomes = data.loss.outcomes(rows.y)  # a row for each class, or one of numbers
+    outcomes = outcomes - outcomes.mean(axis=1, keepdims=True)
+    has_classes = len(outcomes) > 1
+    variance = float(np.vdot(outcomes, outcomes))
+    suspicious = variance * (_ALONE_OF_CLASSES if has_classes else _ALONE)
+    x = _unit_columns(rows.dense)
+
     if has_classes:
-        alone = np.flatnonzero((((outcomes @ x) ** 2).sum(axis=0) > enough) | _splits_the_classes(x, rows.y)).tolist()
+        explained = ((outcomes @ x) ** 2).sum(axis=0)
+        places = np.flatnonzero((explained > suspicious) | _splits_the_classes(x, rows.y)).tolist()
     else:
-        alone = list(_tracking_numbers(data, rows, x))
-    found = columns_of(data, (place + 1 for place in alone)) + list(
-        _telling_categories(blueprint, rows, outcomes, enough)
-    )
-    for column in found:
+        places = list(_tracking_numbers(data, rows, x))
+    alone = columns_of(data, (place + 1 for place in places))  # the constant is term 0
+    alone += [
+        column for column, explained in _explained_by_categories(blueprint, rows, outcomes) if explained > suspicious
+    ]
+    for column in alone:
         yield _notice([column], f"'{column}' alone all but gives the target away")
-    if not found and not has_classes:
-        sizes, y = abs(coefficients[0] * data.scales.penalty)[1 : data.dense_end], np.exp(rows.y) if log else rows.y
-        parts = columns_of(data, _parts(x, y - y.mean(), sizes))
-        if 1 < len(parts) < features:
-            yield _notice(parts, f"{listing(parts)} together give the target away, like the parts of a total")
+    if alone or has_classes:
+        return
 
-
-def _unit_columns(matrix: Matrix) -> Matrix:
-    centred = matrix - matrix.mean(axis=0)
-    return np.asarray(centred / np.maximum(np.sqrt((centred**2).sum(axis=0)), 1e-300))
-
-
-def _tracking_numbers(data: Dataset, rows: Batch, x: Matrix) -> Iterator[int]:
-    """Dense terms that rise and fall with the target where they are filled. Ranks see through logs and outliers."""
-    terms = data.terms[1 : data.dense_end]
-    gaps = {term.columns: rows.dense[:, place] > 0 for place, term in enumerate(terms) if term.kind == "indicator"}
-    closeness = abs(_unit_columns(rows.y) @ x)
-    for place in sorted(place for place in np.argsort(-closeness)[:_MOST_PARTS].tolist() if closeness[place] > 0.3):
-        filled = ~gaps.get(terms[place].columns, np.zeros(len(rows), bool))
-        if terms[place].kind == "number" and np.count_nonzero(filled) >= 20:
-            own, target = (_unit_columns(_ranks(values[filled])) for values in (rows.dense[:, place], rows.y))
-            if dot(own, target) ** 2 > _ALONE:
-                yield place
-
-
-def _ranks(values: Vector) -> Vector:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - counts / 2)[places])
+    y = np.exp(rows.y) if log else rows.y
+    strengths = abs(coefficients[0] * data.scales.penalty)[1 : data.dense_end]
+    parts = columns_of(data, _parts_of_a_total(x, y - y.mean(), strengths))
+    if 1 < len(parts) < features:
+        yield _notice(parts, f"{listing(parts)} together give the target away, like the parts of a total")
 
 
 def _notice(columns: list[str], finding: str) -> Notice:
@@ -73,33 +64,80 @@ def _notice(columns: list[str], finding: str) -> Notice:
     )
 
 
+def _unit_columns(matrix: Matrix) -> Matrix:
+    """Centred and of length 1, so that the product of two is their correlation."""
+    centred = matrix - matrix.mean(axis=0)
+    lengths = np.sqrt((centred**2).sum(axis=0))
+    return np.asarray(centred / np.maximum(lengths, 1e-300))
+
+
+def _tracking_numbers(data: Dataset, rows: Batch, x: Matrix) -> Iterator[int]:
+    """Dense terms that rise and fall with the target where they are filled. Ranks see through logs and outliers."""
+    terms = data.terms[1 : data.dense_end]
+    gap_flags = {term.columns: place for place, term in enumerate(terms) if term.kind == "indicator"}
+    correlations = abs(_unit_columns(rows.y) @ x)
+    closest = np.argsort(-correlations)[:_MOST_SUSPECTS]
+    for place in sorted(closest.tolist()):
+        term = terms[place]
+        if term.kind != "number" or not correlations[place] > 0.3:
+            continue
+        filled = np.ones(len(rows), bool)
+        if term.columns in gap_flags:
+            filled = rows.dense[:, gap_flags[term.columns]] <= 0
+        if filled.sum() >= _LEAST_ROWS and _rank_correlation(rows.dense[filled, place], rows.y[filled]) ** 2 > _ALONE:
+            yield place
+
+
+def _rank_correlation(a: Vector, b: Vector) -> float:
+    """Spearman's."""
+    return dot(_unit_columns(_ranks(a)), _unit_columns(_ranks(b)))
+
+
+def _ranks(values: Vector) -> Vector:
+    """Equal values share their middle rank."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[places])
+
+
 def _splits_the_classes(x: Matrix, y: Vector) -> Mask:
     """Whether cuts in a number sort all but 1% of each class, however far from a straight line that is."""
-    sides = [side for label in np.unique(y) if len(side := x[y == label]) >= 10]
-    if len(sides) < 2 or sum(map(len, sides)) < 0.95 * len(y):
+    by_class = [x[y == label] for label in np.unique(y)]
+    by_class = [rows for rows in by_class if len(rows) >= 10]
+    if len(by_class) < 2 or sum(len(rows) for rows in by_class) < 0.95 * len(y):
         return np.zeros(x.shape[1], bool)
-    ranges = np.array([np.sort(side, axis=0)[[len(side) // 100, ~(len(side) // 100)]] for side in sides])
-    lows, highs = np.sort(ranges[:, 0], axis=0), np.sort(ranges[:, 1], axis=0)
-    return np.asarray((highs[:-1] < lows[1:]).all(axis=0))
+    lows, highs = [], []
+    for rows in by_class:
+        ordered = np.sort(rows, axis=0)
+        trimmed = len(rows) // 100
+        lows.append(ordered[trimmed])
+        highs.append(ordered[-1 - trimmed])
+    ends_before_the_next = np.sort(highs, axis=0)[:-1] < np.sort(lows, axis=0)[1:]
+    return np.asarray(ends_before_the_next.all(axis=0))
 
 
-def _telling_categories(blueprint: Blueprint, rows: Batch, outcomes: Matrix, enough: float) -> Iterator[str]:
-    if rows.sparse:
-        counts, sums = rows.transposed_times(np.ones((1, len(rows))))[0], rows.transposed_times(outcomes)
-        variance = np.vdot(outcomes, outcomes)
+def _explained_by_categories(blueprint: Blueprint, rows: Batch, outcomes: Matrix) -> Iterator[tuple[str, float]]:
+    """The variance that each category's level means explain, less what so many levels would explain by chance."""
+    if not rows.sparse:
+        return
+    counts = rows.transposed_times(np.ones((1, len(rows))))[0]
+    sums = rows.transposed_times(outcomes)
+    variance = np.vdot(outcomes, outcomes)
     for span in blueprint.sparse_slices:
         first = blueprint.terms[span.start]
         is_category = first.kind == "indicator" and first.stage == "own"
-        if is_category and (levels := np.count_nonzero(counts[span])) <= len(rows) / 2:
-            left = variance - (sums[:, span] ** 2 / np.maximum(counts[span], 1)).sum()
-            if variance - left * (len(rows) - 1) / (len(rows) - levels) > enough:  # many levels explain much by chance
-                yield first.columns[0]
+        levels = np.count_nonzero(counts[span])
+        if not is_category or levels > len(rows) / 2:
+            continue
+        between_levels = (sums[:, span] ** 2 / np.maximum(counts[span], 1)).sum()
+        unexplained = (variance - between_levels) * (len(rows) - 1) / (len(rows) - levels)  # as in adjusted r2
+        yield first.columns[0], variance - unexplained
 
 
-def _parts(x: Matrix, y: Vector, sizes: Vector) -> list[int]:
-    """The fewest of the largest terms that reproduce y, if a handful do."""
-    largest = np.argsort(-sizes)[: min(_MOST_PARTS, len(y) // 5)]
-    left = triangle(np.column_stack([x[:, largest], y]))[:, -1] ** 2
-    unexplained = left[::-1].cumsum()[::-1] / left.sum()  # by the first 0, 1, 2, … of them
-    count = int((unexplained < 1 - _TOGETHER).argmax())
-    return sorted(largest[:count] + 1)
+def _parts_of_a_total(x: Matrix, y: Vector, strengths: Vector) -> list[int]:
+    """The fewest of the strongest terms that reproduce y, if a handful do."""
+    strongest = np.argsort(-strengths)[: min(_MOST_SUSPECTS, len(y) // 5)]
+    # In the R of a QR factorisation, y's column holds what each term adds to those before it, and last the rest.
+    squares = triangle(np.column_stack([x[:, strongest], y]))[:, -1] ** 2
+    unexplained = squares[::-1].cumsum()[::-1] / squares.sum()  # by the first 0, 1, 2, … terms
+    enough = np.flatnonzero(unexplained < 1 - _TOGETHER)
+    return sorted(strongest[: enough[0]] + 1) if len(enough) else []

@@ -73,8 +73,14 @@ def validate(
 
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:
-    figures = {key: [value for fold in folds if isinstance(value := fold.get(key), float)] for key in folds[0]}
-    return {key: figure(float(np.std(values, ddof=1))) for key, values in figures.items() if len(values) > 1}
+    """Each score's standard deviation between the folds that have it."""
+    spread = {}
+    for name in folds[0]:
+        values = [fold.get(name) for fold in folds]
+        numbers = [value for value in values if isinstance(value, float)]
+        if len(numbers) > 1:
+            spread[name] = figure(float(np.std(numbers, ddof=1)))
+    return spread
 
 
 def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit]) -> list[_FoldTally]:
@@ -104,10 +110,14 @@ def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix)
     """A level that only the held-out rows have gets the mean effect, as it would at prediction."""
     coefficients = coefficients.copy()
     for encoder, span in zip(blueprint.sparse, blueprint.sparse_slices, strict=True):
-        whole = rest.whole.moments.squares[span]
-        kept = rest.moments.squares[span] / np.where(whole > 0, whole, 1)
         level_shares = encoder.level_shares()
-        if level_shares and (absent := kept < 1e-9).any() and not absent.all():
-            shares = np.array(level_shares) * kept * ~absent
-            coefficients[:, span][:, absent] = (coefficients[:, span] @ shares / shares.sum())[:, None]
+        if not level_shares:
+            continue
+        in_all_folds = rest.whole.moments.squares[span]  # for a level, the weight of its rows
+        kept = rest.moments.squares[span] / np.where(in_all_folds > 0, in_all_folds, 1)
+        absent = kept < 1e-9
+        if absent.any() and not absent.all():
+            shares = np.where(absent, 0, np.array(level_shares) * kept)
+            effects = coefficients[:, span]  # a view
+            effects[:, absent] = (effects @ shares / shares.sum())[:, None]
     return coefficients

@@ -15,9 +15,13 @@ from fitline.arrays import Indices, Matrix, Vector
 if TYPE_CHECKING:
     from fitline.design.sparse import Sparse
 
+_PRODUCTS_AT_ONCE = 2**19
+
 
 @dataclass(slots=True)
 class Batch:
+    """Some rows: their terms, their target and what else the loss needs of each."""
+
     dense: Matrix
     sparse: "Sparse | None"
     width: int  # the number of terms
@@ -65,7 +69,8 @@ class Batch:
 
     def gram(self, diagonal: Vector | None) -> Matrix:
         """X' D X; `None` is the identity."""
-        gram, end = np.zeros((self.width, self.width)), self.dense_end
+        gram = np.zeros((self.width, self.width))
+        end = self.dense_end
         if diagonal is None:
             gram[1:end, 1:end] = self.dense.T @ self.dense
             diagonal = np.ones(len(self))
@@ -84,17 +89,16 @@ class Batch:
         """X' D X for each row of `diagonals`. With many, each product of two terms is formed once for all."""
         if len(diagonals) < 10:
             return np.array([self.gram(diagonal) for diagonal in diagonals])
-        grams, end = np.zeros((len(diagonals), self.width, self.width)), self.dense_end
         terms = np.vstack([np.ones(len(self)), self.dense.T])
-        lower, upper = np.tril_indices(end)
-        sums, size = np.zeros((len(diagonals), len(lower))), max(2**19 // len(lower), 128)
-        for first in range(0, len(self), size):
-            own = terms[:, first : first + size]
-            products = np.empty((len(lower), own.shape[1]))
-            for term in range(end):
-                np.multiply(own[: term + 1], own[term], out=products[term * (term + 1) // 2 :][: term + 1])
-            sums += diagonals[:, first : first + size] @ products.T
-        grams[:, lower, upper] = grams[:, upper, lower] = sums
+        later, earlier = np.tril_indices(self.dense_end)  # each pair of terms once
+        sums = np.zeros((len(diagonals), len(later)))
+        rows_at_once = max(_PRODUCTS_AT_ONCE // len(later), 128)
+        for first in range(0, len(self), rows_at_once):
+            rows = slice(first, first + rows_at_once)
+            sums += diagonals[:, rows] @ _products_of_pairs(terms[:, rows]).T
+        grams = np.zeros((len(diagonals), self.width, self.width))
+        grams[:, later, earlier] = sums
+        grams[:, earlier, later] = sums
         if self.sparse:
             for diagonal, gram in zip(diagonals, grams, strict=True):
                 self.sparse.add_gram(self.dense, diagonal, gram)
@@ -116,10 +120,10 @@ class Batch:
     def take(self, rows: Indices | slice) -> "Batch":
         if isinstance(rows, slice):
             dense = self.dense[rows]
-        else:  # along whichever axis is contiguous
-            dense = (
-                self.dense.take(rows, axis=0) if self.dense.flags.c_contiguous else self.dense.T.take(rows, axis=1).T
-            )
+        elif self.dense.flags.c_contiguous:
+            dense = self.dense.take(rows, axis=0)
+        else:  # it is stored a column at a time, and stays so
+            dense = self.dense.T.take(rows, axis=1).T
         y, weights, offset, folds = (None if part is None else part[rows] for part in self._per_row())
         assert y is not None
         return Batch(dense, self.sparse and self.sparse.take(rows), self.width, y, weights, offset, folds)
@@ -131,9 +135,21 @@ class Batch:
         parts = zip(*(batch._per_row() for batch in batches), strict=True)
         y, weights, offset, folds = (None if part[0] is None else np.concatenate(part) for part in parts)
         assert y is not None
-        dense = np.concatenate([b.dense for b in batches], out=np.empty((len(y), first.dense.shape[1]), order=order))
+        dense = np.empty((len(y), first.dense.shape[1]), order=order)
+        np.concatenate([batch.dense for batch in batches], out=dense)
         sparse = first.sparse and first.sparse.join([batch.sparse for batch in batches if batch.sparse])
         return Batch(dense, sparse, first.width, y, weights, offset, folds)
 
     def _per_row(self) -> tuple[NDArray[Any] | None, ...]:
         return self.y, self.weights, self.offset, self.folds
+
+
+def _products_of_pairs(terms: Matrix) -> Matrix:
+    """From a row for each term, a row for each pair of terms, in the order of `np.tril_indices`."""
+    pairs = len(terms) * (len(terms) + 1) // 2
+    products = np.empty((pairs, terms.shape[1]))
+    done = 0
+    for count, term in enumerate(terms, start=1):
+        np.multiply(terms[:count], term, out=products[done : done + count])
+        done += count
+    return products

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fitline.arrays import Indices, Mask, Matrix
+from fitline.arrays import Indices, Mask, Vector
 from fitline.data.quantiles import usual_range
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
@@ -13,13 +13,17 @@ _SAMPLE_ROWS = 2000
 def without_far_rows(data: Dataset) -> tuple[Dataset, Indices] | None:
     """The rows that have no far value, and the terms in which the others do. None if there are no others."""
     sample = data.draw(_SAMPLE_ROWS)
-    bounds = np.array([usual_range(values) for values in sample.dense.T]).reshape(-1, 2).T
-    counts = data.reduce(lambda batch: batch.weigh(_is_far(batch, bounds).T.astype(float)).sum(axis=1))
-    if not counts.any():
-        return None
-    near = data.where(lambda batch: np.asarray(~_is_far(batch, bounds).any(axis=1)))
-    return near, 1 + np.flatnonzero(counts)
+    ranges = [usual_range(values) for values in sample.dense.T]
+    low, high = np.array(ranges).reshape(-1, 2).T
 
+    def far_cells(batch: Batch) -> Mask:
+        return np.asarray((batch.dense < low) | (batch.dense > high))
 
-def _is_far(batch: Batch, bounds: Matrix) -> Mask:
-    return np.asarray((batch.dense < bounds[0]) | (batch.dense > bounds[1]))
+    def far_weight_by_term(batch: Batch) -> Vector:
+        return np.asarray(batch.weigh(far_cells(batch).T.astype(float)).sum(axis=1))
+
+    def is_near(batch: Batch) -> Mask:
+        return np.asarray(~far_cells(batch).any(axis=1))
+
+    far_terms = 1 + np.flatnonzero(data.reduce(far_weight_by_term))  # the constant is term 0
+    return (data.where(is_near), far_terms) if len(far_terms) else None

@@ -35,8 +35,9 @@ class Scales:
 
     def correlations(self, moments: Moments) -> Matrix:
         """The mean products of the standardised terms."""
-        pair = np.array([self.centre, moments.sums - moments.weight * self.centre / 2])
-        products: Matrix = pair.T @ -pair[::-1]  # centring changes the Gram matrix by rank two
+        # Centring takes c h' + h c' off the Gram matrix. As one matrix product, that needs no second square array.
+        half_centred = moments.sums - moments.weight * self.centre / 2
+        products: Matrix = np.array([self.centre, half_centred]).T @ -np.array([half_centred, self.centre])
         products += moments.gram
         products /= self.scale * moments.weight
         products /= self.scale[:, None]

@@ -21,21 +21,30 @@ class Sparse:
     @classmethod
     def of(cls, parts: Sequence[Entries], first_terms: Sequence[int], rows: int) -> "Sparse":
         """Several encoders' entries side by side."""
-        starts = np.arange(rows + 1) * sum(part.starts is None for part in parts)
+        parts_of_one_entry = sum(part.starts is None for part in parts)  # a row has one level, but any number of words
+        starts = np.arange(rows + 1) * parts_of_one_entry
         starts += sum(part.starts for part in parts if part.starts is not None)
-        terms, values, ends = np.empty(starts[-1], np.int32), np.ones(starts[-1]), starts[:-1].copy()
-        for part, first in zip(parts, first_terms, strict=True):
-            places = ends if part.starts is None else _runs(ends, np.diff(part.starts))
-            terms[places] = part.codes + first
+        terms = np.empty(starts[-1], np.int32)
+        values = np.ones(starts[-1])
+        next_free = starts[:-1].copy()  # in each row
+        for part, first_term in zip(parts, first_terms, strict=True):
+            lengths = None if part.starts is None else np.diff(part.starts)
+            places = next_free if lengths is None else _runs(next_free, lengths)
+            terms[places] = part.codes + first_term
             if part.values is not None:
                 values[places] = part.values
-            ends += 1 if part.starts is None else np.diff(part.starts)
+            next_free += 1 if lengths is None else lengths
         return cls(starts, terms, values)
 
     @staticmethod
     def join(parts: Sequence["Sparse"]) -> "Sparse":
-        starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
-        return Sparse(starts, np.concatenate([p.terms for p in parts]), np.concatenate([p.values for p in parts]))
+        """One's rows after another's."""
+        lengths = [np.diff(part.starts) for part in parts]
+        return Sparse(
+            starts=np.concatenate([[0], *lengths]).cumsum(),
+            terms=np.concatenate([part.terms for part in parts]),
+            values=np.concatenate([part.values for part in parts]),
+        )
 
     def take(self, rows: Indices | slice) -> "Sparse":
         firsts = self.starts[:-1][rows]
@@ -62,7 +71,9 @@ class Sparse:
 
 def _runs(firsts: Indices, lengths: Indices) -> Indices:
     """first, first + 1, … for each run, end to end."""
-    return np.asarray(np.repeat(firsts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum()))
+    places_in_result = lengths.cumsum() - lengths
+    offsets = np.repeat(firsts - places_in_result, lengths)
+    return np.asarray(offsets + np.arange(lengths.sum()))
 
 
 # Unsigned indices spare each access a test for counting from the end.
@@ -100,7 +111,8 @@ def _add_gram(starts: Indices, terms: Codes, values: Vector, dense: Matrix, diag
         for column in range(1, end):
             cells[column] = dense[row, column - 1]
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            own, factor = out[np.uint32(terms[entry])], values[entry] * diagonal[row]
+            own = out[np.uint32(terms[entry])]
+            factor = values[entry] * diagonal[row]
             for column in range(end):
                 own[column] += factor * cells[column]
             for other in range(np.uintp(starts[row]), entry + np.uintp(1)):

@@ -15,23 +15,31 @@ from fitline.design.dataset import Dataset
 from fitline.design.scales import standardise
 from fitline.errors import InvalidData
 
-_FIRST_PROBES, _LATER_PROBES = 4, 64  # random starts; each can reveal one more dependence
+# Random starts. Each can reveal one more dependence.
+_FIRST_PROBES = 4
+_LATER_PROBES = 64
 _MOST_DEPENDENT = 512
 _MOST_STEPS = 1000
 
 
 def independent_of_many(data: Dataset, candidates: Mask) -> Mask:
     """The candidates that earlier ones do not determine."""
-    kept, probes = candidates & (data.moments.squares > 0), _FIRST_PROBES
+    kept = candidates & (data.moments.squares > 0)
     rng = np.random.default_rng(0)
-    dependent = 0
-    while dependent + max(int(kept.sum()) - data.moments.rows, 0) <= _MOST_DEPENDENT:  # rows bound the rank
+    probes = _FIRST_PROBES
+    dropped = 0
+    while True:
+        more_than_rows = max(int(kept.sum()) - data.moments.rows, 0)  # at least so many are still dependent
+        if dropped + more_than_rows > _MOST_DEPENDENT:
+            break
         order = data.order[kept[data.order]]
-        combinations = _null_space(_UnitDesign(data, order).gram_times, rng.normal(size=(probes, len(order))))
+        starts = rng.normal(size=(probes, len(order)))
+        combinations = _null_space(_UnitDesign(data, order).gram_times, starts)
         kept[order[_last_terms(combinations)]] = False
         if len(combinations) < probes:
             return kept
-        dependent, probes = dependent + probes, _LATER_PROBES
+        dropped += probes
+        probes = _LATER_PROBES
     raise InvalidData(
         f"Over {_MOST_DEPENDENT} of the {np.count_nonzero(candidates):,} terms can be worked out from the others, so "
         "without a penalty their estimates would mean nothing. Set l2=auto, or exclude a column that another contains.",
@@ -50,10 +58,13 @@ class _UnitDesign:
     """Z: some terms, centred if they are dense, and scaled to length 1. A vector over them is a row of a matrix."""
 
     def __init__(self, data: Dataset, terms: Indices) -> None:
-        self.data, self.terms, self.centre = data, terms, data.scales.centre
+        self.data = data
+        self.terms = terms
+        self.centre = data.scales.centre
         moments = data.moments
         squares = moments.squares - 2 * self.centre * moments.sums + self.centre**2 * moments.weight
-        self.lengths = np.sqrt(np.where(squares > 1e-15 * moments.squares, squares, moments.weight))
+        varies = squares > 1e-15 * moments.squares
+        self.lengths = np.sqrt(np.where(varies, squares, moments.weight))
 
     def coefficients(self, vectors: Matrix) -> Matrix:
         coefficients = np.zeros((len(vectors), self.data.width))

@@ -23,21 +23,26 @@ def condition(matrix: Matrix) -> float:
         return 1.0
     scale = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
     matrix = matrix / scale / scale[:, None]
-    if (factor := factorise(matrix)) is None:
+    factor = factorise(matrix)
+    if factor is None:
         return np.inf
-    return 1 / max(float(lapack.dpocon(factor, abs(matrix).sum(axis=0).max())[0]), 1e-300)
+    one_norm = abs(matrix).sum(axis=0).max()
+    reciprocal, _ = lapack.dpocon(factor, one_norm)
+    return 1 / max(float(reciprocal), 1e-300)
 
 
 class Cholesky:
     """Solves with a curvature matrix. A singular one is lifted until it is not, which damps the flat directions."""
 
     def __init__(self, matrix: Matrix) -> None:
-        factor, lift = factorise(matrix), 1e-14
+        factor = factorise(matrix)
+        lift = 1e-14
         while factor is None:
             if not np.isfinite(matrix).all():
                 matrix = np.eye(len(matrix))
             diagonal = abs(matrix.diagonal())
-            factor = factorise(matrix + np.diag(lift * (diagonal + 1e-6 * (diagonal.max() or 1))))
+            never_zero = diagonal + 1e-6 * (diagonal.max() or 1)
+            factor = factorise(matrix + np.diag(lift * never_zero))
             lift *= 100
         self.factor = factor
 
@@ -47,3 +52,7 @@ class Cholesky:
     def inverse_factor(self) -> Matrix:
         """Upper triangular F with F F' the inverse of the matrix."""
         return np.asarray(lapack.dtrtri(self.factor)[0], float)
+
+    def inverse_diagonal(self) -> Vector:
+        """Of a correlation matrix, these are the variance inflation factors."""
+        return np.asarray((self.inverse_factor() ** 2).sum(axis=1))

@@ -12,7 +12,8 @@ def product(a: Matrix, b: Matrix) -> tuple[Matrix, Matrix]:
     """
     balance = _power_of_two(a, axis=0)  # so that a small column of `a` keeps its bits beside a large one
     a, b = a / balance, b * balance.T
-    bits = (51 - max(len(b) - 1, 1).bit_length()) // 2
+    bits_of_carry = max(len(b) - 1, 1).bit_length()  # what a sum of so many products can add
+    bits = (51 - bits_of_carry) // 2
     a1, a2, a3 = _slices(a, _power_of_two(a, axis=1), bits)
     b1, b2, b3 = _slices(b, _power_of_two(b, axis=0), bits)
     total, remainder = _two_sum(a1 @ b1, a1 @ b2 + a2 @ b1)
@@ -20,14 +21,18 @@ def product(a: Matrix, b: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _power_of_two(matrix: Matrix, axis: int) -> Matrix:
-    return np.asarray(np.ldexp(1.0, np.frexp(abs(matrix).max(axis=axis, keepdims=True, initial=0))[1]))
+    """The next one above the largest value along `axis`. Dividing by it loses nothing."""
+    largest = abs(matrix).max(axis=axis, keepdims=True, initial=0)
+    _, exponent = np.frexp(largest)
+    return np.asarray(np.ldexp(1.0, exponent))
 
 
 def _slices(matrix: Matrix, top: Matrix, bits: int) -> tuple[Matrix, Matrix, Matrix]:
     """The first `bits` bits below `top`, the next as many, and the rest. Adding a large number cuts there."""
     large = top * 1.5 * 2.0 ** (52 - bits)
     first = (matrix + large) - large
-    rest, large = matrix - first, large * 2.0**-bits
+    rest = matrix - first
+    large = large * 2.0**-bits
     second = (rest + large) - large
     return first, second, rest - second
 

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from fitline.arrays import Vector
-from fitline.assess.coefficients import CoefficientTable, equation
+from fitline.assess.coefficients import CoefficientTable
 from fitline.assess.effects import measure_effects
+from fitline.assess.equation import equation
 from fitline.assess.inference import Inference
 from fitline.assess.metrics import Scorer, Tally
 from fitline.assess.spread import input_distributions, number_distribution
