@@ -4,7 +4,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitline.data.zones import find_zone
+from fitline.notices import Notice, listing
+from fitline.read.formats.periods import period_frequency, period_starts
 from fitline.read.strings import TICKS, zone_of
+
+
+def nested_notices(schema: pa.Schema) -> list[Notice]:
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    if not nested:
+        return []
+    message = f"{listing(nested)}: lists and records cannot be read, so these cells count as empty."
+    return [Notice(code="nested_columns", columns=nested, message=message)]
+
+
+def field_cells(field: pa.Field, cells: pa.Array) -> pa.Array:
+    """The cells of a table's column. Only its field can tell that they are pandas' Periods."""
+    frequency = period_frequency(field)
+    return as_cells(period_starts(cells, frequency) if frequency else cells)
 
 
 def as_cells(cells: pa.Array) -> pa.Array:

@@ -14,9 +14,7 @@ import pyarrow.parquet as pq
 from fitline.data.cells import PADDING
 from fitline.data.table import Source
 from fitline.errors import UnreadableFile
-from fitline.notices import Notice, listing
-from fitline.read.formats.columnar import as_cells
-from fitline.read.formats.periods import period_frequency, period_starts
+from fitline.read.formats.columnar import field_cells, nested_notices
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
 
 _BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
@@ -29,7 +27,6 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
         stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
         order = _index_first(schema)
         titles = [re.sub(r"^__index_level_\d+__$", "", schema.field(place).name.strip(PADDING)) for place in order]
-        nested = [field.name for field in schema if pa.types.is_nested(field.type)]
     if not titles:
         raise UnreadableFile("The Parquet file has no columns.")
     limits.check_width(len(titles))
@@ -51,11 +48,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
                 )
                 done += len(batch)
 
-    notices = []
-    if nested:
-        message = f"{listing(nested)}: lists and records cannot be read, so these cells count as empty."
-        notices.append(Notice(code="nested_columns", columns=nested, message=message))
-    return Grid(Header(titles, [()] * len(titles)), [chunks], lambda: Source(format="parquet"), notices)
+    return Grid(Header(titles, [()] * len(titles)), [chunks], lambda: Source(format="parquet"), nested_notices(schema))
 
 
 @contextmanager
@@ -84,12 +77,7 @@ def _unpacked_size(cells: pa.Array) -> int:
     return int(cells.nbytes)
 
 
-def _cells(field: pa.Field, cells: pa.Array) -> pa.Array:
-    frequency = period_frequency(field)
-    return as_cells(period_starts(cells, frequency) if frequency else cells)
-
-
 def _chunk(batch: pa.RecordBatch, first_row: int) -> Chunk:
     with _refusing_damage():
         batch.validate(full=True)
-        return Chunk(list(map(_cells, batch.schema, batch.columns)), np.arange(first_row, first_row + len(batch)))
+        return Chunk(list(map(field_cells, batch.schema, batch.columns)), np.arange(first_row, first_row + len(batch)))
