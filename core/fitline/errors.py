@@ -1,15 +1,15 @@
 """Every error a user can cause. `code` is the stable name that clients see; the service picks the HTTP status."""
 
-from typing import ClassVar
-
 
 class FitlineError(Exception):
     """`detail` says what is wrong and how to fix it; `line` counts the file's lines from 1.
 
+    For a table in memory there is `row` instead, which counts from 0.
     `fixes` lists option changes that would each settle the error, such as `{"types": {"sold": "%d/%m/%Y"}}`.
     """
 
-    code: ClassVar[str] = "invalid_data"
+    code = "invalid_data"
+    row: int | None = None
 
     def __init__(
         self,
@@ -19,7 +19,10 @@ class FitlineError(Exception):
         fixes: list[dict[str, object]] | None = None,
     ) -> None:
         super().__init__(detail)
-        self.detail, self.column, self.line, self.fixes = detail, column, line, fixes or []
+        self.detail = detail
+        self.column = column
+        self.line = line
+        self.fixes = fixes or []
 
 
 class InvalidOption(FitlineError):
@@ -104,3 +107,15 @@ class InvalidModel(FitlineError):
 
 class NewerFormat(InvalidModel):
     """The model file is sound, for all that this release can tell, but a later release wrote it."""
+
+
+class ServerError(FitlineError):
+    """What only a `Client` meets. It has the server's own code, such as `unauthorized` or `model_not_found`."""
+
+
+class ServerUnreachable(ServerError):
+    code = "server_unreachable"
+
+
+class Cancelled(ServerError):
+    code = "cancelled"

@@ -14,28 +14,39 @@ BYTE_ORDER_MARK = "\ufeff".encode()  # without it, Excel reads UTF-8 in the syst
 # Spreadsheets also run full-width signs, and may trim what comes before a sign.
 _FORMULA = r"^[\t\r]|^[\s\pZ]*[=+\-@＝＋－＠]"
 _NUMBER = r"^ *(?:-+|[-+] ?\p{Sc}?[0-9.,' \pZ]*[0-9]\.?(?:[eE][-+]?[0-9]+)?\pZ?(?:[%\p{Sc}]|\pL{1,8})?) *$"
+# Which bytes can start such a cell. The last four start those signs and spaces in UTF-8.
 _SUSPECT = np.isin(np.arange(256), list(b"=+-@\t\r\n \xc2\xe2\xe3\xef"))
 
 
 def csv_rows(columns: Sequence[pa.Array]) -> pa.Buffer:
     """One line a row. Null is an empty cell."""
-    cells = [_quoted(_defused(column)) if is_text(column) else column.cast(pa.string()) for column in columns]
+    cells = [_quoted(defused(column)) if is_text(column) else column.cast(pa.string()) for column in columns]
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\r\n", "", null_handling="replace")
-    return pa.py_buffer(unpack(pc.binary_join_element_wise(*cells, ",", null_handling="replace"))[1])
+    lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+    _, text = unpack(lines)
+    return pa.py_buffer(text)
 
 
-def _defused(cells: pa.Array) -> pa.Array:
+def defused(cells: pa.Array) -> pa.Array:
     """Text that would run as a formula gets a leading apostrophe. Numbers do not."""
     rows = np.flatnonzero(_SUSPECT[first_bytes(cells)])
     if not len(rows):
         return cells
     suspects = cells.take(rows)
-    numbers = None if cast_numbers(suspects[:4]) is None else cast_numbers(suspects)  # far quicker than the patterns
-    if numbers is not None and np.isfinite(numbers).all():
+    if _are_plain_numbers(suspects):  # far quicker than the patterns
         return cells
     risky = np.zeros(len(cells), bool)
     risky[rows] = matching(suspects, _FORMULA) & ~matching(suspects, _NUMBER)
-    return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells) if risky.any() else cells
+    if not risky.any():
+        return cells
+    return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def _are_plain_numbers(cells: pa.Array) -> bool:
+    if cast_numbers(cells[:4]) is None:  # a failing cast is slow, so a few cells go first
+        return False
+    numbers = cast_numbers(cells)
+    return numbers is not None and bool(np.isfinite(numbers).all())
 
 
 def _quoted(cells: pa.Array) -> pa.Array:

@@ -1,5 +1,6 @@
 """A stored model's scores on new, labelled rows."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
@@ -8,7 +9,7 @@ import numpy as np
 from fitline.assess.metrics import Scorer, Tally
 from fitline.data import names
 from fitline.data.rows import Rows
-from fitline.data.table import Table
+from fitline.data.table import Column, Table
 from fitline.data.usable import UsableRows
 from fitline.errors import MissingColumn
 from fitline.model.file import Model
@@ -19,60 +20,100 @@ from fitline.notices import Notice, RowNotice, listing
 from fitline.prepare.target import refuse_impossible_values
 from fitline.prepare.training_set import reasons_to_drop
 
-_Found = dict[tuple[str, str, str], tuple[int, list[int]]]  # (code, column, message): a count, and the first rows
+_ROWS_LISTED = 100  # in a notice
 
 
 def evaluate(model: Model, table: Table) -> Evaluation:
     """`table` was read with `known=model.labelled_inputs`. Rows are weighted if it has the model's weights column."""
-    predictor, target, notices = model.predictor, model.predictor.target, list(table.notices)
-    profiles, name = {profile.column.name: profile for profile in table.profiles}, target.column.name
-    for column in model.labelled_inputs:
-        if column.name not in profiles:
-            needed = listing([column.name for column in model.labelled_inputs], 20)
-            raise MissingColumn(f"The file has no column '{column.name}'. An evaluation needs {needed}.", column.name)
-        if ambiguity := profiles[column.name].ambiguity:
-            raise ambiguity
-    numbers = [
-        profile.column for profile in table.profiles if profile.column.type == "number" and not profile.ambiguity
-    ]
-    weights = next((names.find(column.name, numbers) for column in model.columns if column.role == "weights"), None)
-    exposure = model.inputs[-1] if predictor.blueprint.exposure else None
+    _require_columns(model, table)
+    notices = list(table.notices)
+    weights = _weights_column(model, table)
+    used = _usable_rows(model, table, weights, notices)
 
-    used = UsableRows(table.blocks, table.rows, table.line_of)
-    reasons = reasons_to_drop(used, name, weights, exposure)
-    refuse_impossible_values(used, target)
-    if target.classes:
-        reasons[f"whose '{name}' is none of {listing(target.classes)}"] = lambda rows: np.isnan(target.encode(rows))
-    used = used.without(reasons, notices)
+    scorer = _scorer(model.predictor, used)
+    scored = used.blocks.reduce(partial(_score_block, model.predictor, scorer, weights))
+    notices += scored.notices.values()
 
-    centre = sum(used.summary(name)[:2]) / 2 if predictor.blueprint.centred and not target.classes else None
-    scorer = Scorer(target, target.loss, centre, used.rows, predictor.mean_factor)
-    score = partial(_score, predictor=predictor, scorer=scorer, weights=weights.name if weights else None)
-    tally, found = used.blocks.reduce(score, _merge)
-    notices += [
-        Notice(code=code, column=column, message=message, count=count, rows=rows)
-        for (code, column, message), (count, rows) in found.items()
-    ]
     # Likelihoods and their kin describe the fit to its own rows, so on others they are null.
-    scores = cast(Scores, dict.fromkeys(model.metrics.train) | scorer.scores(tally))
+    scores = cast(Scores, dict.fromkeys(model.metrics.train) | scorer.scores(scored.tally))
     return Evaluation(rows=RowCounts(read=table.rows, used=used.rows), metrics=scores, notices=notices)
 
 
+def _require_columns(model: Model, table: Table) -> None:
+    profiles = {profile.column.name: profile for profile in table.profiles}
+    needed = [column.name for column in model.labelled_inputs]
+    for name in needed:
+        if name not in profiles:
+            raise MissingColumn(f"The file has no column '{name}'. An evaluation needs {listing(needed, 20)}.", name)
+        if ambiguity := profiles[name].ambiguity:
+            raise ambiguity
+
+
+def _weights_column(model: Model, table: Table) -> Column | None:
+    """The table's column of the name that weighted the training rows, if it holds numbers."""
+    readable = [profile.column for profile in table.profiles if not profile.ambiguity]
+    numbers = [column for column in readable if column.type == "number"]
+    for column in model.columns:
+        if column.role == "weights":
+            return names.find(column.name, numbers)
+    return None
+
+
+def _usable_rows(model: Model, table: Table, weights: Column | None, notices: list[Notice]) -> UsableRows:
+    """The rows that training would have used, less any of a class that the model does not know."""
+    target = model.predictor.target
+    name = target.column.name
+    exposure = model.inputs[-1] if model.predictor.blueprint.exposure else None
+
+    rows = UsableRows(table.blocks, table.rows, table.line_of)
+    reasons = reasons_to_drop(rows, name, weights, exposure)
+    refuse_impossible_values(rows, target)
+    if target.classes:
+        reasons[f"whose '{name}' is none of {listing(target.classes)}"] = lambda block: np.isnan(target.encode(block))
+    return rows.without(reasons, notices)
+
+
+def _scorer(predictor: Predictor, used: UsableRows) -> Scorer:
+    target = predictor.target
+    # The target's variance is summed about a value among its own. With no intercept, r2 is uncentred.
+    centre = None
+    if predictor.blueprint.centred and not target.classes:
+        low, high, *_ = used.summary(target.column.name)
+        centre = (low + high) / 2
+    return Scorer(target, target.loss, centre, used.rows, predictor.mean_factor)
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """What some blocks add up to."""
+
+    tally: Tally
+    notices: dict[tuple[str, str, str], Notice]  # by code, column and message
+
+    def __add__(self, later: "_Scored") -> "_Scored":
+        notices = dict(self.notices)
+        for key, notice in later.notices.items():
+            notices[key] = _merged(notices[key], notice) if key in notices else notice
+        return _Scored(self.tally + later.tally, notices)
+
+
+def _merged(earlier: Notice, later: Notice) -> Notice:
+    count = (earlier.count or 0) + (later.count or 0)
+    rows = (earlier.rows or []) + (later.rows or [])
+    return earlier.model_copy(update={"count": count, "rows": rows[:_ROWS_LISTED]})
+
+
 @np.errstate(all="ignore")  # `linear_predictor` refuses what is not finite
-def _score(rows: Rows, predictor: Predictor, scorer: Scorer, weights: str | None) -> tuple[Tally, _Found]:
-    flags: list[RowNotice] = []
-    eta = linear_predictor(predictor, rows, flags)[1]
-    found = {
-        (flag.code, flag.column, flag.message): (len(marked), [rows.place(row) for row in marked[:100]])
-        for flag in flags
-        for marked in [np.flatnonzero(flag.rows)]
-    }
-    return scorer.tally(scorer.target.encode(rows), eta.T, rows.number(weights) if weights else None), found
+def _score_block(predictor: Predictor, scorer: Scorer, weights: Column | None, rows: Rows) -> _Scored:
+    row_notices: list[RowNotice] = []
+    _, eta = linear_predictor(predictor, rows, row_notices)
+    row_weights = rows.number(weights.name) if weights else None
+    tally = scorer.tally(scorer.target.encode(rows), eta.T, row_weights)
+    return _Scored(tally, {(each.code, each.column, each.message): _in_table(each, rows) for each in row_notices})
 
 
-def _merge(left: tuple[Tally, _Found], right: tuple[Tally, _Found]) -> tuple[Tally, _Found]:
-    found = dict(left[1])
-    for key, (count, rows) in right[1].items():
-        before, first = found.get(key, (0, []))
-        found[key] = before + count, (first + rows)[:100]
-    return left[0] + right[0], found
+def _in_table(notice: RowNotice, rows: Rows) -> Notice:
+    """A notice about a block's rows, with their places in the whole table."""
+    marked = np.flatnonzero(notice.rows)
+    places = [rows.place(row) for row in marked[:_ROWS_LISTED]]
+    return Notice(code=notice.code, column=notice.column, message=notice.message, count=len(marked), rows=places)

@@ -10,16 +10,23 @@ from fitline.model.inspection import InspectedColumn, InspectedRows, Inspection
 from fitline.notices import Notice
 from fitline.options import ReadOptions
 from fitline.read.columns.missing_codes import blanked_notice
-from fitline.read.grid import DEFAULT_LIMITS, File, Limits
-from fitline.read.pipeline import DEFAULT_OPTIONS, THREADS, read_table
+from fitline.read.grid import DEFAULT_LIMITS, Limits
+from fitline.read.pipeline import DEFAULT_OPTIONS, THREADS
+from fitline.workflows.progress import Progress, ignore_progress
+from fitline.workflows.reading import Readable, read
 
 PREVIEW_ROWS = 10
 
 
 def inspect(
-    file: File, options: ReadOptions = DEFAULT_OPTIONS, *, limits: Limits = DEFAULT_LIMITS, executor: Executor = THREADS
+    data: Readable,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    executor: Executor = THREADS,
+    progress: Progress = ignore_progress,
 ) -> Inspection:
-    table = read_table(file, options, limits=limits, executor=executor)
+    table = read(data, options, limits=limits, executor=executor, progress=progress)
     return Inspection(
         source=table.source,
         rows=InspectedRows(read=table.rows, used=table.rows),
@@ -35,7 +42,9 @@ def _describe(profile: Profile) -> InspectedColumn:
 
 
 def _notices(profile: Profile) -> list[Notice]:
-    name, notices = profile.column.name, list(profile.notices)
+    """What training would say of the column, or refuse it for, if it were used."""
+    name = profile.column.name
+    notices = list(profile.notices)
     if error := profile.ambiguity:
         notices.append(Notice(code=error.code, message=error.detail, column=name, line=error.line, fixes=error.fixes))
     if profile.has_missing_codes:
@@ -56,6 +65,9 @@ def _preview(table: Table) -> list[dict[str, float | str | None]]:
 
 def _cell(rows: Rows, row: int, column: Column) -> float | str | None:
     if labels := rows.labels.get(column.name):
-        return labels.values[labels.codes[row]] if labels.codes[row] >= 0 else None
+        code = labels.codes[row]
+        return labels.values[code] if code >= 0 else None
     value = float(rows.number(column.name)[row])
-    return None if math.isnan(value) else write_date(value) if column.type == "date" else value
+    if math.isnan(value):
+        return None
+    return write_date(value) if column.type == "date" else value

@@ -1,15 +1,14 @@
-"""Scoring a whole file in bounded memory: one pass settles how it is spelt, and a second answers chunk by chunk."""
+"""Scoring a whole table in bounded memory: one pass settles how it is spelt, and a second answers chunk by chunk."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-import numpy as np
 import pyarrow as pa
 
 from fitline.data import names
-from fitline.data.cells import read_label
 from fitline.data.table import Column
 from fitline.errors import MissingColumn, UnreadableFile
 from fitline.executors.blocks import in_order
@@ -18,16 +17,22 @@ from fitline.model.prediction import PLAIN, Prediction, PredictOptions, predict
 from fitline.model.scored import ScoredFile
 from fitline.notices import listing
 from fitline.options import ReadOptions
-from fitline.read.columns.column_types import Conversion, infer_types
+from fitline.read.columns.column_types import infer_types
 from fitline.read.columns.converting import Converter, stray_error
 from fitline.read.columns.drafts import Draft
 from fitline.read.columns.specs import ColumnSpec, column_specs, file_columns
 from fitline.read.columns.survey import Surveys
-from fitline.read.formats.opening import open_grid
-from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Grid, Limits, Task
+from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, Chunk, File, Grid, Limits, Task
 from fitline.read.layout.body import Purpose, rows_to_score
 from fitline.read.strings import as_text
+from fitline.workflows.answer_columns import answer_columns, answer_titles, joined
 from fitline.workflows.csv_output import BYTE_ORDER_MARK, csv_rows
+from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
+from fitline.workflows.reading import Readable, open_cells
+
+T = TypeVar("T")
+
+_ANY_KEY = (0, 0)  # a draft's key says where its block belongs in a table, and here no block is kept
 
 
 def score_file(
@@ -39,23 +44,25 @@ def score_file(
     keep: Sequence[str] | None = None,
     asked: PredictOptions = PLAIN,
     limits: Limits = DEFAULT_LIMITS,
+    progress: Progress = ignore_progress,
+    for_excel: bool = True,
 ) -> ScoredFile:
     """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
-    grid = open_grid(file, options, limits, Purpose(model.inputs, rows_to_score))
-    columns = file_columns(grid.header)
-    hints = _input_hints(model.inputs, _interval_inputs(model, asked), grid, options)
-    _refuse_unsaved_formulas(grid, [columns[hint.place].name for hint in hints])
-    kept = _kept_places(keep, columns)
-    plans = infer_types(hints, partial(_survey, grid), options.decimal, grid.source())
-    for plan in plans:
-        if plan.ambiguity:
-            raise plan.ambiguity
-    scorer = _Scorer(model, asked, plans, Converter(plans), kept)
-    rows_scored, rows_skipped = 0, grid.header.skipped.count
+    grid = open_cells(file, options, limits, Purpose(model.inputs, rows_to_score))
+    kept = _kept_columns(keep, file_columns(grid.header))
+    scoring = _Scoring(model, grid, options, asked, progress)
+
+    answers = answer_titles(model.classes, has_intervals=asked.interval is not None)
+    # The answers keep their names, so a column of the file that has one of them gives way.
+    echoed = [f"{name} (input)" if name in answers else name for name in kept.values()]
+
+    rows_scored = 0
+    rows_skipped = grid.header.skipped.count
     with out.open("wb") as stream:
-        stream.write(BYTE_ORDER_MARK)
-        stream.write(csv_rows([pa.array([title]) for title in _titles(model, asked, [columns[i].name for i in kept])]))
-        for block in in_order(partial(scorer.score, task) for task, _ in grid.chunks(True)):
+        if for_excel:
+            stream.write(BYTE_ORDER_MARK)
+        stream.write(csv_rows([pa.array([title]) for title in echoed + answers]))
+        for block in scoring.each_chunk(partial(_as_csv, scoring, list(kept))):
             stream.write(block.text)
             rows_scored += block.rows_scored
             rows_skipped += block.rows_skipped
@@ -64,101 +71,130 @@ def score_file(
     return ScoredFile(out, grid.source().sheet, rows_scored, rows_skipped)
 
 
-def _interval_inputs(model: Model, asked: PredictOptions) -> list[Column]:
-    """A row's weight sets the width of its interval, so that column is read too if the file has it."""
-    if not asked.interval or model.weights is None:
-        return []
-    is_read_anyway = any(column.name == model.weights.name for column in model.inputs)
-    return [] if is_read_anyway else [model.weights]
+def score(
+    model: Model, data: Readable, options: ReadOptions, asked: PredictOptions, progress: Progress = ignore_progress
+) -> Prediction:
+    """The answers for all the rows, in memory."""
+    grid = open_cells(data, options, DEFAULT_LIMITS, Purpose(model.inputs, rows_to_score))
+    scoring = _Scoring(model, grid, options, asked, progress)
+    parts = [part for part in scoring.each_chunk(scoring.predict) if part is not None]
+    if not parts:
+        raise UnreadableFile(NO_ROWS)
+    return joined(parts)
 
 
-def _input_hints(
-    needed: Sequence[Column], optional: Sequence[Column], grid: Grid, options: ReadOptions
-) -> list[ColumnSpec]:
+def columns_read(model: Model, asked: PredictOptions) -> list[Column]:
+    """The model's inputs. A row's weight sets the width of its interval, so that is read too if the table has it."""
+    columns = list(model.inputs)
+    if asked.interval and model.weights and all(column.name != model.weights.name for column in columns):
+        columns.append(model.weights)
+    return columns
+
+
+class _Scoring:
+    """A model and a table whose spelling is settled. Making one is the first pass."""
+
+    def __init__(
+        self, model: Model, grid: Grid, options: ReadOptions, asked: PredictOptions, progress: Progress
+    ) -> None:
+        self.model = model
+        self._grid = grid
+        self._asked = asked
+        self._progress = progress
+
+        specs = _input_specs(model, asked, grid, options)
+        _refuse_unsaved_formulas(grid, specs)
+        self._conversions = infer_types(specs, self._survey, options.decimal, grid.source())
+        for conversion in self._conversions:
+            if conversion.ambiguity:
+                raise conversion.ambiguity
+        self._converter = Converter(self._conversions)
+
+    def each_chunk(self, function: Callable[[Chunk], T]) -> Iterator[T]:
+        """The second pass: the results of `function` in the table's order, worked out on every core."""
+        report = partial(between(READING_SHARE, 1, self._progress), "predicting")
+        return _over_chunks(self._grid, function, report, as_written=True)
+
+    def predict(self, chunk: Chunk) -> Prediction | None:
+        """None for a chunk in which no row was data."""
+        if not len(chunk):
+            return None
+        specs = [conversion.spec for conversion in self._conversions]
+        typed = self._converter(Draft.of(chunk, _ANY_KEY, specs))
+        for conversion in self._conversions:
+            strays = typed.strays.get(conversion.spec.name)
+            if strays and not conversion.spec.declared:
+                raise stray_error(conversion, strays)
+        # A message then gives a row the number that it has in a spreadsheet.
+        rows = replace(typed.rows, origin=chunk.lines)
+        return predict(self.model.predictor, rows, self._asked)
+
+    def _survey(self, specs: list[ColumnSpec]) -> Surveys:
+        def survey(chunk: Chunk) -> Surveys:
+            return Surveys.of(specs, Draft.of(chunk, _ANY_KEY, specs))
+
+        report = partial(between(0, READING_SHARE, self._progress), "reading")
+        as_written = any(spec.as_text for spec in specs)
+        return sum(_over_chunks(self._grid, survey, report, as_written=as_written), Surveys())
+
+
+def _over_chunks(
+    grid: Grid, function: Callable[[Chunk], T], report: Callable[[float], None], *, as_written: bool
+) -> Iterator[T]:
+    def visit(task: Task) -> T:
+        return function(task())
+
+    def visits() -> Iterator[Callable[[], T]]:
+        for task, share in grid.chunks(as_written):
+            report(share)
+            yield partial(visit, task)
+
+    return in_order(visits())
+
+
+def _input_specs(model: Model, asked: PredictOptions, grid: Grid, options: ReadOptions) -> list[ColumnSpec]:
     """In the model's order, which spares it rearranging every block."""
-    wanted = [*needed, *optional]
-    hints = {hint.name: hint for hint in column_specs(grid.header, options, wanted) if hint.known}
-    absent = [column.name for column in needed if column.name not in hints]
+    wanted = columns_read(model, asked)
+    specs = {spec.name: spec for spec in column_specs(grid.header, options, wanted) if spec.known}
+    absent = [column.name for column in model.inputs if column.name not in specs]
     if absent:
         found = listing([column.name for column in file_columns(grid.header)], 20)
         sheet = grid.source().sheet
         place = "the file" if sheet is None else f"the sheet {listing([sheet])}"
         raise MissingColumn(f"The model needs {listing(absent)}, but {place} has only {found}.", absent[0])
-    return [hints[column.name] for column in wanted if column.name in hints]
+    return [specs[column.name] for column in wanted if column.name in specs]
 
 
-def _refuse_unsaved_formulas(grid: Grid, inputs: list[str]) -> None:
+def _refuse_unsaved_formulas(grid: Grid, specs: list[ColumnSpec]) -> None:
     """A scored file carries no notice of the workbook, so such cells would pass for gaps or zeros."""
     for notice in grid.notices:
-        affected = [name for name in notice.columns or () if name in inputs]
-        if notice.code == "unsaved_formulas" and affected:
-            raise UnreadableFile(notice.message, affected[0], notice.line)
+        if notice.code != "unsaved_formulas":
+            continue
+        columns = file_columns(grid.header)
+        inputs = {columns[spec.place].name for spec in specs}
+        for name in notice.columns or ():
+            if name in inputs:
+                raise UnreadableFile(notice.message, name, notice.line)
 
 
-def _kept_places(keep: Sequence[str] | None, columns: list[Column]) -> list[int]:
+def _kept_columns(keep: Sequence[str] | None, columns: list[Column]) -> dict[int, str]:
+    """The names of the columns to echo, by their places in the file."""
     places = {column.name: place for place, column in enumerate(columns)}
-    if keep is None:
-        return list(places.values())
-    return list(
-        dict.fromkeys(places[names.require(name, columns, "keep").name] for name in names.expand(keep, columns))
-    )
+    if keep is not None:
+        columns = [names.require(name, columns, "keep") for name in names.expand(keep, columns)]
+    return {places[column.name]: column.name for column in columns}
 
 
-def _survey(grid: Grid, hints: list[ColumnSpec]) -> Surveys:
-    def survey(task: Task) -> Surveys:
-        return Surveys.of(hints, Draft.of(task(), (0, 0), hints))
-
-    chunks = grid.chunks(any(hint.as_text for hint in hints))
-    return sum(in_order(partial(survey, task) for task, _ in chunks), Surveys())
-
-
-def _titles(model: Model, asked: PredictOptions, kept: list[str]) -> list[str]:
-    """The answers keep their names, so a column of the file that has one of them gives way."""
-    answers = ["prediction", *(f"probability_{read_label(label)}" for label in model.classes or ())]
-    answers += ["lower", "upper", "notices"] if asked.interval else ["notices"]
-    return [f"{name} (input)" if name in answers else name for name in kept] + answers
-
-
-@dataclass(frozen=True)
-class _ScoredBlock:
+class _CsvBlock(NamedTuple):
     text: pa.Buffer
     rows_scored: int
     rows_skipped: int
 
 
-@dataclass(frozen=True)
-class _Scorer:
-    model: Model
-    asked: PredictOptions
-    plans: list[Conversion]
-    converter: Converter
-    kept: list[int]
-
-    def score(self, task: Task) -> _ScoredBlock:
-        if not len(chunk := task()):
-            return _ScoredBlock(pa.py_buffer(b""), 0, chunk.findings.skipped.count)
-        typed = self.converter(Draft.of(chunk, (0, 0), [plan.spec for plan in self.plans]))
-        for plan in self.plans:
-            if plan.spec.name in typed.strays and not plan.spec.declared:
-                raise stray_error(plan, typed.strays[plan.spec.name])
-        # A message then gives a row the number that it has in a spreadsheet.
-        found = predict(self.model.predictor, replace(typed.rows, origin=chunk.lines), self.asked)
-        echoed = [as_text(chunk.columns[place]) for place in self.kept]
-        text = csv_rows([*echoed, *self._answers(found), _notice_codes(found, len(chunk))])
-        return _ScoredBlock(text, len(chunk), chunk.findings.skipped.count)
-
-    def _answers(self, found: Prediction) -> list[pa.Array]:
-        if found.probabilities is None:
-            return [pa.array(found.values), *map(pa.array, () if found.intervals is None else found.intervals.T)]
-        labels = pa.array([read_label(label) for label in self.model.classes or ()])
-        return [labels.take(found.choices), *map(pa.array, found.probabilities.T)]
-
-
-def _notice_codes(found: Prediction, rows: int) -> pa.Array:
-    """Each row's codes. There are few kinds, so a row's set is a few bits that index every possible cell."""
-    codes = sorted({flag.code for flag in found.notices})
-    bits = np.zeros(rows, np.intp)
-    for flag in found.notices:
-        bits[flag.rows] |= 1 << codes.index(flag.code)
-    sets = range(2 ** len(codes))
-    return pa.array([" ".join(code for bit, code in enumerate(codes) if mask >> bit & 1) for mask in sets]).take(bits)
+def _as_csv(scoring: _Scoring, kept_places: list[int], chunk: Chunk) -> _CsvBlock:
+    text = pa.py_buffer(b"")
+    prediction = scoring.predict(chunk)
+    if prediction is not None:
+        echoed = [as_text(chunk.columns[place]) for place in kept_places]
+        text = csv_rows(echoed + answer_columns(scoring.model.classes, prediction))
+    return _CsvBlock(text, len(chunk), chunk.findings.skipped.count)

@@ -1,0 +1,98 @@
+"""Predictions as a DataFrame, the same whether they were made here or by a server."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fitline.api.inputs import Records
+from fitline.api.wording import Wording
+from fitline.data.cells import read_label
+from fitline.features.target import Label
+from fitline.model.prediction import Prediction
+from fitline.notices import RowNotice
+from fitline.read.formats.data_frames import title_of
+from fitline.workflows.answer_columns import answer_titles, joined
+
+JsonRows: TypeAlias = list[dict[str, Any]]
+Reply: TypeAlias = Mapping[str, Any]  # of `/predict`
+
+_ROWS_A_CALL = 100  # a reply lists no more of the rows that a notice is about
+
+
+def answer_frame(
+    classes: Sequence[Label] | None, has_intervals: bool, columns: list[pa.Array], index: "pd.Index[Any] | None"
+) -> pd.DataFrame:
+    """`columns` are those of a scored file. A predicted class gets back the type that it had in training."""
+    predictions, *numbers, notices = columns
+    if classes:
+        places = pc.index_in(predictions, pa.array([read_label(label) for label in classes]))
+        first = pd.Index(classes).take(places.to_numpy()).array
+    else:
+        first = predictions.to_numpy()
+    arrays = [first, *(column.to_numpy() for column in numbers), pd.array(notices, dtype="str")]
+    return pd.DataFrame(dict(zip(answer_titles(classes, has_intervals), arrays, strict=True)), index)
+
+
+def predict_records(records: Records, call: Callable[[JsonRows], Reply]) -> Prediction:
+    """The answers for a list of dicts, by a `call` that does what `/predict` does."""
+    parts = []
+    for start in range(0, max(len(records), 1), _ROWS_A_CALL):  # no rows are one call too
+        rows = [_json_row(record) for record in records[start : start + _ROWS_A_CALL]]
+        with Wording(pd.RangeIndex(len(records)), first_row=-start).errors():
+            parts.append(_from_reply(call(rows), len(rows)))
+    return joined(parts)
+
+
+def _json_row(record: Mapping[Any, Any]) -> dict[str, Any]:
+    return {title_of(name): _json_cell(cell) for name, cell in record.items()}
+
+
+def _json_cell(cell: Any) -> Any:
+    """A cell of `DataFrame.to_dict`, or of a database's row, as `/predict` takes it."""
+    if type(cell) in (str, int, bool):
+        return cell
+    if isinstance(cell, float | np.floating | Decimal):
+        return _json_number(float(cell))
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return None
+    if isinstance(cell, pd.Period):
+        return cell.start_time.isoformat()
+    if isinstance(cell, timedelta | np.timedelta64):
+        return pd.Timedelta(cell) / pd.Timedelta(hours=1)
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, np.integer | np.bool_):
+        return cell.item()
+    return cell if isinstance(cell, list | dict) else str(cell)
+
+
+def _json_number(number: float) -> float | str | None:
+    """JSON has no infinity. As text it is refused by name, where null would pass for a gap."""
+    if math.isnan(number):
+        return None
+    return str(number) if math.isinf(number) else number
+
+
+def _from_reply(reply: Reply, count: int) -> Prediction:
+    prediction = Prediction([_row_notice(notice, count) for notice in reply["notices"] if notice.get("column")])
+    if classes := reply.get("classes"):
+        prediction.choices = np.array([classes.index(label) for label in reply["predictions"]], np.intp)
+        prediction.probabilities = np.asarray(reply["probabilities"], float).reshape(count, len(classes))
+    else:
+        prediction.values = np.asarray(reply["predictions"], float)
+    if "intervals" in reply:
+        prediction.intervals = np.asarray(reply["intervals"], float).reshape(count, 2)
+    return prediction
+
+
+def _row_notice(notice: Reply, count: int) -> RowNotice:
+    rows = np.zeros(count, bool)
+    rows[notice["rows"]] = True
+    return RowNotice(code=notice["code"], column=notice["column"], rows=rows, message=notice["message"])

@@ -1,0 +1,102 @@
+"""What a caller gives as `data`: a path, a DataFrame, an Arrow stream, or a list of rows."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fitline.api.files import PathLike, as_path
+from fitline.api.wording import Wording
+from fitline.data import names
+from fitline.errors import InvalidData
+from fitline.notices import Notice
+from fitline.options import ReadOptions
+from fitline.read.columns.specs import file_columns
+from fitline.read.formats.arrow_tables import header_of
+from fitline.read.formats.data_frames import to_arrow
+from fitline.read.grid import File
+from fitline.workflows.reading import Readable
+
+Options = TypeVar("Options", bound=ReadOptions)
+
+
+class ArrowStream(Protocol):
+    """A table of polars, pyarrow, DuckDB or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Records: TypeAlias = Sequence[Mapping[Any, Any]]
+Data: TypeAlias = PathLike | pd.DataFrame | ArrowStream | Records
+
+
+@dataclass(frozen=True)
+class Input:
+    """Data as the workflows take it."""
+
+    readable: Readable
+    index: "pd.Index[Any] | None"  # the labels of its rows; None for a file
+
+    @classmethod
+    def of(cls, data: Data) -> "Input":
+        if isinstance(data, str | os.PathLike):
+            path = as_path(data)
+            return cls(File(path, path.name), None)
+        if is_records(data):
+            data = pd.DataFrame(
+                cast(Records, data), dtype=object
+            )  # so that a gap makes no floats of long whole numbers
+        if isinstance(data, pd.DataFrame):
+            return cls(to_arrow(data), data.index)
+        if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
+            table = _without_pandas_index(pa.table(data))
+            return cls(table, pd.RangeIndex(table.num_rows))
+        raise InvalidData(
+            f"data must be a path, a DataFrame, an Arrow table or a list of dicts, but it is of type "
+            f"{type(data).__name__}. Columns are matched by name, so give it names: pandas.DataFrame(data, columns=…)."
+        )
+
+    def reworded_errors(self, first_row: int = 0) -> AbstractContextManager[None]:
+        return nullcontext() if self.index is None else Wording(self.index, first_row).errors()
+
+    def reworded(self, notices: list[Notice]) -> list[Notice]:
+        return notices if self.index is None else Wording(self.index).notices(notices)
+
+    def with_own_types(self, options: Options) -> Options:
+        """The options, with `types` saying that a categorical of 1, 2 and 3 is no number. The caller's word stands."""
+        if isinstance(self.readable, File):
+            return options
+        table = self.readable
+        places = [place for place, cells in enumerate(table.columns) if _may_pass_for_numbers(cells)]
+        if not places:
+            return options
+        columns = file_columns(header_of(table))
+        declared = [names.find(name, columns) for name in options.types]
+        categories = {columns[place].name: "category" for place in places if columns[place] not in declared}
+        return options.model_copy(update={"types": categories | options.types})
+
+
+def is_records(data: object) -> bool:
+    return isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)
+
+
+def _without_pandas_index(table: pa.Table) -> pa.Table:
+    """Arrow keeps a DataFrame's index as its last columns, where one would be taken for the target."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    return table.select([place for place, name in enumerate(table.column_names) if name not in index])
+
+
+def _may_pass_for_numbers(cells: pa.ChunkedArray) -> bool:
+    """Whether these are categories with digits in their labels. Others are read as categories unasked."""
+    if not pa.types.is_dictionary(cells.type):
+        return False
+    kind = cells.type.value_type
+    if kind not in (pa.string(), pa.large_string(), pa.string_view()):
+        return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+    labels = (chunk.dictionary.cast(pa.large_string()) for chunk in cells.chunks)
+    return any(pc.match_substring_regex(each, r"\pN").true_count for each in labels)

@@ -1,0 +1,124 @@
+"""Training and predicting in this process, with no server."""
+
+from datetime import UTC, datetime
+from typing import Any, Unpack
+
+import pandas as pd
+import pyarrow as pa
+
+from fitline.api.answers import JsonRows, Reply
+from fitline.api.files import PathLike, as_path, with_hash
+from fitline.api.inputs import Data, Input
+from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenting
+from fitline.api.model import Model
+from fitline.model.answers import answer
+from fitline.model.file import Model as ModelFile
+from fitline.model.inspection import Inspection
+from fitline.model.prediction import PredictOptions
+from fitline.model.results import Coefficient, Evaluation, Findings
+from fitline.model.sample import Sample
+from fitline.options import ReadOptions, TrainOptions
+from fitline.read.grid import File
+from fitline.workflows import inspect as inspecting
+from fitline.workflows.answer_columns import answer_columns
+from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
+from fitline.workflows.reading import Readable, read
+from fitline.workflows.score import columns_read, score
+
+
+@documenting(TrainOptions)
+def train(data: Data, *, progress: Progress = ignore_progress, **options: Unpack[TrainKeywords]) -> Model:
+    """Fit a model to a file, a DataFrame or an Arrow table. With no options, it predicts the last column.
+
+    `progress(stage, fraction)` is called often, and may raise to cancel. A refusal is a `fitline.Error`.
+    """
+    return train_with(data, checked(TrainOptions, options), progress)
+
+
+def load(path: PathLike) -> Model:
+    """A model from the file that `Model.save`, `fitline train` or `GET /models/{id}/file` wrote."""
+    return LocalModel.read(as_path(path).read_bytes())
+
+
+@documenting(ReadOptions)
+def inspect(data: Data, **options: Unpack[ReadKeywords]) -> Inspection:
+    """How the data would be read: its columns and their types, ten rows, and anything that is ambiguous."""
+    reading = checked(ReadOptions, options)
+    given = Input.of(data)
+    with given.reworded_errors():
+        inspection = inspecting.inspect(given.readable, given.with_own_types(reading))
+    return inspection.model_copy(update={"notices": given.reworded(inspection.notices)})
+
+
+def train_with(data: Data, options: TrainOptions, progress: Progress) -> "LocalModel":
+    from fitline.workflows import train as training  # a program that only predicts loads no solver
+
+    given = Input.of(data)
+    options = given.with_own_types(options)
+    with given.reworded_errors():
+        table = read(_hashed(given.readable), options, progress=between(0, READING_SHARE, progress))
+        model, sample = training.train(table, options, between(READING_SHARE, 1, progress))
+    created_at = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    model = model.model_copy(update={"created_at": created_at, "notices": given.reworded(model.notices)})
+    return LocalModel(model, sample)
+
+
+def _hashed(data: Readable) -> Readable:
+    return with_hash(data) if isinstance(data, File) else data
+
+
+class LocalModel(Model):
+    """A model in this process. One that was trained here has a `sample` of its rows, for the charts that need rows."""
+
+    def __init__(self, file: ModelFile, sample: Sample | None) -> None:
+        self.file = file
+        self._sample = sample
+
+    @staticmethod
+    def read(content: bytes, sample: Sample | None = None) -> "LocalModel":
+        return LocalModel(ModelFile.read(content), sample)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model's file, which later releases can read, and not its inner objects."""
+        return LocalModel.read, (self.file.dump(), self._sample)
+
+    @property
+    def _findings(self) -> Findings:
+        return self.file
+
+    @property
+    def _file(self) -> ModelFile:
+        return self.file
+
+    @property
+    def _view(self) -> bytes:
+        return self.file.view(sampled=self._sample is not None)
+
+    def _all_coefficients(self) -> list[Coefficient]:
+        return self.file.coefficient_page(0, self.file.coefficient_count)
+
+    def _html(self) -> str:
+        from fitline.report.documents import report  # matplotlib is slow to load
+
+        return report(self.file, self._sample, fragment=False)
+
+    def _narrowed(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> Data:
+        """Converting a column of objects takes longer than predicting. Options may name any column, though."""
+        if not isinstance(data, pd.DataFrame) or reading.model_fields_set:
+            return data
+        wanted = {column.name for column in columns_read(self.file, asked)}
+        labels = data.columns.tolist()
+        if len(labels) == len(wanted) or not wanted.issubset(labels):
+            return data
+        return data.iloc[:, [place for place, label in enumerate(labels) if label in wanted]]
+
+    def _answer_rows(self, rows: JsonRows, asked: PredictOptions) -> Reply:
+        return answer(self.file, rows, asked)
+
+    def _answer_table(self, given: Input, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
+        return answer_columns(self.classes, score(self.file, given.readable, reading, asked))
+
+    def _evaluate(self, given: Input, reading: ReadOptions) -> Evaluation:
+        from fitline.workflows.evaluate import evaluate
+
+        return evaluate(self.file, read(given.readable, reading, known=self.file.labelled_inputs))

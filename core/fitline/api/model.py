@@ -1,0 +1,183 @@
+"""A trained model as Python's callers see it, wherever it lives."""
+
+import json
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Unpack, cast
+
+import pandas as pd
+import pyarrow as pa
+
+from fitline.api.answers import JsonRows, Reply, answer_frame, predict_records
+from fitline.api.files import PathLike, replacing
+from fitline.api.inputs import Data, Input, Records, is_records
+from fitline.api.keywords import PredictKeywords, ReadKeywords, checked, checked_for_predicting
+from fitline.families import FamilyName
+from fitline.features.target import Label
+from fitline.model.file import Model as ModelFile
+from fitline.model.prediction import PredictOptions
+from fitline.model.results import Coefficient, Evaluation, Findings, Metrics
+from fitline.notices import Notice, counted
+from fitline.options import ReadOptions
+from fitline.workflows.answer_columns import answer_columns
+
+_LONGEST_EQUATION = 120  # in a repr
+_FRAME_STYLE = "width: 100%; height: 720px; border: 0; resize: vertical"
+
+
+class Model(ABC):
+    """A trained model, from `fitline.train`, `fitline.load` or a `fitline.Client`. It never changes.
+
+    Two models are equal if they are the same function of the same columns, whenever and wherever they were trained.
+    """
+
+    @property
+    def id(self) -> str:
+        """What a server knows it by. Empty for a model that no server has stored."""
+        return self._findings.id
+
+    @property
+    def family(self) -> FamilyName:
+        """The kind of regression, such as `linear` or `logistic`."""
+        return self._findings.family
+
+    @property
+    def target(self) -> str:
+        """What it predicts."""
+        return self._findings.target
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that it predicts from."""
+        return [column.name for column in self._findings.columns if column.role == "feature"]
+
+    @property
+    def classes(self) -> list[Label] | None:
+        """The classes, sorted. None for a model of a number."""
+        return self._findings.classes and list(self._findings.classes)
+
+    @property
+    def equation(self) -> str:
+        """The fit as text, cut short if it is long."""
+        return self._findings.equation
+
+    @property
+    def metrics(self) -> Metrics:
+        """Scores on the training rows (`train`), on held-out rows (`validation`), and of a guess (`baseline`)."""
+        return self._findings.metrics.model_copy(deep=True)
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What was decided for you, and what deserves a look."""
+        return list(self._findings.notices)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """A row for each term: its estimate, standard error, p-value and 95% interval. What is undefined is NaN."""
+        table = pd.DataFrame(self._all_coefficients())
+        return table.astype({name: float for name in table if name not in ("term", "class")})
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that `/train` answers with, such as `effects`, `columns`, `fit` and `options`."""
+        return dict(json.loads(self._view))
+
+    def predict(self, data: Data, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
+        """The answers for `data`, on its index. Columns are matched by name, and others are ignored.
+
+        The result has `prediction`; `probability_<class>` for each class; `lower` and `upper` with an `interval`,
+        such as 0.95; and `notices`, which marks rows with a gap, an unseen label or a value beyond the training range.
+        `strict=True` refuses such rows instead. `threshold` replaces that of a model of two classes.
+        """
+        reading, asked = checked_for_predicting(options)
+        if is_records(data) and not (data and reading.model_fields_set):
+            columns, index = self._answer_records(cast(Records, data), asked), None
+        else:
+            given = Input.of(self._narrowed(data, reading, asked))
+            index = given.index
+            if index is not None and index.empty:
+                columns = self._answer_records([], asked)
+            else:
+                with given.reworded_errors(first_row=1):
+                    columns = self._answer_table(given, reading, asked)
+        return answer_frame(self.classes, asked.interval is not None, columns, index)
+
+    def evaluate(self, data: Data, **options: Unpack[ReadKeywords]) -> Evaluation:
+        """Its scores on other rows that have the target: `metrics`, with `rows` and `notices`."""
+        reading = checked(ReadOptions, options)
+        given = Input.of(data)
+        with given.reworded_errors():
+            evaluation = self._evaluate(given, reading)
+        return evaluation.model_copy(update={"notices": given.reworded(evaluation.notices)})
+
+    def save(self, path: PathLike) -> None:
+        """Write the JSON file that `fitline.load` and `POST /models` take. It holds no training rows."""
+        with replacing(path) as draft:
+            draft.write_bytes(self._file.dump())
+
+    def report(self, path: PathLike) -> None:
+        """Write the model in plain words, with its charts, as one HTML file that needs nothing else."""
+        with replacing(path) as draft:
+            draft.write_text(self._html(), encoding="utf-8")
+
+    def __eq__(self, other: object) -> bool:
+        return self._function == other._function if isinstance(other, Model) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+    def __repr__(self) -> str:
+        findings = self._findings
+        equation = findings.equation
+        if len(equation) > _LONGEST_EQUATION:
+            equation = equation[:_LONGEST_EQUATION] + "…"
+        facts = [findings.family, counted(findings.rows.used, "row"), counted(len(findings.notices), "notice")]
+        return f"<fitline.Model {equation} ({', '.join(facts)})>"
+
+    def _repr_html_(self) -> str | None:
+        """For notebooks. In a frame of its own, the report's styles and the notebook's do not meet."""
+        document = self._html().replace("&", "&amp;").replace('"', "&quot;")
+        return f'<iframe title="fitline report" sandbox style="{_FRAME_STYLE}" srcdoc="{document}"></iframe>'
+
+    @cached_property
+    def _function(self) -> str:
+        return self._file.predictor.model_dump_json()
+
+    def _answer_records(self, records: Records, asked: PredictOptions) -> list[pa.Array]:
+        prediction = predict_records(records, lambda rows: self._answer_rows(rows, asked))
+        return answer_columns(self.classes, prediction)
+
+    def _narrowed(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> Data:
+        """The data without columns that are sure to go unread."""
+        return data
+
+    # What a model in this process and one on a server each do in their own way:
+
+    @property
+    @abstractmethod
+    def _findings(self) -> Findings: ...
+
+    @property
+    @abstractmethod
+    def _file(self) -> ModelFile: ...
+
+    @property
+    @abstractmethod
+    def _view(self) -> bytes:
+        """The JSON of `GET /models/{id}`."""
+
+    @abstractmethod
+    def _all_coefficients(self) -> list[Coefficient]: ...
+
+    @abstractmethod
+    def _html(self) -> str: ...
+
+    @abstractmethod
+    def _answer_rows(self, rows: JsonRows, asked: PredictOptions) -> Reply:
+        """The reply of `/predict`."""
+
+    @abstractmethod
+    def _answer_table(self, given: Input, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
+        """The answer columns of a scored file."""
+
+    @abstractmethod
+    def _evaluate(self, given: Input, reading: ReadOptions) -> Evaluation: ...

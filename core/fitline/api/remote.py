@@ -1,0 +1,123 @@
+"""A model that stays on its server."""
+
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fitline.api.answers import JsonRows, Reply
+from fitline.api.connection import Connection, parsed
+from fitline.api.inputs import Input
+from fitline.api.local import LocalModel
+from fitline.api.model import Model
+from fitline.data.cells import read_label
+from fitline.errors import FitlineError
+from fitline.features.target import Label
+from fitline.model.file import Model as ModelFile
+from fitline.model.prediction import PredictOptions
+from fitline.model.results import Coefficient, Evaluation, Findings, ModelView
+from fitline.options import ReadOptions
+from fitline.workflows.answer_columns import answer_titles
+from fitline.workflows.csv_output import defused
+
+_PAGE_SIZE = 10_000  # the most coefficients that the server sends at once
+
+
+class RemoteModel(Model):
+    """Predicting needs only its id and classes, which the predict key may learn. The rest is fetched when asked for."""
+
+    def __init__(self, connection: Connection, reference: str) -> None:
+        reply = connection.call("POST", "/predict", json={"model_id": reference, "rows": []}).json()
+        self._connection = connection
+        self._id: str = reply["model_id"]
+        self._classes: list[Label] | None = reply.get("classes")
+        self._path = f"/models/{self._id}"
+
+    @property
+    def id(self) -> str:
+        return self._id
+
+    @property
+    def classes(self) -> list[Label] | None:
+        return self._classes and list(self._classes)
+
+    def reword_notices(self, trained_on: Input) -> None:
+        """The server saw a file, and speaks of its lines."""
+        self._findings = self._findings.model_copy(update={"notices": trained_on.reworded(self._findings.notices)})
+
+    def __repr__(self) -> str:
+        return f"<fitline.Model {self._id} at {self._connection.url}>"
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the repr instead if the key may only predict."""
+        try:
+            return super()._repr_html_()
+        except FitlineError:
+            return None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model itself, and never the key."""
+        return LocalModel(self._file, None).__reduce__()
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return parsed(ModelView, self._view)
+
+    @cached_property
+    def _file(self) -> ModelFile:
+        return ModelFile.read(self._connection.call("GET", f"{self._path}/file").content)
+
+    @cached_property
+    def _view(self) -> bytes:
+        return self._connection.call("GET", self._path).content
+
+    def _all_coefficients(self) -> list[Coefficient]:
+        rows: list[Coefficient] = []
+        offset = 0
+        while offset is not None:
+            query = {"offset": offset, "limit": _PAGE_SIZE}
+            page = self._connection.call("GET", f"{self._path}/coefficients", params=query).json()
+            rows += page["coefficients"]
+            offset = page["next"]
+        return rows
+
+    def _html(self) -> str:
+        return self._connection.call("GET", f"{self._path}/report").text
+
+    def _answer_rows(self, rows: JsonRows, asked: PredictOptions) -> Reply:
+        body = {"model_id": self._id, "rows": rows, **asked.model_dump(exclude_unset=True)}
+        return dict(self._connection.call("POST", "/predict", json=body).json())
+
+    def _answer_table(self, given: Input, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
+        wanted = asked.model_dump(exclude_unset=True)
+        response = self._connection.upload(f"{self._path}/predict", given, reading, keep=[], **wanted)
+        columns = _read_answers(response.content, self._classes, asked)
+        if self._classes:
+            columns[0] = _as_labelled(columns[0], self._classes)
+        return columns
+
+    def _evaluate(self, given: Input, reading: ReadOptions) -> Evaluation:
+        return parsed(Evaluation, self._connection.upload(f"{self._path}/evaluate", given, reading).content)
+
+
+def _read_answers(content: bytes, classes: list[Label] | None, asked: PredictOptions) -> list[pa.Array]:
+    """The columns of a scored file that echoes no input. Its numbers have every digit, so nothing is lost."""
+    types = dict.fromkeys(answer_titles(classes, has_intervals=asked.interval is not None), pa.float64())
+    types["notices"] = pa.string()
+    if classes:
+        types["prediction"] = pa.string()
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        pyarrow.csv.ReadOptions(column_names=list(types), skip_rows_after_names=1),
+        pyarrow.csv.ParseOptions(newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=types),
+    )
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _as_labelled(cells: pa.Array, classes: list[Label]) -> pa.Array:
+    """Without the apostrophe that keeps a spreadsheet from running a label such as `=high`."""
+    labels = pa.array([read_label(label) for label in classes])
+    return labels.take(pc.index_in(cells, defused(labels)))
