@@ -1,78 +1,72 @@
-"""The `fitline` command."""
+"""The `fitline` command. Only the chosen command's module is imported, so each starts as soon as it can."""
 
 import argparse
 import os
-import secrets
 import sys
-import tempfile
-from contextlib import ExitStack
-from importlib.metadata import version
+from importlib import import_module
 
-import uvicorn
-from pydantic import ValidationError
-
-from app.http.access import is_loopback, is_published_on_loopback
-from app.scratch import own_prefix
-from app.service import open_backend
-from app.settings import PREFIX, Settings
-from app.workers.kernels import Compile
 from fitline.errors import FitlineError
 
-FLAGS = ("host", "port", "store", "workers")
-IDLE_SECONDS = 75  # longer than load balancers keep an idle connection
-GRACE_SECONDS = 5  # for requests under way; with the rest of the shutdown, inside Docker's ten
+COMMANDS = {
+    "train": "Fit a model to a file, and say how good it is.",
+    "predict": "Write a file's rows as CSV, with a model's answers added.",
+    "evaluate": "Score a model on a file that has its target.",
+    "inspect": "Show how a file would be read.",
+    "report": "Write a model's report as one HTML file.",
+    "serve": "Run the service: the web page is at /, and Swagger UI at /docs.",
+    "warm": "Compile the solvers' kernels now, so that no training has to.",
+}
+EXAMPLES = """\
+examples:
+  fitline train houses.csv --target price -o model.json
+  fitline predict model.json new.csv -o scored.csv
+
+`fitline COMMAND --help` lists a command's options."""
+
+# What a shell reports for a program that the signal ended: 128 and its number.
+INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
 def main() -> None:
-    arguments = vars(_parser().parse_args())
-    if arguments["command"] == "warm":
-        return Compile()()
-    # Through the environment, since each serving process makes its own settings.
-    os.environ.update({PREFIX + flag.upper(): arguments[flag] for flag in FLAGS if arguments[flag] is not None})
     try:
-        settings = Settings()
-        open_backend(settings.store)
-    except ValidationError as error:
-        sys.exit("\n".join(f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()))
-    except (FitlineError, OSError) as error:
-        sys.exit(f"{PREFIX}STORE: {error}")
-    return serve(settings)
+        arguments = _parse(sys.argv[1:])
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
+        sys.exit(BROKEN_PIPE)
+    except (FitlineError, OSError, MemoryError) as error:
+        from app.commands.terminal import complaint
+
+        sys.exit(complaint(error))
 
 
-def serve(settings: Settings) -> None:
-    is_private = is_loopback(settings.host) or is_published_on_loopback(settings)
-    if settings.api_key is None and (settings.predict_key or not is_private):
-        key = os.environ[f"{PREFIX}API_KEY"] = secrets.token_urlsafe(24)
-        print(f"No API key was set, so this run has its own. Set one to keep it.\n{PREFIX}API_KEY={key}", flush=True)
-    with ExitStack() as stack:
-        if settings.workers > 1 and settings.metrics_dir is None:
-            os.environ[f"{PREFIX}METRICS_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix=own_prefix()))
-        uvicorn.run(
-            "app.main:app",
-            host=settings.host,
-            port=settings.port,
-            workers=settings.workers,
-            http="app.http.connection:Connection",
-            root_path=settings.root_path.rstrip("/"),
-            lifespan="on",
-            ws="none",
-            access_log=False,  # a line a request would halve the rate of predictions; /metrics counts them
-            proxy_headers=False,  # the gate reads them, once it has seen who is really calling
-            server_header=False,
-            timeout_keep_alive=IDLE_SECONDS,
-            timeout_graceful_shutdown=GRACE_SECONDS,
-        )
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="fitline",
+        description="A table in, a regression model out. Only `serve` starts a server.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            module = import_module(f"app.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+            return command.parse_args(words[1:])  # so that a mistake is shown beside this command's usage
+    return parser.parse_args(words or ["--help"])
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="fitline", description="Upload a table, get a regression model.")
-    parser.add_argument("--version", action="version", version=f"fitline {version('fitline')}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    serving = commands.add_parser("serve", help="Run the service. Swagger UI is at /docs.")
-    for flag in FLAGS:
-        field = Settings.model_fields[flag]
-        serving.add_argument(
-            f"--{flag}", help=f"{field.description} Default: {PREFIX}{flag.upper()} or {field.default}."
-        )
-    commands.add_parser("warm", help="Compile the solvers' kernels now, so that no training has to.")
-    return parser
+class _ShowVersion(argparse.Action):
+    """argparse's own would have the version looked up on every run."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"fitline {version('fitline')}")
+        parser.exit()

@@ -92,12 +92,13 @@ def free_port():
 class Server:
     """A server whose store, temporary files and log are under `home`. Keywords are settings, such as `max_queue=1`.
 
-    `before` is Python to run in the server first, to change a constant of `cli`, `service`, `cache` or `pool`.
+    `before` is Python to run in the server first, to change a constant of `serve`, `service`, `cache` or `pool`.
     """
 
     def __init__(self, home, *, command=(FITLINE, "serve"), before=None, env=None, **settings):
         if before:
             imports = "from app import cli, service; from app.store import cache; from app.workers import pool"
+            imports += "; from app.commands import serve"
             command = [sys.executable, "-c", f"{imports}; {before}; cli.main()", "serve"]
         self.home, self.store, self.temp, self.port = home, home / "store", home / "temp", free_port()
         self.temp.mkdir(parents=True, exist_ok=True)

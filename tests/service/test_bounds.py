@@ -34,7 +34,7 @@ HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"
 
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("impatient"), before="cli.IDLE_SECONDS = 3", max_stall_seconds=3) as running:
+    with Server(tmp_path_factory.mktemp("impatient"), before="serve.IDLE_SECONDS = 3", max_stall_seconds=3) as running:
         running.http.headers["Connection"] = "close"
         running.train(name="live")
         yield running
@@ -117,7 +117,7 @@ def test_a_scored_file_that_nobody_reads_gives_up_its_place_and_its_disk(impatie
 
 
 def test_a_client_may_wait_for_its_answer_longer_than_it_may_stall(tmp_path):
-    with Server(tmp_path, before="cli.IDLE_SECONDS = 2", max_stall_seconds=2, max_train_seconds=5) as server:
+    with Server(tmp_path, before="serve.IDLE_SECONDS = 2", max_stall_seconds=2, max_train_seconds=5) as server:
         refusal(server.upload("/train", line(rows=10_000), **ENDLESS), 422, "time_limit")
 
 

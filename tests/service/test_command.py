@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from app import cli
+from app.commands import serve
 from tests.service.support import Server, ok
 
 
@@ -18,7 +19,7 @@ def launch(monkeypatch, tmp_path):
     def launch(*flags, **env):
         os.environ.update(env)
         monkeypatch.setattr(sys, "argv", ["fitline", "serve", *flags])
-        monkeypatch.setattr(cli.uvicorn, "run", lambda app, **options: listening.update(options))
+        monkeypatch.setattr(serve.uvicorn, "run", lambda app, **options: listening.update(options))
         cli.main()
         return listening
 

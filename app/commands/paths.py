@@ -1,0 +1,68 @@
+"""The files that a command is given, to read and to write."""
+
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from fitline.api.files import replacing, scratch_file
+from fitline.api.local import LocalModel
+from fitline.errors import InvalidModel, InvalidOption
+
+STANDARD_STREAM = "-"
+
+
+@contextmanager
+def table_file(name: str) -> Iterator[Path]:
+    """A table is read more than once, so what comes through a pipe is first kept in a temporary file."""
+    if name != STANDARD_STREAM and Path(name).is_file():
+        yield Path(name)
+        return
+    opened = nullcontext(sys.stdin.buffer) if name == STANDARD_STREAM else Path(name).open("rb")  # noqa: SIM115
+    with opened as stream, _tidy_when_terminated(), scratch_file("input") as path:
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield path
+
+
+def read_model(name: str) -> LocalModel:
+    try:
+        return LocalModel.read(Path(name).read_bytes())
+    except InvalidModel as error:
+        raise InvalidModel(f"{name}: {error.detail}") from None
+
+
+@contextmanager
+def output_file(name: str, *others: str | None) -> Iterator[Path]:
+    """A path to write to. Only if nothing is raised does it become the file `name`, or for `-` get printed.
+
+    `others` are the command's other files, which it must not overwrite.
+    """
+    if name == STANDARD_STREAM:
+        with _tidy_when_terminated(), scratch_file("output") as draft:
+            yield draft
+            with draft.open("rb") as written:
+                shutil.copyfileobj(written, sys.stdout.buffer)
+        return
+    if any(other and _are_one_file(Path(name), Path(other)) for other in others):
+        raise InvalidOption(f"Writing to {name} would overwrite a file that this command needs. Choose another name.")
+    with _tidy_when_terminated(), replacing(name) as draft:
+        yield draft
+
+
+def _are_one_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.is_file() and first.samefile(second)
+    return first.resolve() == second.resolve()
+
+
+@contextmanager
+def _tidy_when_terminated() -> Iterator[None]:
+    """By default `kill` ends Python at once, which would leave the temporary file behind."""
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

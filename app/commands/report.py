@@ -1,0 +1,22 @@
+"""`fitline report`."""
+
+from argparse import ArgumentParser, Namespace
+
+from app.commands import flags, terminal
+from app.commands.paths import STANDARD_STREAM, output_file, read_model
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "A model's file holds no rows. For the charts that need them, use `fitline train --report`."
+    flags.add_model(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="HTML", required=True, help="Where to write; `-` for standard output."
+    )
+
+
+def run(arguments: Namespace) -> None:
+    model = read_model(arguments.model)
+    with output_file(arguments.output, arguments.model) as path:
+        model.report(path)
+    if arguments.output != STANDARD_STREAM:
+        terminal.tell(f"Wrote the report to {arguments.output}.")

@@ -1,0 +1,111 @@
+"""`fitline train`."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from typing import Any
+
+from app.commands import flags, terminal
+from app.commands.paths import STANDARD_STREAM, output_file, table_file
+from fitline.api.keywords import checked
+from fitline.api.local import train_with
+from fitline.model.file import Model
+from fitline.model.results import Coefficient
+from fitline.notices import counted
+from fitline.options import ReadOptions, TrainOptions
+from fitline.report import scores, words
+from fitline.report.verdict import verdict
+
+_SOLVING = ("solver", "learning_rate", "max_iter", "tol", "batch_size", "standardize", "shuffle", "seed")
+_MOST_TERMS = 40
+_LONGEST_TERM = 36
+_DIGITS = 6
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE [--target COLUMN] [-o MODEL] [options]"
+    parser.epilog = "Example: fitline train houses.csv --target price -o model.json"
+    flags.add_file(parser)
+    parser.add_argument("-o", "--output", metavar="MODEL", help="Save the model as this JSON file.")
+    parser.add_argument("--report", metavar="HTML", help="Also write its report, with the charts of its rows.")
+    flags.add_json(parser, "/train")
+    others = (*ReadOptions.model_fields, *_SOLVING)
+    flags.add_options(
+        parser, "the model", TrainOptions, [each for each in TrainOptions.model_fields if each not in others]
+    )
+    flags.add_options(parser, "the solver", TrainOptions, _SOLVING)
+    flags.add_reading_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    options = checked(TrainOptions, flags.given_options(arguments, TrainOptions.model_fields))
+    with ExitStack() as files:
+        # Before the training, so that a folder that does not exist costs no wait.
+        model_path = arguments.output and files.enter_context(output_file(arguments.output, arguments.file))
+        report_path = arguments.report and files.enter_context(
+            output_file(arguments.report, arguments.file, arguments.output)
+        )
+        with table_file(arguments.file) as path, terminal.progress_bar() as progress:
+            model = train_with(path, options, progress)
+        if model_path:
+            model.save(model_path)
+        if report_path:
+            model.report(report_path)
+
+    if STANDARD_STREAM in (arguments.output, arguments.report):  # that is the output, and nothing may follow it
+        return
+    if arguments.json:
+        terminal.show_json(model.file.view(sampled=True))
+        return
+    terminal.show(*_summary(model.file), _what_was_saved(arguments))
+
+
+def _summary(model: Model) -> list[str]:
+    judged = verdict(model)
+    rows = f"{model.rows.used:,} of {counted(model.rows.read, 'row')}"
+    return [
+        terminal.paragraph(f"{words.FAMILIES[model.family]} of {model.target}, from {rows}"),
+        terminal.paragraph(model.equation, rest="    "),
+        terminal.paragraph(" ".join([f"{judged.headline}.", *judged.sentences])),
+        _score_table(model),
+        _coefficient_table(model),
+        terminal.notice_list(model.notices),
+    ]
+
+
+def _score_table(model: Model) -> str:
+    metrics = model.metrics
+    columns = {"Training rows": metrics.train, "Unseen rows": metrics.validation, "Guessing": metrics.baseline}
+    present = {title: dict(figures) for title, figures in columns.items() if figures}
+    rows = [["Score", *present]]
+    for score in scores.scores_of(model):
+        figures: list[Any] = [column.get(score.key) for column in present.values()]
+        rows.append([f"{score.name} ({score.key})", *map(score.write, figures)])
+    return terminal.table(rows)
+
+
+def _coefficient_table(model: Model) -> str:
+    shown = model.coefficients[:_MOST_TERMS]
+    rows = [["Term", "Estimate", "Std. error", "p-value"], *map(_coefficient_row, shown)]
+    if all(row["std_error"] is None for row in shown):
+        rows = [row[:2] for row in rows]
+    text = terminal.table(rows)
+    if model.coefficient_count > len(shown):
+        text += f"\nand {counted(model.coefficient_count - len(shown), 'more term')}"
+    return text
+
+
+def _coefficient_row(row: Coefficient) -> list[str]:
+    return [
+        words.shorten(words.term(row), _LONGEST_TERM),
+        words.number(row["estimate"], _DIGITS),
+        words.number(row["std_error"]),
+        words.p_value(row["p_value"]),
+    ]
+
+
+def _what_was_saved(arguments: Namespace) -> str:
+    model = f"Saved the model as {arguments.output}."
+    if not arguments.output:
+        model = "The model was not saved. Add -o model.json to keep it."
+    report = f" Wrote its report to {arguments.report}." if arguments.report else ""
+    return terminal.paragraph(model + report)
