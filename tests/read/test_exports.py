@@ -162,6 +162,16 @@ def test_a_blank_among_spaces_shifts_nothing(form, first_blank, blank_column, bl
     assert list(map(list, zip(*columns.values(), strict=True))) == table
 
 
+@pytest.mark.parametrize("by_screen_width", [False, True])
+def test_chinese_cells_line_up_by_characters_or_by_screen_width(by_screen_width):
+    cities = ["北京", "哈尔滨", "乌鲁木齐"] * 8
+    ages = [None if row % 5 == 1 else row + 0.5 for row in range(COUNT)]
+    frame = pd.DataFrame({"城市": cities, "房龄": pd.Series(ages, dtype=float), "价格": Y})
+    with pd.option_context("display.unicode.east_asian_width", by_screen_width):
+        content = frame.to_string(index=False, na_rep="")
+    assert values(read(content)) == {"城市": cities, "房龄": ages, "价格": Y}
+
+
 def test_a_blank_that_cannot_be_placed_is_refused():
     content = "a  b  c\n" + "".join(f"{n**3}  {n}  {n * n}\n" for n in range(30)) + "5    7\n"
     with pytest.raises(UnreadableFile, match="Line 32 has too few values"):

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import pandas as pd
@@ -45,6 +45,13 @@ def test_a_sheets_typed_cells(block_bytes):
         "amount": [1.234, 2.5, 3],
         "2024": [1.5, None, 2.125],
     }
+
+
+def test_a_duration_keeps_its_fraction_of_a_second():
+    seconds = [83.456, 84.5, 90, 90061.007]
+    rows = [[timedelta(seconds=each), 1] for each in seconds]
+    hours = values(read(workbook({"Laps": [["lap", "y"], *rows]})))["lap"]
+    assert [3600 * each for each in hours] == pytest.approx(seconds, abs=1e-6)
 
 
 def test_a_table_away_from_the_corner_keeps_its_row_numbers():

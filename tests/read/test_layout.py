@@ -197,10 +197,48 @@ def test_a_stray_in_the_first_row_is_not_taken_for_a_name():
     assert read("g,y\na,oops\n" + "".join(f"b,{n}.5\n" for n in range(30))).profiles[1].ambiguity.line == 2
 
 
-@pytest.mark.parametrize("row", ["A0,None,None", "Oslo,unknown,None", "L0,high,low"])
+@pytest.mark.parametrize(
+    "row", ["A0,None,None", "Oslo,unknown,None", "L0,high,low", "张三,缺考,免考", "North,trace,ND"]
+)
 def test_a_first_row_of_strays_is_not_taken_for_names(row):
     table = read(f"id,a,y\n{row}\n" + "".join(f"L{n},{n}.5,{n}.25\n" for n in range(1, 30)))
     assert (list(values(table)), table.profiles[1].ambiguity.line) == (["id", "a", "y"], 2)
+
+
+@pytest.mark.parametrize("missing_values", [["缺考,免考"], ["a=缺考", "y=免考"]])
+@pytest.mark.parametrize("label", ["张三", "", "2024-01-31"])
+def test_missing_values_make_gaps_of_a_first_row_of_words(label, missing_values):
+    rows = "".join(f"L{n},{n}.5,{n}.25\n" for n in range(5))
+    columns = values(read(f"id,a,y\n{label},缺考,免考\n{rows}", missing_values=missing_values))
+    assert columns["y"] == [None, 0.25, 1.25, 2.25, 3.25, 4.25]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "who,height,y\nName,Height in cm,Weight\n",
+        "who,a,y\nName,Size (cm),Weight\n",
+        "who,a,y\nName,How tall?,Weight\n",
+        "who,a,y\n,Size,Weight\n",
+        "who,a,y\nName,Size,Weight\n,cm,kg\n",
+    ],
+)
+def test_a_second_row_that_explains_the_names_joins_them(header):
+    assert values(read(header + "".join(f"L{n},{n}.5,{n}\n" for n in range(5))))["y Weight"] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("first_cells", [["A", "B"], ["S7", "S12"], ["4", "23.5"]])
+def test_a_row_that_is_commented_out_is_skipped(first_cells):
+    one, other = first_cells
+    table = read(f"g,x,y\n{one},1,2\n#{other},12,30\n# paused\n{other},2,5\n{one},3,4\n{other},4,9\n")
+    assert (values(table)["y"], codes(table)) == ([2, 5, 4, 9], ["rows_skipped"])
+
+
+@pytest.mark.parametrize("answers", [[1, 2, 1, 2], ["good", "bad", "good", "bad"]])
+def test_a_text_that_starts_with_a_hash_is_data(answers):
+    texts = ["nice day", "# metoo is trending", "#love it", "rain again"]
+    rows = "".join(f"{text},{answer}\n" for text, answer in zip(texts, answers, strict=True))
+    assert values(read("text,y\n" + rows))["text"] == texts
 
 
 def test_column_numbers_that_a_spreadsheet_made_negative_are_skipped():

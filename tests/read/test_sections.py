@@ -1,10 +1,11 @@
 """Second tables, sections of one table, and rows that sum up others."""
 
 import random
+import statistics
 
 import pytest
 
-from fitline.errors import UnreadableFile
+from fitline.errors import FitlineError, UnreadableFile
 from tests.read.helpers import codes, read, values, workbook
 
 REGIONS = ["North", "South", "East", "West"]
@@ -46,12 +47,19 @@ def test_a_summary_is_left_out_however_it_opens(opening, rows):
         "region,total\nNorth,5\nSouth,7\n",
         "\nstatistic,a,b,c,d\nn,5,1,2,3\nskew,7,1,2,3\n",
         "\nVariable,Meaning,Unit\nads,Money spent,euros\nsales,Units sold,pieces\n",
-        f"\nBy quarter\n{HEADER}Q1,550,2600\nQ2,700,1500\n",
+        f"\nTotals by quarter\n{HEADER}Q1,550,2600\nQ2,700,1500\n",
+        "\nArea,2022,2023\nTown,12,130\nFarm,14,133\n",
+        "\nHeadcount\n地区,2023年,2022年\nNorth,12,130\nNorth,14,133\n",
     ],
 )
 def test_a_smaller_table_below_is_left_out_and_named(second):
     table = read(CLEAN + second)
     assert (values(table), codes(table)) == (values(read(CLEAN)), ["rows_skipped", "other_table"])
+
+
+def test_a_wider_table_below_is_left_out_of_a_sheet():
+    wider = [[], ["team", "a", "b", "c"], ["red", 4, 120, 1], ["blue", 5, 130, 2]]
+    assert read(workbook({"Data": [["region", "ads", "sales"], *SHOPS, *wider]})).rows == 40
 
 
 def test_the_notice_leads_to_the_other_table():
@@ -67,13 +75,13 @@ def test_a_summary_under_many_blocks_is_left_out():
 
 def test_of_two_large_tables_the_user_picks_one():
     content = CLEAN + "\nshop,cost,gain\n" + "".join(f"s{n},{n}.5,{n % 7}\n" for n in range(45))
-    with pytest.raises(UnreadableFile, match="Another table starts on line 43") as refusal:
+    with pytest.raises(FitlineError, match=r"Line 43 .* another table starts") as refusal:
         read(content)
-    assert [read(content, **fix).rows for fix in refusal.value.fixes] == [40, 45]
+    assert [read(content, **fix).rows for fix in refusal.value.fixes] == [86, 40, 45]
 
 
 def test_a_second_table_of_several_blocks_is_refused():
-    content = CLEAN + "\nshop,cost,gain\n" + "".join(f"s{n},{n}.5,{n % 7}\n" for n in range(900))
+    content = CLEAN + "\nshop,cost\n" + "".join(f"s{n},{n}.5\n" for n in range(900))
     with pytest.raises(UnreadableFile, match="Another table starts on line 43"):
         read(content, block_bytes=2000)
 
@@ -84,9 +92,83 @@ def test_a_summary_between_two_sections_costs_neither_its_rows(count):
         read(f"{CLEAN}\nSummary\n{HEADER}{text(SUMS)}\nSecond site\n{HEADER}{text(shops(count))}")
 
 
-def test_rows_that_may_be_a_summary_are_asked_about():
-    with pytest.raises(UnreadableFile, match="from line 43 on may be a summary"):
-        read(f"{CLEAN}\n{HEADER}Q1,550,2600\nQ2,700,1500\n")
+@pytest.mark.parametrize(
+    "section",
+    [
+        f"{HEADER}Q1,550,2600\nQ2,700,1500\n",
+        "Summary,,\nQ1,20,260\nQ2,30,150\n",
+        "Min,7,150\nMax,30,300\nStdDev,3,20\n",
+    ],
+    ids=["far off", "titled so", "labelled so"],
+)
+def test_rows_that_may_be_a_summary_are_asked_about_and_can_be_kept(section):
+    content = f"{CLEAN}\n{section}"
+    with pytest.raises(UnreadableFile, match="from line 43 on may be a summary") as refusal:
+        read(content)
+    (fix,) = refusal.value.fixes
+    table = read(content, **fix)
+    assert values(table)["sales"][-1] == float(section.split(",")[-1])
+    assert "possible_total" in codes(table)
+
+
+@pytest.mark.parametrize("scale", [1, 20])
+@pytest.mark.parametrize("count", [3, 15])
+@pytest.mark.parametrize(
+    ("title", "label"),
+    [
+        *(("", label) for label in ["Average", "Total", "Subtotal", "truck"]),
+        *((f"{title},,\n", "Centre") for title in ["Average", "低于均值", "Annual plans", "按揭贷款"]),
+    ],
+)
+def test_a_last_group_is_data_whatever_it_is_called(title, label, count, scale):
+    group = [[label, ads * scale, sales * scale] for _, ads, sales in shops(count, seed=2)]
+    table = read(f"{CLEAN}\n{title}{text(group)}")
+    assert values(table)["sales"][-count:] == [sales for *_, sales in group]
+
+
+def test_larger_things_with_names_of_their_own_are_kept_and_pointed_out():
+    table = read(f"{CLEAN}\nActros,550,2600\nScania,700,1500\n")
+    assert (table.rows, codes(table)) == (42, ["rows_skipped", "possible_total"])
+
+
+STATISTICS = [min, max, statistics.stdev, len]
+
+
+@pytest.mark.parametrize(
+    ("gap", "labels"),
+    [
+        ("\n", "Min Max StdDev N"),
+        ("", "Min Max StdDev N"),
+        (",,\n", "Minimum Maximum Standardabweichung Anzahl"),
+        ("\n", "najmanj največ odklon število"),
+    ],
+)
+def test_a_block_of_statistics_is_known_by_its_numbers(gap, labels):
+    _, *columns = zip(*SHOPS, strict=True)
+    figures = ([round(statistic(column), 1) for column in columns] for statistic in STATISTICS)
+    block = [[label, *row] for label, row in zip(labels.split(), figures, strict=True)]
+    assert values(read(CLEAN + gap + text(block))) == values(read(CLEAN))
+
+
+@pytest.mark.parametrize("opening", ["\n", "\nClass B,,\n"])
+@pytest.mark.parametrize("row", ["Tom,absent,sick", "张三,缺考,免考"])
+def test_a_row_of_words_after_a_blank_costs_no_row(opening, row):
+    content = f"{CLEAN}{opening}{row}\n{text(shops(9, seed=1))}"
+    with pytest.raises(FitlineError) as refusal:
+        read(content)
+    assert (refusal.value.code, refusal.value.column) == ("unreadable_value", "ads")
+    assert refusal.value.line == 42 + opening.count("\n")
+    ads = values(read(content, **refusal.value.fixes[0]))["ads"]
+    assert ads[-10:] == [None, *(ads for _, ads, _ in shops(9, seed=1))]
+
+
+def test_closing_rows_of_the_same_words_are_not_a_table():
+    assert read(f"{CLEAN}\nTom,absent,sick\nAnn,sick,late\nJo,late,absent\n").rows == 43
+
+
+def test_numbers_like_years_are_data_among_their_like():
+    rents = "".join(f"flat {n},{1500 + 37 * n},{2900 - 41 * n}\n" for n in range(20))
+    assert read(f"flat,cold,warm\n{rents}\nloft,2020,2025\nattic,900,950\n").rows == 22
 
 
 def test_a_second_table_of_years_is_not_merged():

@@ -30,10 +30,11 @@ def line():
 
 @pytest.fixture
 def score(tmp_path):
-    def run(model, content, block_bytes=2**22, **options):
+    def run(model, content, block_bytes=2**22, missing_values=None, **options):
         (tmp_path / "in").write_bytes(content.encode() if isinstance(content, str) else content)
         limits = Limits(block_bytes=block_bytes)
-        score_file(model, File(tmp_path / "in"), ReadOptions(), tmp_path / "out", limits=limits, **options)
+        reading = ReadOptions(missing_values=missing_values)
+        score_file(model, File(tmp_path / "in"), reading, tmp_path / "out", limits=limits, **options)
         text = (tmp_path / "out").read_bytes().decode()
         assert text[0] == "\ufeff"
         names, *rows = csv.reader(io.StringIO(text[1:], newline=""))
@@ -116,11 +117,44 @@ def test_blank_lines_in_one_column_are_gaps(line, score, content, answers):
         ("name,x\nAl,1\nSecond site,\nname,x\nBo,900\n", ["Al", "Bo"]),
         ("a,b,c\n1,2,3\n4,5,6\n\nname,x\nAl,1\nBo,2\n", ["Al", "Bo"]),
         ("x,years of service\n\nname,x\nAl,1\nBo,2\n", ["Al", "Bo"]),
-        ("name,x\nAl,1\nBo,2\n\nteam,count\nA,1\n", ["Al", "Bo"]),
+        ("name,x\nAl,1\nBo,2\n\nName,count\nA,1\n", ["Al", "Bo"]),
     ],
 )
 def test_the_models_columns_settle_which_rows_are_scored(line, score, text, names):
     assert score(line, text)["name"] == names
+
+
+@pytest.mark.parametrize("above", ["", "Al,1,1\nBo,2,1\n", "Al,1,1\nBo,2,1\n\n", "Al,1,1\nBo,2,1\n\nClass B,,\n"])
+@pytest.mark.parametrize("row", ["Tom,absent,sick", "张三,缺考,免考", "Tom,why?,sick"])
+def test_a_row_of_words_is_refused_or_answered_and_costs_no_other_row(line, score, above, row):
+    text = f"name,x,z\n{above}{row}\nCy,3,1\nDi,4,2\n"
+    name, *words = row.split(",")
+    with pytest.raises(FitlineError) as refusal:
+        score(line, text)
+    assert (refusal.value.code, refusal.value.line) == ("unreadable_value", above.count("\n") + 2)
+    scored = score(line, text, missing_values=words)
+    assert scored["name"][-3:] == [name, "Cy", "Di"]
+    assert list(map(float, scored["prediction"][-3:])) == pytest.approx([20, 16, 18])
+
+
+@pytest.mark.parametrize("block_bytes", [8, 2**22])
+@pytest.mark.parametrize(
+    ("content", "answers"),
+    [
+        ("x,z\n1,1\n,\n3,1\n", [12, 20, 16]),
+        ("x,z\n,\n1,1\n,\n,\n3,1\n", [20, 12, 20, 20, 16]),
+        ("x,z\n1,1\n\n3,1\n", [12, 16]),
+        (workbook({"New": [["x", "z"], [1, 1], [], [3, 1]]}), [12, 20, 16]),
+    ],
+    ids=["between", "first and twice", "an empty line", "workbook"],
+)
+def test_a_row_of_empty_cells_among_data_keeps_its_place(line, score, content, answers, block_bytes):
+    assert list(map(float, score(line, content, block_bytes)["prediction"])) == pytest.approx(answers)
+
+
+@pytest.mark.parametrize("ending", [",\n,\n", ",\nSource: HR,\n", ",\nx,z\n"])
+def test_a_row_of_empty_cells_after_the_data_is_not_scored(line, score, ending):
+    assert score(line, "x,z\n1,1\n2,1\n3,1\n" + ending)["x"] == ["1", "2", "3"]
 
 
 def test_a_models_names_find_the_header_among_labels(score):

@@ -14,6 +14,8 @@ from fitline.errors import TooLarge, TooManyColumns
 from fitline.notices import Notice, listing
 
 NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
+_ORDINARY_ROW_BYTES = 2048  # longer rows get larger blocks
+_MOST_GROWTH = 8
 _LINES_SHOWN = 8  # in a message
 
 
@@ -43,7 +45,8 @@ class Limits:
 
     def bytes_per_block(self, row_bytes: float) -> int:
         """Work on a block costs a little per column, so a wide table's block should still hold 2,000 rows."""
-        return int(min(max(self.block_bytes, row_bytes * self.block_bytes / 2048), 8 * self.block_bytes))
+        growth = min(max(row_bytes / _ORDINARY_ROW_BYTES, 1), _MOST_GROWTH)
+        return int(growth * self.block_bytes)
 
     def rows_per_block(self, row_bytes: float) -> int:
         return max(1, int(self.bytes_per_block(row_bytes) / max(row_bytes, 1)))
@@ -137,6 +140,7 @@ class Header:
     skipped: Lines = Lines()
     value_columns: tuple[int, ...] = ()  # some whose first rows hold numbers or dates
     is_given: bool = False  # by the header_row option
+    missing_values: tuple[str, ...] = ()  # as that option gives them, and a model's
     columns: slice | None = None  # which of the file's columns are the table's, if another stands beside it
 
 

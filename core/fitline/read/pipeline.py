@@ -21,7 +21,7 @@ from fitline.read.columns.survey import Surveys
 from fitline.read.formats.opening import open_grid
 from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Findings, Grid, Limits, Part, Task
 from fitline.read.layout.body import Purpose
-from fitline.read.layout.last_row import last_row_sums_the_rest
+from fitline.read.layout.sums import last_row_sums_the_rest
 
 Progress = Callable[[str, float], None]
 
@@ -129,7 +129,7 @@ def _layout_notices(grid: Grid, findings: Findings) -> list[Notice]:
         message = f"Cells are absent at the end of {counted(short.count, 'row')}, and count as empty: {short}."
         notices.append(Notice(code="short_rows", message=message, count=short.count, line=short.first[0]))
     if doubtful.count:
-        message = f"Kept as data, though labelled like a total: {doubtful}. Remove any row that sums up the others."
+        message = f"Kept as data, though it looks like totals: {doubtful}. Remove any row that sums up the others."
         notices.append(Notice(code="possible_total", message=message, count=doubtful.count, line=doubtful.first[0]))
     return notices
 

@@ -19,10 +19,13 @@ def unpack(cells: pa.Array) -> tuple[Codes, Bytes]:
     _, offset_buffer, data_buffer = cells.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(cells) + 1, 4 * cells.offset)
     data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
-    return offsets - offsets[0] if offsets[0] else offsets, data
+    if offsets[0]:
+        offsets = offsets - offsets[0]
+    return offsets, data
 
 
 def pack(offsets: Codes, data: Bytes) -> pa.Array:
+    """The reverse of `unpack`."""
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
@@ -31,7 +34,9 @@ def first_bytes(cells: pa.Array) -> Bytes:
     offsets, data = unpack(cells)
     if not len(data):
         return np.zeros(len(cells), np.uint8)
-    first: Bytes = data.take(offsets[:-1], mode="clip") * (offsets[1:] > offsets[:-1])
+    first: Bytes = data.take(offsets[:-1], mode="clip")
+    is_empty = offsets[1:] == offsets[:-1]
+    np.putmask(first, is_empty, 0)
     return first
 
 
@@ -56,17 +61,19 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def _on_the_clock_of(zone: str, moments: pa.Array) -> pa.Array:
     """Such as 2024-01-31 08:30:00+01:00. The offsets are those that a JSON cell would get, not Arrow's own."""
-    ticks, in_a_second = moments.cast(pa.int64()), TICKS[moments.type.unit]
+    ticks = moments.cast(pa.int64())
+    in_a_second = TICKS[moments.type.unit]
     offsets = offsets_at(zone, ticks.fill_null(0).to_numpy() // in_a_second)
     clocks = pc.add(ticks, offsets * in_a_second).cast(pa.timestamp(moments.type.unit))
     distinct = pa.array(offsets // 60).dictionary_encode()
-    suffixes = [
-        f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
-        for minutes in distinct.dictionary.to_pylist()
-    ]
-    return pc.binary_join_element_wise(
-        clocks.cast(pa.string()), pa.array(suffixes, pa.string()).take(distinct.indices), ""
-    )
+    suffixes = pa.array(list(map(_offset_text, distinct.dictionary.to_pylist())), pa.string())
+    return pc.binary_join_element_wise(clocks.cast(pa.string()), suffixes.take(distinct.indices), "")
+
+
+def _offset_text(minutes: int) -> str:
+    sign = "-" if minutes < 0 else "+"
+    hours, minutes = divmod(abs(minutes), 60)
+    return f"{sign}{hours:02}:{minutes:02}"
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
@@ -74,7 +81,10 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def as_mask(flags: pa.Array, null: bool = False) -> Mask:
-    mask: Mask = (flags.fill_null(null) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+    """`null` is what a null becomes."""
+    if flags.null_count:
+        flags = flags.fill_null(null)
+    mask: Mask = flags.to_numpy(zero_copy_only=False)
     return mask
 
 

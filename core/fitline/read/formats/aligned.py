@@ -11,6 +11,7 @@ from fitline.read.layout.kinds import is_comment_line, starts_with_digit
 _WORD = re.compile(r"[^\s|]+")  # Stata draws a frame around its listings
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _LONGEST_LINE = 4096
+_SECOND_HALF = "\0"  # stands for the second place of a wide character
 _NAME_LINES = 4  # how far above the data the names may be
 
 Span = tuple[int, int]  # from a line's first place on the screen to just after its last
@@ -22,6 +23,7 @@ class Ruler:
 
     columns: Sequence[Span]
     is_needed: bool  # whether splitting those lines at their spaces goes wrong
+    by_screen_width: bool  # R pads a Chinese character as two places, and pandas as one
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> "Ruler | None":
@@ -30,6 +32,13 @@ class Ruler:
             return None
         if any(len(line) > _LONGEST_LINE or '"' in line for line in lines):
             return None
+        on_screen = list(map(_on_screen, lines))
+        if on_screen != list(lines) and _count_edges(lines) < _count_edges(on_screen):
+            return cls._measured(lines, by_screen_width=False)
+        return cls._measured(on_screen, by_screen_width=True)
+
+    @classmethod
+    def _measured(cls, lines: Sequence[str], by_screen_width: bool) -> "Ruler | None":
         first, rows = _rows_of_data(lines)
         if len(rows) < 2 or not any("  " in row for row in rows):
             return None
@@ -44,20 +53,20 @@ class Ruler:
         counts_above = {len(line.split()) for line in lines[:first][-_NAME_LINES:]}
         splits_evenly = len(counts) == 1 and (counts <= counts_above or not names)
         if splits_evenly:
-            return cls(columns, is_needed=False) if counts == {len(columns)} else None
-        ruler = cls(_fitted_to_names(columns, _union(numbers), names), is_needed=True)
+            return cls(columns, is_needed=False, by_screen_width=by_screen_width) if counts == {len(columns)} else None
+        ruler = cls(_fitted_to_names(columns, _union(numbers), names), is_needed=True, by_screen_width=by_screen_width)
         if len(ruler.columns) < 2 or any(ruler._joins_numbers(row) for row in rows) or ruler._joins_names(names, rows):
             return None
         return ruler
 
     def _joins_numbers(self, line: str) -> bool:
         """A cell of several numbers means that the columns are not lined up after all."""
-        cells = (cell.split() for cell in self.cut(line) or ())
+        cells = (cell.split() for cell in self._cut(line) or ())
         return any(len(words) > 1 and all(map(_NUMBER.fullmatch, words)) for words in cells)
 
     def _joins_names(self, names: Sequence[Span], rows: Sequence[str]) -> bool:
         """So does a column with several names, if most of its cells have as many words, with a number."""
-        table = [self.cut(row) or [] for row in rows]
+        table = [self._cut(row) or [] for row in rows]
         for column, cells in zip(self.columns, zip(*table, strict=False), strict=False):
             count = len(_overlapped(names, column))
             alike = [words for words in map(str.split, cells) if len(words) == count > 1]
@@ -67,6 +76,9 @@ class Ruler:
 
     def cut(self, line: str) -> list[str] | None:
         """The line's cells, or None if it does not keep to the columns."""
+        return self._cut(_on_screen(line) if self.by_screen_width else line)
+
+    def _cut(self, line: str) -> list[str] | None:
         cells: list[list[str]] = [[] for _ in self.columns]
         for span, word in _words(line):
             places = _overlapped(self.columns, span)
@@ -80,19 +92,32 @@ class Ruler:
         words = line.split()
         if is_comment_line(line):
             cells = self.cut(" " + line[1:]) or []
-            return [f"{line[0]} {cells[0]}", *cells[1:]] if cells and all(cells) else [line.strip()]
-        return self.cut(line) or (words if len(words) == len(self.columns) else [line.strip()])
+            if cells and all(cells):
+                return [f"{line[0]} {cells[0]}", *cells[1:]]
+        elif cells := self.cut(line) or []:
+            return cells
+        elif len(words) == len(self.columns):
+            return words
+        return [line.strip()]
+
+
+def _on_screen(line: str) -> str:
+    """The line with one character for each place that it takes up on a screen."""
+    if line.isascii():
+        return line
+    return "".join(each + _SECOND_HALF if east_asian_width(each) in ("W", "F") else each for each in line)
 
 
 def _words(line: str) -> list[tuple[Span, str]]:
-    line = line.expandtabs()
-    if line.isascii():
-        return [(word.span(), word[0]) for word in _WORD.finditer(line)]
-    places = [0]
-    for character in line:
-        is_wide = east_asian_width(character) in "WF"
-        places.append(places[-1] + (2 if is_wide else 1))
-    return [((places[word.start()], places[word.end()]), word[0]) for word in _WORD.finditer(line)]
+    return [(word.span(), word[0].replace(_SECOND_HALF, "")) for word in _WORD.finditer(line.expandtabs())]
+
+
+def _count_edges(lines: Sequence[str]) -> int:
+    """At how many places words start or end: the fewer, the better the lines are lined up."""
+    spans = [span for line in lines for span, _ in _words(line)]
+    starts = {start for start, _ in spans}
+    ends = {end for _, end in spans}
+    return len(starts) + len(ends)
 
 
 def _rows_of_data(lines: Sequence[str]) -> tuple[int, list[str]]:

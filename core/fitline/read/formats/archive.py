@@ -2,8 +2,10 @@
 
 import re
 import zipfile
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -14,6 +16,9 @@ from fitline.read.grid import Limits
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^<>/]*+><(?!/)')
 _FREE_CELLS = 2_000_000  # a rectangle this large is cheap, however empty
+_EMPTY_CELLS_PER_VALUE = 100
+_SMALL_SHEET = 2**20  # bytes of XML, which are quick to search
+_BLOCK = 2**22
 
 
 @dataclass(frozen=True)
@@ -41,21 +46,37 @@ class Archive:
         if name not in self.members:
             return
         with zipfile.ZipFile(self.path) as archive, archive.open(self.members[name]) as xml:
-            text, height, width, filled = xml.read(2**22), 0, 0, 0
-            stated, size = _DIMENSION.search(text[:4096]), archive.getinfo(self.members[name]).file_size
-            if stated and size > 2**20 and column_number(stated[1]) * int(stated[2]) < size:
+            start = xml.read(_BLOCK)
+            if _is_dense(start, archive.getinfo(self.members[name]).file_size):
                 return
-            while text:
-                if cells := _FILLED_CELL.findall(text):
-                    letters, rows = map(set, zip(*cells, strict=True))
-                    height, width = max(height, *map(int, rows)), max(width, *map(column_number, letters))
-                    filled += len(cells)
-                text = xml.read(2**22)
-        check_extent(name, height, width, filled)
+            rest = iter(partial(xml.read, _BLOCK), b"")
+            check_extent(name, *_real_extent(chain([start], rest)))
+
+
+def _is_dense(start: bytes, size: int) -> bool:
+    """Whether a large sheet's XML has at least a byte for each cell of the extent that it states."""
+    stated = _DIMENSION.search(start[:4096])
+    if not stated or size <= _SMALL_SHEET:
+        return False
+    letters, rows = stated.groups()
+    return column_number(letters) * int(rows) < size
+
+
+def _real_extent(blocks: Iterable[bytes]) -> tuple[int, int, int]:
+    """The last row and the last column that hold a value, and how many cells do."""
+    height = width = filled = 0
+    for text in blocks:
+        if cells := _FILLED_CELL.findall(text):
+            letters, rows = map(set, zip(*cells, strict=True))
+            height = max(height, *map(int, rows))
+            width = max(width, *map(column_number, letters))
+            filled += len(cells)
+    return height, width, filled
 
 
 def check_extent(sheet: str, height: int, width: int, filled: int) -> None:
-    if height * width > _FREE_CELLS + 100 * filled:
+    """Refuse a sheet whose rectangle would take far more memory than its values."""
+    if height * width > _FREE_CELLS + _EMPTY_CELLS_PER_VALUE * filled:
         raise UnreadableFile(
             f"The sheet '{sheet}' reaches row {height:,} and column {width:,}, but is nearly all empty. "
             "Delete the cells that lie far from the table, or copy the table to a new workbook."
@@ -63,17 +84,22 @@ def check_extent(sheet: str, height: int, width: int, filled: int) -> None:
 
 
 def column_number(letters: bytes) -> int:
-    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
+    """1 for A, and 27 for AA."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Each sheet's file in the archive. The workbook gives a sheet an id, and a list of links gives each id a path."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.get("Id"): str(PurePosixPath("/xl", link.get("Target", "")))[1:] for link in links}
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    members = {
-        sheet.get("name", ""): targets.get(value, "")
-        for sheet in sheets
-        for key, value in sheet.items()
-        if key.endswith("}id")
-    }
-    return {name: member for name, member in members.items() if member in archive.namelist()}
+    paths = {link.get("Id"): PurePosixPath("/xl", link.get("Target", "")) for link in links}
+    present = set(archive.namelist())
+    members = {}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        link_id = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+        member = str(paths.get(link_id, "")).removeprefix("/")
+        if member in present:
+            members[sheet.get("name", "")] = member
+    return members

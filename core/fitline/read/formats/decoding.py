@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,8 @@ _EAST_ASIAN = ["gb18030", "cp950", "cp932", "cp949"]
 _EUROPEAN = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254"]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", *_EAST_ASIAN, *_EUROPEAN]
 BLOCK = 4 * 2**20
+_GZIP_MARK = b"\x1f\x8b"
+_SAMPLE_LINES = 1000
 NOT_A_TABLE = (
     "The file is not a table that fitline reads. Send CSV, TSV, xlsx, xls or Parquet; "
     "if it is text in an unusual encoding, set encoding."
@@ -23,9 +26,12 @@ NOT_A_TABLE = (
 
 
 class TextFile:
+    """Each call of `blocks` reads it from the start."""
+
     def __init__(self, path: Path, encoding: str | None, limits: Limits) -> None:
-        self.path, self.limits = path, limits
-        self.encoding = encoding and _checked(encoding)  # stays None while every byte so far is ASCII
+        self.path = path
+        self.limits = limits
+        self.encoding = _checked(encoding) if encoding else None  # stays None while every byte so far is ASCII
         self.share_read = 0.0
 
     def blocks(self) -> Iterator[bytes]:
@@ -43,12 +49,16 @@ class TextFile:
 
     def _unpacked(self) -> Iterator[bytes]:
         """The bytes in blocks that end with a line where they can, and then an empty block."""
-        size, total = max(self.path.stat().st_size, 1), 0
+        size = max(self.path.stat().st_size, 1)
+        total = 0
         self.limits.check_size(size)
         with self.path.open("rb") as file:
-            packed = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else None
+            if file.peek(2).startswith(_GZIP_MARK):
+                read_block = partial(_unpack_lines, gzip.GzipFile(fileobj=file))
+            else:
+                read_block = partial(_read_lines, file, size)
             try:
-                while block := packed.read(BLOCK) + packed.readline(BLOCK) if packed else _read_lines(file, size):
+                while block := read_block():
                     total += len(block)
                     self.limits.check_size(total)
                     self.share_read = file.tell() / size
@@ -65,6 +75,10 @@ class TextFile:
             f"Line {line:,} is not {self.encoding} text. Set encoding, such as gbk or cp1252, or save it as UTF-8.",
             line=line,
         )
+
+
+def _unpack_lines(file: gzip.GzipFile) -> bytes:
+    return file.read(BLOCK) + file.readline(BLOCK)
 
 
 def _read_lines(file: BufferedReader, size: int) -> bytes:
@@ -91,8 +105,9 @@ def _sample(block: bytes) -> bytes:
     """
     kept: dict[object, bytes] = {}
     lines = (line for line in block.splitlines(keepends=True) if not line.isascii())
-    for index, line in enumerate(islice(lines, 1000)):
-        kept.setdefault(tuple(re.findall(rb"[\x80-\xff]{2,}", line)) or index, line)
+    for index, line in enumerate(islice(lines, _SAMPLE_LINES)):
+        foreign_words = tuple(re.findall(rb"[\x80-\xff]{2,}", line))
+        kept.setdefault(foreign_words or index, line)
     return b"".join(kept.values())
 
 

@@ -24,7 +24,11 @@ _PREFIX = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?sep=([^\r\n])"?[,;\t]*(?:\r\n|\r|\
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
 _COMMENT = re.compile(rb'"?[#%!][\s#]')
 _MOST_COMMENTS = 10_000
-_FEWEST_HEAD_ROWS, _HEAD_BYTES = 20, 2**18
+_FEWEST_HEAD_ROWS = 20
+_HEAD_BYTES = 2**18
+_FIRST_ROWS = 5
+_MOST_SPARE_FIELDS = 100
+_CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0e-\x19]")
 _OTHER_FORMATS = {
     r"\s*<(?:!doctype|html|table|\?xml|meta|head)": "a web page or XML, whatever its name says",
     r'\s*(?:\[\s*)?\{\s*"': "JSON",
@@ -38,22 +42,20 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, purpose: Pu
     start = next(blocks)
     offset, declared = _prefix(start)
     first_line = 2 if declared else 1
-    unwanted = min(max((options.header_row or 0) - first_line, 0), len(start))
+    above_given_row = max((options.header_row or 0) - first_line, 0)
+    unwanted = min(above_given_row, len(start))  # a block has no more lines than bytes
     head = _head_lines(start, offset, unwanted)
-    _refuse_other_formats(sample := b"".join(head[unwanted:]).decode())
+    texts = [line.decode() for line in head]
+
+    sample = "".join(texts[unwanted:])
+    _refuse_other_formats(sample)
     named = options.delimiter or declared
     delimiter = given_delimiter(named) if named else detect_delimiter(sample)
-
-    texts = [line.decode() for line in head]
-    records = dict(numbered_records(texts, delimiter, first_line))
-    lines, rows = list(records), list(records.values())
     ruler = Ruler.of(texts[unwanted:]) if delimiter == SPACES else None
-    if ruler and ruler.is_needed:
-        rows = [ruler.cut_any(texts[line - first_line]) for line in lines]
-    if _omits_row_names(rows, head, delimiter):
-        rows[0].insert(0, "")
-    header = find_header(rows, lines, options.header_row, limits, purpose.known)
-    above = lines[header.size] - first_line if header.size < len(rows) else len(head)
+
+    lines, rows = _head_rows(texts, first_line, delimiter, ruler)
+    header = find_header(rows, lines, options, limits, purpose.known)
+    above = lines[header.size] - first_line if header.size < len(rows) else len(head)  # lines before the data
     offset += sum(map(len, head[:above]))
     parser = Parser(header, delimiter, _usual_fields(rows, header, delimiter), purpose, ruler)
     size = limits.bytes_per_block(sum(map(len, head)) / len(head))
@@ -61,7 +63,8 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, purpose: Pu
 
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         text = unread.pop() if unread else file.blocks()
-        for piece in split_records(chain([next(text)[offset:]], text), delimiter, size, first_line + above):
+        body = chain([next(text)[offset:]], text)
+        for piece in split_records(body, delimiter, size, first_line + above):
             yield partial(parser.parse, piece, as_written), file.share_read
 
     def source() -> Source:
@@ -71,19 +74,35 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, purpose: Pu
     return Grid(header, [chunks], source, beside_notices(header))
 
 
+def _head_rows(
+    texts: list[str], first_line: int, delimiter: str, ruler: Ruler | None
+) -> tuple[list[int], list[list[str]]]:
+    """The line on which each of the first records starts, and its cells."""
+    records = dict(numbered_records(texts, delimiter, first_line))
+    if ruler and ruler.is_needed:
+        rows = [ruler.cut_any(texts[line - first_line]) for line in records]
+    else:
+        rows = list(records.values())
+    if _omits_row_names(rows, texts, delimiter):
+        rows[0].insert(0, "")
+    return list(records), rows
+
+
 def _usual_fields(rows: list[list[str]], header: Header, delimiter: str) -> int:
     """How many cells a regular row has. Rows may end in a delimiter where the header does not, or the reverse."""
     width = len(header.titles)
     if delimiter == SPACES:
         return width
-    longest = max(map(len, rows[header.size : header.size + 5]), default=0)
-    return min(longest or width, width + 100)
+    longest = max(map(len, rows[header.size : header.size + _FIRST_ROWS]), default=0)
+    return min(longest or width, width + _MOST_SPARE_FIELDS)
 
 
 def _prefix(start: bytes) -> tuple[int, str | None]:
     """The length of a byte-order mark and of Excel's `sep=;` line, and the delimiter that the line declares."""
     found = _PREFIX.match(start)
-    return (found.end(), found[1].decode() if found[1] else None) if found else (0, None)
+    assert found  # every part of the pattern is optional
+    delimiter = found[1].decode() if found[1] else None
+    return found.end(), delimiter
 
 
 def _head_lines(start: bytes, offset: int, unwanted: int) -> list[bytes]:
@@ -98,21 +117,26 @@ def _head_lines(start: bytes, offset: int, unwanted: int) -> list[bytes]:
     return lines
 
 
-def _omits_row_names(rows: list[list[str]], head: list[bytes], delimiter: str) -> bool:
+def _omits_row_names(rows: list[list[str]], texts: list[str], delimiter: str) -> bool:
     """R's write.table names every column but the first, which holds row names: quoted, or 1, 2, 3."""
-    if len(rows) < 2 or not rows[0] or any(len(row) != len(rows[0]) + 1 for row in rows[1:-1] or rows[1:]):
+    if len(rows) < 2 or not rows[0]:
+        return False
+    whole_rows = rows[1:-1] or rows[1:]  # the last may be cut short
+    if any(len(row) != len(rows[0]) + 1 for row in whole_rows):
         return False
     data = [row for row in rows[1:] if row]
     names = [row[0] for row in data]
     if len(set(names)) < len(names) or not any(row[-1].strip() for row in data):
         return False
-    if all(line.startswith(b'"') for line in head if line.strip()):
+    if all(line.startswith('"') for line in texts if line.strip()):
         return len(rows[0]) > 1 or names[0] == "1"
     return delimiter in " \t" and names == [str(number) for number in range(1, len(names) + 1)]
 
 
 def _refuse_other_formats(head: str) -> None:
-    if len(re.findall(r"[\0-\x08\x0e-\x19]", head[:1024])) > max(len(head[:1024]) / 16, 2):
+    start = head[:1024]
+    is_binary = len(_CONTROL_CHARACTER.findall(start)) > max(len(start) / 16, 2)
+    if is_binary:
         raise UnreadableFile(NOT_A_TABLE)
     for pattern, kind in _OTHER_FORMATS.items():
         if re.match(pattern, head, re.IGNORECASE):

@@ -12,8 +12,10 @@ SPACES = " "  # any run of spaces and tabs
 NONE = "\x1f"  # a character that text does not hold, for a file of one column
 
 _CANDIDATES = "\t;|,"  # the less likely a character is inside a cell, the earlier it comes
+_FULL_WIDTH = "，；"
 _NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES, "comma": ",", "semicolon": ";", "pipe": "|"}
 _QUOTED = re.compile(r'(?<![^\t;|,\r\n ])"(?:[^"]|"")*+"')
+_COMMA_IN_PROSE = re.compile(r", [^\W\d]|(?<=[\u3400-\u9fff]),(?=[\u3400-\u9fff])")
 _COMMA_NUMBER = re.compile(r"\D{0,3}(?:[0-9.]+(?:,[0-9]+)?|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?)[^\d,]{0,3}")
 
 
@@ -26,9 +28,11 @@ def given_delimiter(option: str) -> str:
 
 def detect_delimiter(head: str) -> str:
     """The delimiter of a file that starts with these lines."""
-    lines = [line for line in re.split(r"[\r\n]+", _QUOTED.sub("q", head)) if line.strip()]
+    unquoted = _QUOTED.sub("q", head) if '"' in head else head
+    lines = [line for line in unquoted.replace("\r", "\n").split("\n") if line.strip()]
     lines = _without_preamble(lines)
-    shares = {mark: share for mark in _CANDIDATES if (share := _regularity(lines, mark))}
+    shares = {mark: _regularity(lines, mark) for mark in _CANDIDATES}
+    shares = {mark: share for mark, share in shares.items() if share}
     usual = [mark for mark, share in shares.items() if share > 0.5]
     if _is_printed_listing(head.strip("\r\n").splitlines(), usual):
         return SPACES
@@ -36,17 +40,28 @@ def detect_delimiter(head: str) -> str:
         return NONE
     if set(usual) <= {","} and "," in shares and _is_one_column_of_prose(lines):
         return NONE
-    if usual == ["\t"] and all(re.search(r"\d  +[-\d]", line) for line in lines[1:]) and _is_spaced(lines):
-        return SPACES  # numbers aligned with spaces, and a tab here and there
-    if len(usual) == 1 and all(share < 0.2 for mark, share in shares.items() if mark not in usual):
-        return usual[0]
-    if everywhere := [mark for mark in usual if shares[mark] == 1]:
-        return everywhere[0]
+    if usual == ["\t"] and _has_stray_tabs(lines):
+        return SPACES
+    if clear := _clear_choice(shares, usual):
+        return clear
     if not usual and (_is_spaced(lines) or _is_spaced_under_prose(lines)):
         return SPACES
-    if not any(shares.values()):
-        return next((mark for mark in "，；" if lines and _regularity(lines, mark) == 1), NONE)
+    if not shares:
+        return next((mark for mark in _FULL_WIDTH if _regularity(lines, mark) == 1), NONE)
     return _sniff(head, usual or list(shares)) or max(shares, key=shares.__getitem__)
+
+
+def _clear_choice(shares: dict[str, float], usual: list[str]) -> str | None:
+    """The only usual mark, if the others are rare; or else the first that every line has equally often."""
+    others_are_rare = all(share < 0.2 for mark, share in shares.items() if mark not in usual)
+    if len(usual) == 1 and others_are_rare:
+        return usual[0]
+    return next((mark for mark in usual if shares[mark] == 1), None)
+
+
+def _has_stray_tabs(lines: list[str]) -> bool:
+    """Numbers aligned with spaces, and a tab here and there."""
+    return all(re.search(r"\d  +[-\d]", line) for line in lines[1:]) and _is_spaced(lines)
 
 
 def _without_preamble(lines: list[str]) -> list[str]:
@@ -60,7 +75,7 @@ def _without_preamble(lines: list[str]) -> list[str]:
 
 def _regularity(lines: list[str], mark: str) -> float:
     """The share of lines that hold the mark as often as most do."""
-    counts = Counter(count for line in lines if (count := line.count(mark)))
+    counts = Counter([line.count(mark) for line in lines if mark in line])
     return max(counts.values()) / len(lines) if counts else 0.0
 
 
@@ -74,7 +89,7 @@ def _is_one_column_of_prose(lines: list[str]) -> bool:
     if len(lines) < 3 or any(mark in lines[0] for mark in _CANDIDATES) or _regularity(lines[1:], ",") > 0.7:
         return False
     text = "\n".join(lines)
-    return len(re.findall(r", [^\W\d]|(?<=[\u3400-\u9fff]),(?=[\u3400-\u9fff])", text)) >= 0.8 * text.count(",")
+    return len(_COMMA_IN_PROSE.findall(text)) >= 0.8 * text.count(",")
 
 
 def _is_printed_listing(lines: list[str], marks: list[str]) -> bool:
@@ -86,11 +101,14 @@ def _is_printed_listing(lines: list[str], marks: list[str]) -> bool:
     if "|" in marks and (has_inner_bars or not has_frame):
         return False
     ruler = Ruler.of(lines)
-    if ruler is None or "," not in marks:
-        return ruler is not None
+    if ruler is None:
+        return False
+    if "," not in marks:
+        return True
     names = ruler.cut(lines[0]) or []
     starts_with_names = len(names) > 2 and all(names) and "," not in lines[0]
-    return starts_with_names or not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
+    commas_are_in_numbers = not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
+    return starts_with_names or commas_are_in_numbers
 
 
 def _is_spaced(lines: list[str]) -> bool:
@@ -100,12 +118,9 @@ def _is_spaced(lines: list[str]) -> bool:
         return False
     width, count = Counter(map(len, rows)).most_common(1)[0]
     numbers = sum(bool(PLAIN_NUMBER.fullmatch(word)) for row in rows for word in row[1:])
-    return (
-        width > 1
-        and count >= min(0.8 * len(rows), max(len(rows) - 1, 2))
-        and len(rows[0]) > 1
-        and numbers >= len(rows) / 2
-    )
+    all_but_one = max(len(rows) - 1, 2)
+    is_regular = count >= min(0.8 * len(rows), all_but_one)
+    return width > 1 and is_regular and len(rows[0]) > 1 and numbers >= len(rows) / 2
 
 
 def _is_spaced_under_prose(lines: list[str]) -> bool:

@@ -15,6 +15,8 @@ _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\[\]]*\]')  # in 0"%" the sign is only text, and does not multiply
 _BLOCK = 2**22
 _MOST_COLUMNS = 16_384
+_MOST_HIDDEN_RANGES = 1000
+_LONGEST_CELL = 2**16  # bytes of XML
 
 _HIDDEN = rb"""(?=[^<>]*? hidden=["'](?:1|true)["'])"""
 _HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row%b[^<>]*? r=["'](\d{1,7})["']""" % _HIDDEN)
@@ -45,28 +47,33 @@ def read_markup(archive: Archive, sheet: str) -> Markup:
     if sheet not in archive.members:
         return markup
     column_of = cache(lambda letters: column_number(letters) - 1)
+    unsaved: list[tuple[bytes, bytes]] = []
     zeros: list[tuple[bytes, bytes]] = []
     with zipfile.ZipFile(archive.path) as packed:
         percent_cell = _percent_pattern(packed)
         # XlsxWriter saves 0 for every formula, and asks whoever opens the workbook to work them out.
         zeros_are_unsaved = b'fullCalcOnLoad="1"' in packed.read("xl/workbook.xml")
         for text in _blocks(packed, archive.members[sheet]):
-            for letters, row in percent_cell.findall(text) if percent_cell else ():
-                markup.percents[int(row) - 1].append(column_of(letters))
+            if percent_cell:
+                for letters, row in percent_cell.findall(text):
+                    markup.percents[int(row) - 1].append(column_of(letters))
             if b"hidden=" in text:
-                markup.hidden_rows += [int(row) - 1 for row in _HIDDEN_ROW.findall(text)]
-                for first, last in _HIDDEN_COLUMNS.findall(text)[:1000]:
-                    markup.hidden_columns.update(range(int(first) - 1, min(int(last), _MOST_COLUMNS)))
-            if b"<f" not in text:
-                continue
-            for letters, row in _UNSAVED_FORMULA.findall(text):
-                markup.unsaved[column_of(letters)].append(int(row) - 1)
-            zeros_are_unsaved = zeros_are_unsaved and not _NONZERO_RESULT.search(text)
-            if zeros_are_unsaved:
-                zeros += _ZERO_FORMULA.findall(text)
-    for letters, row in zeros if zeros_are_unsaved else ():
+                _note_hidden(markup, text)
+            if b"<f" in text:
+                unsaved += _UNSAVED_FORMULA.findall(text)
+                zeros_are_unsaved = zeros_are_unsaved and not _NONZERO_RESULT.search(text)
+                zeros += _ZERO_FORMULA.findall(text) if zeros_are_unsaved else []
+    if zeros_are_unsaved:
+        unsaved += zeros
+    for letters, row in unsaved:
         markup.unsaved[column_of(letters)].append(int(row) - 1)
     return markup
+
+
+def _note_hidden(markup: Markup, text: bytes) -> None:
+    markup.hidden_rows += [int(row) - 1 for row in _HIDDEN_ROW.findall(text)]
+    for first, last in _HIDDEN_COLUMNS.findall(text)[:_MOST_HIDDEN_RANGES]:
+        markup.hidden_columns.update(range(int(first) - 1, min(int(last), _MOST_COLUMNS)))
 
 
 def _blocks(packed: zipfile.ZipFile, member: str) -> Iterator[bytes]:
@@ -75,7 +82,7 @@ def _blocks(packed: zipfile.ZipFile, member: str) -> Iterator[bytes]:
     with packed.open(member) as xml:
         while block := xml.read(_BLOCK):
             text = rest + block
-            last_cell = text.rfind(b"c>", -(2**16))
+            last_cell = text.rfind(b"c>", -_LONGEST_CELL)
             end = len(text) if last_cell < 0 else last_cell + 2
             yield text[:end]
             rest = text[end:]
@@ -87,7 +94,8 @@ def _percent_pattern(packed: zipfile.ZipFile) -> re.Pattern[bytes] | None:
     if _STYLES not in packed.namelist():
         return None
     root = ElementTree.fromstring(packed.read(_STYLES))
-    codes = _BUILT_IN | {own.get("numFmtId", ""): own.get("formatCode", "") for own in root.iterfind("{*}numFmts/*")}
+    own_codes = {own.get("numFmtId", ""): own.get("formatCode", "") for own in root.iterfind("{*}numFmts/*")}
+    codes = _BUILT_IN | own_codes
     formats = (codes.get(style.get("numFmtId", ""), "") for style in root.iterfind("{*}cellXfs/*"))
     styles = b"|".join(b"%d" % number for number, code in enumerate(formats) if "%" in _LITERAL.sub("", code))
     if not styles:

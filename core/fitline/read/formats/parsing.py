@@ -3,13 +3,14 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Mask
 from fitline.errors import UnreadableFile
 from fitline.read.formats.aligned import Ruler
 from fitline.read.formats.delimiters import SPACES
@@ -20,8 +21,8 @@ from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.kinds import cell_kind, is_comment_line
 from fitline.read.layout.notes import is_marked_note
-from fitline.read.layout.stretch import Stretch
-from fitline.read.strings import trimmed, unpack
+from fitline.read.layout.stretch import NO_INDICES, Stretch
+from fitline.read.strings import as_mask, trimmed, unpack
 
 _MOST_PADDING = 50_000_000  # cells in a chunk: a blank line is one byte, but would take a row of memory
 
@@ -39,8 +40,15 @@ def numbered_records(lines: Iterable[str], delimiter: str, first_line: int) -> I
         line = first_line + reader.line_num
 
 
+def _byte_lengths(cells: pa.Array) -> Indices:
+    offsets, _ = unpack(cells)
+    return np.diff(offsets).astype(np.intp)
+
+
 @dataclass(frozen=True)
 class Parser:
+    """Turns the pieces of one file into chunks of data rows."""
+
     header: Header
     delimiter: str
     fields: int  # in a regular row: not the header's number, if only one of them ends in a delimiter
@@ -57,23 +65,37 @@ class Parser:
             raise UnreadableFile(detail, line=piece.line)
         if self.header.columns is not None:
             return self._irregular(piece)
-        chunk = None if as_written else self._numeric(piece)
-        chunk = chunk or self._regular(piece)
-        return self._data_rows(chunk, piece) if chunk else self._irregular(piece)
+        if not as_written and (chunk := self._numeric(piece)):
+            return self._data_rows(chunk, piece)
+        if chunk := self._regular(piece):
+            return self._data_rows(chunk, piece)
+        return self._irregular(piece)
 
-    def _data_rows(self, chunk: Chunk, piece: Piece) -> Chunk:
-        return self.purpose.data_rows(Stretch(chunk, self.header, piece.last))
+    def _data_rows(self, chunk: Chunk, piece: Piece, overfull: Indices = NO_INDICES) -> Chunk:
+        has_cells = partial(self._has_delimiter, piece)
+        stretch = Stretch(chunk, self.header, piece.is_last, piece.is_whole_file, has_cells, overfull)
+        return self.purpose.data_rows(stretch)
+
+    def _has_delimiter(self, piece: Piece, lines: Indices) -> Mask:
+        if self.delimiter == SPACES:
+            return np.zeros(len(lines), bool)
+        texts = pa.array(piece.data.splitlines(), pa.binary()).take(lines - piece.line)
+        return as_mask(pc.match_substring(texts, self.delimiter))
 
     def _numeric(self, piece: Piece) -> Chunk | None:
         """Not for a file of one piece, which is too small to gain from it."""
         if piece.is_whole_file or self.delimiter not in ",;\t|" or self.fields != self.width:
             return None
         read = read_numeric(piece.data, self.delimiter, piece.count, self.fields)
-        return Chunk(read[0], piece.lines, marks=read[1]) if read else None
+        if not read:
+            return None
+        columns, marks = read
+        return Chunk(columns, piece.lines, marks=marks)
 
     def _regular(self, piece: Piece) -> Chunk | None:
         """The cells, if every line is one record of the usual length."""
-        data, quoted = piece.data, b'"' in piece.data
+        data = piece.data
+        quoted = b'"' in data
         if self.delimiter == SPACES or not self.delimiter.isascii() or (quoted and self._pads_quotes(data)):
             return None
         names = list(map(str, range(self.fields)))
@@ -90,7 +112,8 @@ class Parser:
         except pa.ArrowInvalid:
             return None
         columns = [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
-        if len(table) != piece.count or any(cells.null_count < len(table) for cells in columns[self.width :]):
+        has_surplus = any(cells.null_count < len(table) for cells in columns[self.width :])
+        if len(table) != piece.count or has_surplus:
             return None
         absent = [pa.nulls(len(table), pa.string())] * (self.width - self.fields)
         return Chunk(columns[: self.width] + absent, piece.lines)
@@ -99,7 +122,8 @@ class Parser:
         """Whether a space comes between a delimiter and a quote, which Arrow would take for part of the cell."""
         array = np.frombuffer(data, np.uint8)
         spaces = np.flatnonzero((array[1:] == ord('"')) & (array[:-1] == ord(" ")))
-        return bool(np.isin(array[np.maximum(spaces - 1, 0)], list(b" \r\n" + self.delimiter.encode())).any())
+        before_spaces = array[np.maximum(spaces - 1, 0)]
+        return bool(np.isin(before_spaces, list(b" \r\n" + self.delimiter.encode())).any())
 
     def _irregular(self, piece: Piece) -> Chunk:
         """Short rows are padded. A long one is refused, unless it turns out to be a note."""
@@ -109,34 +133,49 @@ class Parser:
             records, unplaced = self._placed(records, lines, piece)
         if self.header.columns is not None:
             records = pc.list_slice(records, self.header.columns.start, self.header.columns.stop)
-        cells = records.values
-        starts = records.offsets.to_numpy()[:-1]
         lengths = records.value_lengths().to_numpy()
-        empty = np.append(np.diff(unpack(cells)[0]) == 0, True)
-        columns = []
-        for place in range(self.width):
-            picks = np.where(place < lengths, starts + place, len(cells))
-            columns.append(cells.take(pa.array(picks, mask=empty[picks])))
-        chunk = self._data_rows(Chunk(columns, lines), piece)
+        overfull = lines[self._rows_with_surplus(records, lengths)]
+        chunk = self._data_rows(Chunk(self._columns(records, lengths), lines), piece, overfull)
 
         is_data = np.isin(lines, chunk.lines)
-        shifted = lines[is_data & np.isin(lines, unplaced)]
-        if len(shifted):
-            raise UnreadableFile(
-                f"Line {shifted[0]:,} has too few values, and its spaces do not show which are absent. "
-                "Write NA for each absent value, or save the table as CSV.",
-                line=int(shifted[0]),
-            )
-        long = np.flatnonzero(is_data & (lengths > self.width))
-        surplus = pc.binary_join(pc.list_slice(records.take(long), self.width), "")
-        if len(overfull := lines[long[np.diff(unpack(trimmed(surplus))[0]) > 0]]):
-            raise UnreadableFile(
-                f"Line {overfull[0]:,} has more values than the table has columns ({self.width:,}). Put quotation "
-                "marks around a cell that holds the delimiter, name every column, or set delimiter or header_row.",
-                line=int(overfull[0]),
-            )
-        chunk.findings += Findings(short=Lines.of(lines[is_data & (lengths < min(self.width, self.fields))]))
+        self._refuse_unplaced(lines[is_data & np.isin(lines, unplaced)])
+        self._refuse_overfull(lines[is_data & np.isin(lines, overfull)])
+        is_short = lengths < min(self.width, self.fields)
+        chunk.findings += Findings(short=Lines.of(lines[is_data & is_short]))
         return chunk
+
+    def _columns(self, records: pa.ListArray, lengths: Indices) -> list[pa.Array]:
+        """Empty and absent cells become null."""
+        cells = records.values
+        starts = records.offsets.to_numpy()[:-1]
+        absent = len(cells)  # one past the last cell
+        is_empty = np.append(_byte_lengths(cells) == 0, True)
+        columns = []
+        for place in range(self.width):
+            picks = np.where(place < lengths, starts + place, absent)
+            columns.append(cells.take(pa.array(picks, mask=is_empty[picks])))
+        return columns
+
+    def _rows_with_surplus(self, records: pa.ListArray, lengths: Indices) -> Indices:
+        long = np.flatnonzero(lengths > self.width)
+        surplus = pc.binary_join(pc.list_slice(records.take(long), self.width), "")
+        return np.extract(_byte_lengths(trimmed(surplus)) > 0, long)
+
+    def _refuse_unplaced(self, lines: Indices) -> None:
+        if len(lines):
+            raise UnreadableFile(
+                f"Line {lines[0]:,} has too few values, and its spaces do not show which are absent. "
+                "Write NA for each absent value, or save the table as CSV.",
+                line=int(lines[0]),
+            )
+
+    def _refuse_overfull(self, lines: Indices) -> None:
+        if len(lines):
+            raise UnreadableFile(
+                f"Line {lines[0]:,} has more values than the table has columns ({self.width:,}). Put quotation "
+                "marks around a cell that holds the delimiter, name every column, or set delimiter or header_row.",
+                line=int(lines[0]),
+            )
 
     def _placed(self, records: pa.ListArray, lines: Indices, piece: Piece) -> tuple[pa.ListArray, list[int]]:
         """Records that were split at runs of spaces, with blank cells put in; and the lines where that fails."""
@@ -146,7 +185,8 @@ class Parser:
             return records, []
         texts = piece.data.splitlines()
         suspects = np.flatnonzero(is_suspect)
-        mended, unplaced = [], []
+        mended = []
+        unplaced = []
         for row, words in zip(suspects, records.take(suspects).to_pylist(), strict=True):
             cells = self._placed_cells(texts[lines[row] - piece.line].decode(), words)
             if cells is None:
@@ -162,7 +202,8 @@ class Parser:
         is_note = is_marked_note(text) and not text.startswith("*")  # which may also mark a label
         if not words or is_rule or is_note or is_comment_line(text):
             return [text.strip()]
-        if self.ruler and (cells := self.ruler.cut(text)):
+        cells = self.ruler.cut(text) if self.ruler else None
+        if cells:
             return cells
         is_remark = 0 in self.header.value_columns and cell_kind(words[0]) == "word"
         if is_remark and len(words) != self.fields:
@@ -186,7 +227,9 @@ class Parser:
 
     def _quoted_records(self, piece: Piece) -> tuple[pa.ListArray, Indices]:
         text = io.StringIO(piece.data.decode(), newline="").readlines()
-        starts, cells, offsets = [], [], [0]
+        starts = []
+        cells = []
+        offsets = [0]
         for start, row in numbered_records(text, self.delimiter, 0):
             starts.append(start)
             cells += row

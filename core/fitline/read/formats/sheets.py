@@ -15,6 +15,7 @@ from python_calamine import CalamineSheet, CellError, MergedCellsNotLoaded, Merg
 
 from fitline.data.table import Column
 from fitline.notices import Notice, counted, listing
+from fitline.options import ReadOptions
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.markup import Markup
 from fitline.read.grid import Header, Limits, Lines
@@ -52,20 +53,20 @@ class Sheet:
                     row[place] = _as_percentage(row[place])
             yield row
 
-    def header(self, header_row: int | None, limits: Limits, known: Sequence[Column]) -> Header:
+    def header(self, options: ReadOptions, limits: Limits, known: Sequence[Column]) -> Header:
         first_line = self.top + 1
-        unwanted = max((header_row or 0) - first_line, 0)
+        unwanted = max((options.header_row or 0) - first_line, 0)
         count = min(unwanted + HEAD_ROWS, self.cells.height)
         head = [[_text(cell) or "" for cell in row] for row in islice(self.rows(), count)]
-        return find_header(head, range(first_line, first_line + len(head)), header_row, limits, known)
+        return find_header(head, range(first_line, first_line + len(head)), options, limits, known)
 
     def body(self, header: Header) -> Iterator[list[object]]:
         """The table's rows under the header. A cell merged down a column belongs to every row that it spans."""
         merges = self._merges()
-        spanning: list[tuple[int, int, object]] = []
+        spanning: list[tuple[int, int, object]] = []  # column, last row, value
         for index, row in enumerate(islice(self.rows(), header.size, None), self.top + header.size):
             if merges:
-                spanning = [span for span in spanning if span[1] >= index]
+                spanning = [(column, last, value) for column, last, value in spanning if last >= index]
                 spanning += [(column, last, row[column]) for column, last in merges.get(index, ())]
                 for column, _, value in spanning:
                     row[column] = value
@@ -103,7 +104,8 @@ class Sheet:
 
     def _formula_notices(self, names: dict[int, str], first_row: int) -> Iterator[Notice]:
         end = self.top + self.cells.height
-        columns, lines = [], []
+        columns = []
+        lines = []
         for column, name in names.items():
             rows = [row for row in self.markup.unsaved.get(column, ()) if row >= first_row]
             are_totals = 2 * len(rows) < end - first_row and all(row >= end - _TOTAL_ROWS for row in rows)
@@ -124,12 +126,15 @@ def _as_percentage(fraction: float) -> str:
 
 
 def column_cells(cells: Sequence[object]) -> pa.Array:
+    """Float64 if all are numbers, and else text."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {float}:
         return pa.array(cells, pa.float64())
     if kinds == {date}:
         return pa.array(cells, pa.date32()).cast(pa.string())
-    return pa.array(cells if kinds == {str} and "" not in cells else list(map(_text, cells)), pa.string())
+    if kinds == {str} and "" not in cells:
+        return pa.array(cells, pa.string())
+    return pa.array(list(map(_text, cells)), pa.string())
 
 
 def _text(cell: object) -> str | None:
@@ -145,8 +150,16 @@ def _text(cell: object) -> str | None:
         case date() | time():
             return cell.isoformat().replace("T", " ")
         case timedelta() if cell >= timedelta(0):
-            minutes, seconds = divmod(round(cell.total_seconds()), 60)
-            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+            return _duration(cell)
         case CellError():
             return cell.value
     return str(cell)
+
+
+def _duration(length: timedelta) -> str:
+    """Such as 26:03:44 or 00:01:23.456. A workbook keeps thousandths of a second; finer digits are rounding errors."""
+    seconds, thousandths = divmod(round(length / timedelta(milliseconds=1)), 1000)
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    fraction = f".{thousandths:03}" if thousandths else ""
+    return f"{hours:02}:{minutes:02}:{seconds:02}{fraction}"

@@ -36,24 +36,30 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits, purpose: Pur
             cells = _choose_sheet(loaded, partial(_share_known, options, limits, purpose.known))
         limits.check_width(cells.width)
         sheet = Sheet(cells, read_markup(archive, cells.name) if archive else Markup())
-        header = sheet.header(options.header_row, limits, purpose.known)
-    size = limits.rows_per_block(8 * cells.width)
+        header = sheet.header(options, limits, purpose.known)
+    size = limits.rows_per_block(8 * cells.width)  # 8 bytes a number
 
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
         rows = sheet.body(header)
         done = header.size
         with _refusing_damage():
-            # A short remainder joins the last chunk, so that totals stay with the rows above them.
-            while batch := list(islice(rows, size if cells.height - done > 1.5 * size else None)):
+            while batch := list(islice(rows, _batch_size(size, cells.height - done))):
                 line = sheet.top + done + 1
+                is_first = done == header.size
                 done += len(batch)
-                yield partial(_chunk, batch, line, header, done >= cells.height, purpose), done / cells.height
+                is_last = done >= cells.height
+                yield partial(_chunk, batch, line, header, is_first, is_last, purpose), done / cells.height
 
     source = Source(format="xlsx" if archive else "xls", sheet=cells.name, header_row=header.line)
     others = [name for name in candidates if name != cells.name]
     notices = [_other_sheets(cells.name, others)] if others else []
     notices += beside_notices(header, sheet.left) + sheet.notices(header)
     return Grid(header, [chunks], lambda: source, notices)
+
+
+def _batch_size(usual: int, remaining: int) -> int | None:
+    """None for all the rest. A short remainder joins the last chunk, so that totals stay with the rows above them."""
+    return usual if remaining > 1.5 * usual else None
 
 
 def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
@@ -79,7 +85,9 @@ def _refusing_damage() -> Iterator[None]:
 
 
 def _named_sheet(wanted: str, names: list[str]) -> str:
-    matches = [name for name in names if name == wanted] or [name for name in names if fold(name) == fold(wanted)]
+    """By its exact name, its name in any case, or its number."""
+    matches = [name for name in names if name == wanted]
+    matches += [name for name in names if fold(name) == fold(wanted)]
     matches += [name for number, name in enumerate(names, 1) if str(number) == wanted.strip()]
     if not matches:
         raise InvalidOption(f"The workbook has no sheet {listing([wanted])}. It has {listing(names, 20)}.")
@@ -93,13 +101,15 @@ def _load(book: CalamineWorkbook, name: str, archive: Archive | None) -> Calamin
     if cells.height * cells.width > _SAMPLE_CELLS:
         sample = islice(Sheet(cells).rows(), _SAMPLE_CELLS // cells.width)
         filled = sum(len(row) - row.count(None) for row in sample)
-        check_extent(name, cells.height, cells.width, filled * cells.height * cells.width // _SAMPLE_CELLS)
+        likely_filled = filled * cells.height * cells.width // _SAMPLE_CELLS
+        check_extent(name, cells.height, cells.width, likely_filled)
     return cells
 
 
 def _choose_sheet(sheets: Iterable[CalamineSheet], share_known: Callable[[CalamineSheet], float]) -> CalamineSheet:
     """The first that has a model's columns, or with no model the first table. Failing that, the best of them."""
-    best, best_merit = None, (-1.0, False, False, 0)
+    best = None
+    best_merit = (-1.0, False, False, 0)
     for cells in sheets:
         share = share_known(cells)
         is_table = cells.height > 5 and cells.width > 1  # more than a cover of a few lines
@@ -108,7 +118,8 @@ def _choose_sheet(sheets: Iterable[CalamineSheet], share_known: Callable[[Calami
         is_small_table = cells.height > 2 and cells.width > 1
         merit = (share, is_table, is_small_table, cells.height * cells.width)
         if merit > best_merit:
-            best, best_merit = cells, merit
+            best = cells
+            best_merit = merit
     if best is None:
         raise UnreadableFile("The workbook has no visible sheet of cells. Set sheet to read a hidden one.")
     return best
@@ -120,7 +131,7 @@ def _share_known(options: ReadOptions, limits: Limits, known: Sequence[Column], 
         return 1
     try:
         limits.check_width(cells.width)
-        header = Sheet(cells).header(options.header_row, limits, known)
+        header = Sheet(cells).header(options, limits, known)
     except FitlineError:  # an empty sheet, or one that is no table
         return 0
     if header.size == cells.height:
@@ -134,7 +145,9 @@ def _other_sheets(read: str, others: list[str]) -> Notice:
     return Notice(code="other_sheets", message=message, fixes=[{"sheet": name} for name in others[:20]])
 
 
-def _chunk(rows: list[list[object]], line: int, header: Header, is_last: bool, purpose: Purpose) -> Chunk:
+def _chunk(
+    rows: list[list[object]], line: int, header: Header, is_first: bool, is_last: bool, purpose: Purpose
+) -> Chunk:
     columns = [column_cells(cells) for cells in zip(*rows, strict=True)]
     chunk = Chunk(columns, np.arange(line, line + len(rows)))
-    return purpose.data_rows(Stretch(chunk, header, is_last))
+    return purpose.data_rows(Stretch(chunk, header, is_last, is_whole_table=is_first and is_last))

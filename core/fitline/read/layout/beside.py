@@ -41,12 +41,11 @@ def main_columns(head: Head, start: int, known: Sequence[Column]) -> slice | Non
     main = max(bands, key=lambda band: (len(band.words & wanted), len(band.rows) * len(band.columns)))
     apart = [band for band in bands if band is not main and not band.words & wanted and _is_apart(head, band, main)]
     together = [band.columns for band in bands if band not in apart]
-    first, last = together[0].start, together[-1].stop
     is_apart_on_left = bands[0] in apart
     if not is_apart_on_left and bands[-1] not in apart:
         return None
     # Empty columns at the left edge stay, so that unnamed columns keep their numbers.
-    return slice(first if is_apart_on_left else 0, last)
+    return slice(together[0].start if is_apart_on_left else 0, together[-1].stop)
 
 
 def _runs_of_columns(head: Head, start: int) -> list[range]:
@@ -55,9 +54,13 @@ def _runs_of_columns(head: Head, start: int) -> list[range]:
     width = max(map(len, rows), default=0)
     if width > _MOST_COLUMNS:
         return []
+
+    def is_used(column: int) -> bool:
+        return any(column < len(row) and row[column] for row in rows)
+
     runs = []
-    for is_used, run in groupby(range(width), key=lambda column: any(any(row[column : column + 1]) for row in rows)):
-        if is_used:
+    for are_used, run in groupby(range(width), key=is_used):
+        if are_used:
             columns = list(run)
             runs.append(range(columns[0], columns[-1] + 1))
     return runs
@@ -67,7 +70,8 @@ def _is_apart(head: Head, band: _Band, main: _Band) -> bool:
     """Whether a band is a table of its own: it has the same names again, or its rows are not those of the main one."""
     if len(band.columns) < 2:
         return False  # remarks, or a column still to be filled in
-    is_grouped = bool(band.rows) and head.rows[band.rows[0]][band.columns.start : band.columns.stop].count("") > 0
+    top_cells = head.rows[band.rows[0]][band.columns.start : band.columns.stop]
+    is_grouped = "" in top_cells  # under a name that spans its columns
     if len(band.words) > 1 and band.words == main.words and not is_grouped:
         return True
     full_rows = [row for row in main.rows if _count_cells(head, row, main.columns) > len(main.columns) / 2]
@@ -87,7 +91,8 @@ def beside_notices(header: Header, first_column: int = 0) -> list[Notice]:
     """`first_column` is where the rows that were searched start in their sheet, from 0."""
     if header.columns is None:
         return []
-    first, last = first_column + header.columns.start + 1, first_column + header.columns.stop
+    first = first_column + header.columns.start + 1
+    last = first_column + header.columns.stop
     message = (
         f"Only columns {first} to {last} were read: the cells beyond an empty column form another table. "
         "If they belong to the same rows, delete the empty column."

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Mask
 from fitline.data.table import Column
 from fitline.read.grid import Chunk, Findings, Lines
 from fitline.read.layout import notes, totals
-from fitline.read.layout.sections import up_to_next_table
+from fitline.read.layout.sections import up_to_next_table, up_to_other_names
 from fitline.read.layout.stretch import NO_INDICES, Stretch, without_rows
 
 
 def rows_to_learn_from(stretch: Stretch) -> Chunk:
-    stretch = up_to_next_table(stretch, keeps_sections=False)
+    stretch = up_to_next_table(stretch)
     chunk = without_rows(
         stretch.chunk,
         stretch.blank,
@@ -35,7 +35,7 @@ def rows_to_learn_from(stretch: Stretch) -> Chunk:
 
 
 def rows_to_score(stretch: Stretch) -> Chunk:
-    stretch = up_to_next_table(stretch, keeps_sections=True)
+    stretch = up_to_other_names(stretch)
     chunk = without_rows(
         stretch.chunk,
         stretch.blank if stretch.width > 1 else _line_spacing(stretch),
@@ -45,7 +45,21 @@ def rows_to_score(stretch: Stretch) -> Chunk:
         notes.sure_comments(stretch),
         notes.sure_footnotes(stretch),
     )
-    return without_rows(chunk, totals.proven_totals(chunk, stretch.ends_table))
+    chunk = without_rows(chunk, totals.proven_totals(chunk, stretch.ends_table))
+    if stretch.width == 1 or not len(stretch.blank):
+        return chunk
+    is_data = np.isin(stretch.chunk.lines, chunk.lines)
+    is_data[_rows_of_gaps(stretch, is_data)] = True
+    return without_rows(stretch.chunk, np.flatnonzero(~is_data))
+
+
+def _rows_of_gaps(stretch: Stretch, is_data: Mask) -> Indices:
+    """Rows of empty cells among the data, as pandas writes a row of NaN. Without them the answers would shift."""
+    # What each filled row is, between what lies before the chunk and what lies after it.
+    neighbour_is_data = np.concatenate([[True], is_data[stretch.filled], [not stretch.ends_table]])
+    above = np.searchsorted(stretch.filled, stretch.blank)
+    among_data = stretch.blank[neighbour_is_data[above] & neighbour_is_data[above + 1]]
+    return np.extract(stretch.has_cells(stretch.chunk.lines[among_data]), among_data)
 
 
 def _line_spacing(stretch: Stretch) -> Indices:

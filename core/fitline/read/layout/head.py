@@ -7,18 +7,23 @@ from itertools import pairwise
 from statistics import median_high
 
 from fitline.data.cells import PADDING
-from fitline.read.layout.kinds import are_years, cell_kind, is_comment_line, starts_with_digit
+from fitline.read.layout.kinds import are_years, cell_kind, gap_words, is_comment_line, starts_with_digit
 
 HEAD_ROWS = 200
+_LATE_ROWS = 40
 _SAMPLE_ROWS = 12
 _FEWEST_BLOCK_ROWS = 5
-_LEFT_COLUMNS, _RIGHT_COLUMNS = 24, 6  # in a wide table, the outer columns speak for all
+_LONGEST_KEY = 30  # digits
+# In a wide table, the outer columns speak for all.
+_LEFT_COLUMNS = 24
+_RIGHT_COLUMNS = 6
 
 
 class Head:
     """Rows and columns count from 0. A value is a number or a date, and a value column holds mostly those."""
 
-    def __init__(self, rows: Sequence[Sequence[str]]) -> None:
+    def __init__(self, rows: Sequence[Sequence[str]], missing_values: Sequence[str] = ()) -> None:
+        self.gap_words = gap_words(missing_values)
         self.rows = [[cell.strip(PADDING) for cell in row] for row in rows]
         self.fill = [len(row) - row.count("") for row in self.rows]  # how many cells each row has
         self.filled = [row for row, fill in enumerate(self.fill) if fill]
@@ -34,27 +39,25 @@ class Head:
     def sample(self) -> list[int]:
         """Rows that are very likely data: late ones of the largest table, but not so narrow as to be notes."""
         rows = self._largest_block()
-        late = rows[len(rows) // 3 :][-40:]
+        late = rows[len(rows) // 3 :][-_LATE_ROWS:]
         fills = sorted(self.fill[row] for row in late)
-        full = median_high(fills[len(fills) // 2 :])
-        return [row for row in late if self.fill[row] > full / 2][-_SAMPLE_ROWS:]
+        upper_quartile = median_high(fills[len(fills) // 2 :])
+        return [row for row in late if self.fill[row] > upper_quartile / 2][-_SAMPLE_ROWS:]
 
     def _largest_block(self) -> list[int]:
         """Blank rows and new names part the rows into blocks. If all are small, they are taken together."""
         rows = [row for row in self.filled if not is_comment_line(self.cell(row, 0))] or self.filled
+        with_digits = {row for row in rows if any(map(starts_with_digit, self.rows[row][:_LEFT_COLUMNS]))}
         blocks = [rows[:1]]
         for before, row in pairwise(rows):
             follows_blank = not self.fill[row - 1]
-            follows_data = self._has_digits(before) and not self._has_digits(row)
+            follows_data = before in with_digits and row not in with_digits
             if follows_blank or follows_data:
                 blocks.append([])
             blocks[-1].append(row)
         largest = max(blocks, key=lambda block: sum(self.fill[row] - 1 for row in block))
         stands_out = len(largest) >= max(_FEWEST_BLOCK_ROWS, len(rows) / 5)
         return largest if stands_out else rows
-
-    def _has_digits(self, row: int) -> bool:
-        return any(map(starts_with_digit, self.rows[row][:_LEFT_COLUMNS]))
 
     @cached_property
     def usual_fill(self) -> int:
@@ -71,7 +74,8 @@ class Head:
     @cached_property
     def value_kinds(self) -> dict[int, str]:
         """The value columns, each with its kind. A word in one with many strays proves nothing, so clean ones win."""
-        kinds, clean_kinds = {}, {}
+        kinds = {}
+        clean_kinds = {}
         for column in self.outer_columns:
             found = [cell_kind(self.cell(row, column)) for row in self.sample]
             votes = [kind for kind in found if kind != "gap"]
@@ -92,12 +96,9 @@ class Head:
         return [cell for cell in cells if cell]
 
     def count_values(self, row: int) -> int:
-        """How many of a row's cells in the value columns are like those below."""
-        count = 0
-        for column, expected in self.value_kinds.items():
-            kind = cell_kind(self.cell(row, column))
-            count += kind == expected or (kind, expected) == ("number", "amount")
-        return count
+        """How many of a row's cells in the value columns are like those below. A unit may be left out."""
+        kinds = ((cell_kind(self.cell(row, column)), expected) for column, expected in self.value_kinds.items())
+        return sum(kind == expected or (kind == "number" and expected == "amount") for kind, expected in kinds)
 
     def count_words(self, row: int) -> int:
         """How many of a row's cells in the value columns are neither like those below nor gaps."""
@@ -107,11 +108,19 @@ class Head:
     def count_recurring(self, row: int) -> int:
         """How many of a row's words appear again lower in their column, as labels do and names do not."""
         below = [other for other in self.filled if other > row and self.rows[other] != self.rows[row]]
-        count = 0
-        for column, cell in enumerate(self.rows[row][:30]):
-            if cell and column not in self.value_kinds:
-                count += any(self.cell(other, column) == cell for other in below)
-        return count
+        cells = enumerate(self.rows[row][: _LEFT_COLUMNS + _RIGHT_COLUMNS])
+        labels = [(column, cell) for column, cell in cells if cell and column not in self.value_kinds]
+        return sum(any(self.cell(other, column) == label for other in below) for column, label in labels)
+
+    @cached_property
+    def is_keyed(self) -> bool:
+        """Whether the first column holds dates or rising whole numbers, which no row of data replaces with a word."""
+        if self.value_kinds.get(0) == "date":
+            return True
+        keys = [self.cell(row, 0) for row in self.sample]
+        if not all(key.isdecimal() and len(key) < _LONGEST_KEY for key in keys):
+            return False
+        return all(int(before) < int(after) for before, after in pairwise(keys))
 
     def has_words(self, row: int) -> bool:
         return any(cell_kind(cell) == "word" for cell in self.rows[row])
@@ -136,4 +145,5 @@ class Head:
         return is_indented or self.fill[row] > self.usual_fill / 2
 
     def is_full(self, row: int) -> bool:
+        """As full as a usual row of data."""
         return self.fill[row] >= self.usual_fill

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fitline.data.names import fold
 from fitline.data.table import Column
 from fitline.errors import InvalidOption, UnreadableFile
+from fitline.options import ReadOptions
 from fitline.read.grid import Header, Limits, Lines
 from fitline.read.layout import subheaders
 from fitline.read.layout.beside import main_columns
@@ -15,34 +16,37 @@ from fitline.read.layout.names_row import find_names_row, is_note_above_names
 _MOST_NAME_ROWS = 3
 _MOST_DESCRIPTIONS = 3  # rows of units and the like under the names
 _MOST_DETAILS = 12
+_WIDTH_ROWS = 20  # that show how wide a table without names is
 
 
 def find_header(
     rows: Sequence[Sequence[str]],
     lines: Sequence[int],
-    header_row: int | None,
+    options: ReadOptions,
     limits: Limits,
     known: Sequence[Column] = (),
 ) -> Header:
     """`rows` are the file's first, and `lines` their line numbers. `known` are the columns of a model, if any."""
-    head = Head(rows)
+    missing_values = (*(options.missing_values or ()), *(code for column in known for code in column.missing_values))
+    head = Head(rows, missing_values)
     if not head.filled:
         raise UnreadableFile("The file is empty. Send a table with a row of column names and rows of data.")
-    given = None if header_row is None else _given_row(head, lines, header_row)
+    given = None if options.header_row is None else _given_row(head, lines, options.header_row)
     _refuse_unsplit(head)
     columns = main_columns(head, given or 0, known)
     if columns is not None:
-        head = Head([row[columns] for row in head.rows])
+        head = Head([row[columns] for row in head.rows], missing_values)
 
     names_row = find_names_row(head, known) if given is None else given
     if names_row is None:
         name_rows: list[int] = []
         size = _first_row_of_data(head)
-        names: list[tuple[str, ...]] = [()] * max(map(len, head.rows[size : size + 20]))
+        names: list[tuple[str, ...]] = [()] * max(map(len, head.rows[size : size + _WIDTH_ROWS]))
         repeatable = []
     else:
         data_follows = _is_row_for_model(head, names_row, known)
-        name_rows = [names_row] if given is not None or data_follows else _rows_of_names(head, names_row)
+        is_only_row = given is not None or data_follows
+        name_rows = [names_row] if is_only_row else _rows_of_names(head, names_row)
         size = names_row + 1 if data_follows else _end_of_header(head, name_rows)
         names = _names(head, name_rows)
         repeatable = [head.rows[row] for row in range(name_rows[0], size) if head.has_words(row)]
@@ -56,6 +60,7 @@ def find_header(
         skipped=Lines.of([lines[row] for row in range(size) if row not in name_rows]),
         value_columns=tuple(column for column in head.value_kinds if column < len(names)),
         is_given=given is not None,
+        missing_values=missing_values,
         columns=columns,
     )
 
@@ -88,7 +93,7 @@ def _first_row_of_data(head: Head) -> int:
 
 
 def _is_row_for_model(head: Head, names_row: int, known: Sequence[Column]) -> bool:
-    """Whether these are a model's names, and the row under them is one that it can answer, however odd it looks."""
+    """Whether these are a model's names, and the row under them is one to answer or to refuse, however odd it looks."""
     row = names_row + 1
     if not known or row == len(head.rows):
         return False
@@ -98,7 +103,9 @@ def _is_row_for_model(head: Head, names_row: int, known: Sequence[Column]) -> bo
     if not head.cell(row, 0) or subheaders.is_survey_row(head, row) or subheaders.is_only_units(head, row):
         return False
     value_places = [places[fold(column.name)] for column in known if column.type in ("number", "date")]
-    return all(cell_kind(head.cell(row, place)) != "word" for place in value_places)
+    if all(cell_kind(head.cell(row, place)) != "word" for place in value_places):
+        return True
+    return not subheaders.tells_columns_apart(head, row) and not subheaders.describes_columns(head, row)
 
 
 def _rows_of_names(head: Head, main: int) -> list[int]:
@@ -155,6 +162,7 @@ def _after_details(head: Head, start: int) -> int:
 
 
 def _names(head: Head, name_rows: list[int]) -> list[tuple[str, ...]]:
+    """The parts of each column's name."""
     names = subheaders.joined_names([head.rows[row] for row in name_rows])
     below = name_rows[-1] + 1
     if len(name_rows) > 1 and subheaders.names_the_index(head, below):

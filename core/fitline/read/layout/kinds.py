@@ -1,13 +1,17 @@
 """What a cell or a row looks like, before any column has a type."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
+import pyarrow as pa
+
+from fitline.data import names
 from fitline.data.cells import PADDING, PLAIN_NUMBER, is_gap
 from fitline.data.dates import CLOCK, FORMATS, match_date
 from fitline.data.numerals import LONGEST, is_currency, narrow, parse_numeral
 
+_SAMPLE_CELLS = 20
 _UNIT = re.compile(
     r"[(\[（].*[)\]）]|[-=:+]{3,}|-|%|‰|units?|einheit|unité|单位.*|in .{1,12}|°.?|℃|㎡|\S{1,5}/\S{1,5}"
     r"|[kcmµμ]?(?:m[23²³]?|g|l|s)|[kmg]wh?|[hk]pa|hz|ppm|ppb|mph|mpg|rpm|bar|lbs?|ft|sq ?ft|min|hrs?|pcs|stück|t|h"
@@ -22,6 +26,8 @@ _NO_VALUE = re.compile(
     r"|[无空缺]|未知|未填|不详",
     re.IGNORECASE,
 )
+DIGIT_FIRST = r"^\W{0,3}\d"
+_DIGIT_FIRST = re.compile(DIGIT_FIRST)
 _COMMENT = re.compile(r"[#%!](?:\s|$)|##|//|```")
 _COLUMN_NUMBER = re.compile(r"[(\[](\d+)[)\]](?: ?=.*)?")
 
@@ -29,14 +35,18 @@ _COLUMN_NUMBER = re.compile(r"[(\[](\d+)[)\]](?: ?=.*)?")
 @lru_cache(maxsize=4096)
 def _kind_of_short_text(cell: str) -> str:
     """Remembered, since the rules for a header ask about the same cells many times."""
-    if (numeral := parse_numeral(cell)) and not numeral.is_worded:
-        return "amount" if numeral.unit and not is_currency(numeral.unit) else "number"
-    return "date" if any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK)) else "word"
+    numeral = parse_numeral(cell)
+    if numeral and not numeral.is_worded:
+        has_unit = numeral.unit and not is_currency(numeral.unit)
+        return "amount" if has_unit else "number"
+    is_date = any(match_date(cell, date_format) for date_format in (*FORMATS, CLOCK))
+    return "date" if is_date else "word"
 
 
 def cell_kind(cell: str) -> str:
     """`gap`, `number`, `amount` (a number with a unit), `date` or `word`."""
-    if PLAIN_NUMBER.fullmatch(cell := cell.strip(PADDING)):
+    cell = cell.strip(PADDING)
+    if PLAIN_NUMBER.fullmatch(cell):
         return "number"
     if is_gap(cell):
         return "gap"
@@ -47,16 +57,16 @@ def cell_kind(cell: str) -> str:
 
 def starts_with_digit(cell: str) -> bool:
     """A quick and rough sign of a number or a date. Signs and a currency may come first."""
-    return re.match(r"\W{0,3}\d", cell) is not None
+    return _DIGIT_FIRST.match(cell) is not None
 
 
 def is_comment_line(text: str) -> bool:
     return _COMMENT.match(text) is not None
 
 
-def are_values(cells: Iterable[str | None]) -> bool:
-    """Whether most of these cells are numbers or dates, so that a word among them is out of place."""
-    kinds = [cell_kind(cell) for cell in cells if cell]
+def are_values(cells: pa.Array) -> bool:
+    """Whether most of the first cells are numbers or dates, so that a word among them is out of place."""
+    kinds = [cell_kind(cell) for cell in cells[:_SAMPLE_CELLS].to_pylist() if cell]
     return 2 * kinds.count("word") < len(kinds)
 
 
@@ -67,6 +77,16 @@ def is_unit(cell: str) -> bool:
 def says_no_value(cell: str) -> bool:
     """Words that stand in for a number. They are not gaps, as None may mean zero, but neither are they names."""
     return _NO_VALUE.fullmatch(cell) is not None
+
+
+def gap_words(missing_values: Sequence[str]) -> set[str]:
+    """The codes in that option, for whichever column: rows are told apart before the columns have names."""
+    return {item.rpartition("=")[2] for item in names.expand(missing_values, [])}
+
+
+def shape_of(label: str) -> str:
+    """What codes of one series share: A0 for both A7 and A12."""
+    return re.sub(r"\d+", "0", label)
 
 
 def are_years(cells: Sequence[str]) -> bool:

@@ -11,6 +11,7 @@ from fitline.read.layout.head import Head
 from fitline.read.layout.kinds import cell_kind
 
 _LITTLE_WORDS = frozenset({"of", "the", "for", "and", "with", "is", "are", "der", "und", "für", "von"})
+_SERIES_CELLS = 24
 _DETAIL = re.compile(r"[^:：]{1,30}(?:: |：)\S")
 
 
@@ -72,15 +73,16 @@ def _holds_the_same_table(head: Head, rows: list[int]) -> bool:
 
 
 def _names_above_values(head: Head, rows: list[int]) -> int | None:
+    """Going down to the first full row of data, collect the rows of words. Some rows settle it at once."""
     candidates: dict[int, int] = {}  # each row of words above the data, and how many it has
     has_seen_values = False
     for row in rows:
-        values, words = head.count_values(row), head.count_words(row)
-        if not has_seen_values and subheaders.is_under_questions(head, row):
+        values = head.count_values(row)
+        words = head.count_words(row)
+        is_second_survey_row = not has_seen_values and subheaders.is_under_questions(head, row)
+        if is_second_survey_row or (values and subheaders.numbers_the_groups(head, row)):
             return row - 1
         has_seen_values = has_seen_values or (values > 0 and head.is_wide(row))
-        if values and subheaders.numbers_the_groups(head, row):
-            return row - 1
         if values and not words and not head.is_comment(row):
             is_fullest = head.fill[row] > max(candidates.values(), default=0)
             if is_fullest and head.is_wide(row) and _numbers_are_names(head, row, is_first=not candidates):
@@ -89,16 +91,21 @@ def _names_above_values(head: Head, rows: list[int]) -> int | None:
                 break
         if words and (head.is_wide(row) or not head.cell(row, 0)):
             candidates[row] = head.fill[row] - values
-    uncommented = [row for row in candidates if not head.is_comment(row)] or list(candidates)[-1:]
-    if not uncommented:
+    return _best_candidate(head, candidates)
+
+
+def _best_candidate(head: Head, candidates: dict[int, int]) -> int | None:
+    """Of rows with their counts of words. A comment is taken only if there is nothing else."""
+    if not candidates:
         return None
+    rows = [row for row in candidates if not head.is_comment(row)] or [max(candidates)]
     if head.usual_fill == 1:  # titles and the name look alike, so take the nearest
-        return uncommented[-1]
+        return rows[-1]
     # The first complete row wins, or else a row of data with stray words could be taken for a better one.
-    for row in uncommented:
+    for row in rows:
         if candidates[row] >= head.usual_fill and not is_note_above_names(head, row):
             return row
-    return max(uncommented, key=candidates.__getitem__)
+    return max(rows, key=candidates.__getitem__)
 
 
 def _names_above_labels(head: Head, rows: list[int]) -> int | None:
@@ -167,7 +174,7 @@ def _numbers_are_names(head: Head, row: int, *, is_first: bool) -> bool:
 
 def _even_series(cells: list[str]) -> list[int]:
     """The first cells as numbers, if they are small whole ones at equal steps; else nothing."""
-    first = cells[:24]
+    first = cells[:_SERIES_CELLS]
     if not all(cell.isdecimal() and len(cell) < 5 for cell in first):
         return []
     numbers = list(map(int, first))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fitline.arrays import Indices
 from fitline.read.columns.spellings import gap_marks
-from fitline.read.layout.kinds import are_values, cell_kind, says_no_value
+from fitline.read.layout.kinds import DIGIT_FIRST, are_values, cell_kind, says_no_value
 from fitline.read.layout.stretch import NO_INDICES, Stretch, rows_equal_to
 from fitline.read.strings import as_mask, is_text, matching, trimmed, unpack
 
@@ -21,6 +21,8 @@ _MOST_FOOTNOTE_CELLS = 8
 _MOST_TITLES = 1000  # different ones, in a chunk
 _MOST_TITLE_ROWS = 4  # above a repeated header
 _LONGEST_STRAY = 10  # characters; a longer text under a column of numbers is a remark
+_COMPARED_COLUMNS = 8
+_PROSE_COMMENT = r"^#+(?: \pL|$)"
 _NOTE_MARK = re.compile(
     r"(?:(?:data )?sources?|notes?|quelle|hinweis|anmerkung|stand|fuente|nota|fonte|bron|champ|lecture"
     r"|注|备注|说明|[数据资料]{0,4}来源|制表人?|审核人?|填表人|导出时间)\s?\d?\s?[:：]|\*+ ?[^*]|©|```|\(\d+ rows?",
@@ -50,25 +52,70 @@ def _matching(stretch: Stretch, rows: Indices, pattern: str) -> Indices:
 
 
 def sure_comments(stretch: Stretch) -> Indices:
-    """Lines such as `# checked`, and any comment under a column of values."""
+    """Lines such as `# checked`, and any remark under a column of values."""
+    marked = _marked_rows(stretch)
     if 0 in stretch.header.value_columns:
-        return comments(stretch)
+        return _remarks(stretch, marked)
     if stretch.width == 1:
         return NO_INDICES
-    return _with_one_cell(stretch, _matching(stretch, _starting_with(stretch, b"#"), r"^#+ \pL"))
+    return _with_one_cell(stretch, _matching(stretch, marked, _PROSE_COMMENT))
 
 
 def comments(stretch: Stretch) -> Indices:
-    """Lines that start with #, unless that is how labels start here, or an error such as #N/A."""
-    marked = _starting_with(stretch, b"#")
+    """Remarks after a #, and rows of data that were commented out with one."""
+    marked = _marked_rows(stretch)
     if not len(marked):
         return marked
-    marked = marked[~as_mask(gap_marks(trimmed(stretch.chunk.columns[0].take(marked))))]
-    prose = _matching(stretch, marked, r"^#+(?: \pL|$)")
+    remarks = _remarks(stretch, marked)
+    others = np.setdiff1d(marked, remarks)
+    return marked if _are_commented_out(stretch, others) else remarks
+
+
+def _marked_rows(stretch: Stretch) -> Indices:
+    """The rows that start with #, but not with an error such as #N/A."""
+    rows = _starting_with(stretch, b"#")
+    if not len(rows):
+        return rows
+    return rows[~as_mask(gap_marks(trimmed(stretch.chunk.columns[0].take(rows))))]
+
+
+def _remarks(stretch: Stretch, marked: Indices) -> Indices:
+    """Those of the marked rows that are prose. If labels start with # here, a remark must also stand alone."""
+    if not len(marked):
+        return marked
+    prose = _matching(stretch, marked, _PROSE_COMMENT)
     alone = _with_one_cell(stretch, marked)
-    all_read_as_comments = len(np.union1d(prose, alone)) == len(marked)
+    unlike_data = np.union1d(np.setdiff1d(prose, _like_data(stretch, prose)), alone)
+    others = np.setdiff1d(marked, unlike_data)
     are_few = 2 * len(marked) <= max(len(stretch), 2)
-    return marked if all_read_as_comments and are_few else np.intersect1d(prose, alone)
+    if are_few and (not len(others) or _are_commented_out(stretch, others)):
+        return unlike_data
+    return np.intersect1d(prose, alone)
+
+
+def _like_data(stretch: Stretch, rows: Indices) -> Indices:
+    """Those of the rows in which most other cells suit their column: a value, or a label that other rows have."""
+    if not len(rows) or 0 in stretch.header.value_columns:
+        return NO_INDICES
+    others = stretch.chunk.columns[1:_COMPARED_COLUMNS]
+    suited = np.zeros(len(rows), int)
+    for column, cells in enumerate(others, 1):
+        own = trimmed(cells.take(rows))
+        if column in stretch.header.value_columns:
+            suited += matching(own, DIGIT_FIRST)
+        else:
+            elsewhere = trimmed(cells.take(np.delete(np.arange(len(cells)), rows)))
+            suited += as_mask(pc.is_in(own, elsewhere.drop_null()))
+    return rows[2 * suited > len(others)]
+
+
+def _are_commented_out(stretch: Stretch, rows: Indices) -> bool:
+    """Whether these rows are few, and without the # each starts like an unmarked row: #A among A, or #23 among 7."""
+    if not len(rows) or 2 * len(rows) > len(stretch):
+        return False
+    shapes = pc.replace_substring_regex(trimmed(stretch.chunk.columns[0]), r"-?\d+", "0")
+    uncommented = pc.utf8_ltrim(shapes.take(rows), "# ")
+    return bool(as_mask(pc.is_in(uncommented, pc.unique(shapes))).all())
 
 
 def ruled_lines(stretch: Stretch) -> Indices:
@@ -197,7 +244,7 @@ class _EndRow:
 
     @property
     def is_under_values(self) -> bool:
-        return are_values(self._cells_of_data[:20].to_pylist())
+        return are_values(self._cells_of_data)
 
     @property
     def is_longer_than_labels(self) -> bool:
@@ -207,7 +254,9 @@ class _EndRow:
 
 
 def _is_footnote(row: _EndRow, set_apart: bool) -> bool:
-    width, fill = row.stretch.width, len(row.cells)
+    """A marked note, or words in a row that is too sparse for data."""
+    width = row.stretch.width
+    fill = len(row.cells)
     is_bare = fill < width and not row.has_numbers
     if row.is_marked and (set_apart or is_bare or row.is_under_values or row.text == "```"):
         return True

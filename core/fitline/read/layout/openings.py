@@ -1,7 +1,7 @@
 """The few rows of a chunk at which a section may open, found without visiting each row."""
 
-import re
 import string
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +11,9 @@ from fitline.arrays import Indices
 from fitline.read.columns.spellings import gap_marks
 from fitline.read.layout.kinds import are_years
 from fitline.read.layout.notes import lone_words
+from fitline.read.layout.section import Section
 from fitline.read.layout.stretch import NO_INDICES, Stretch
-from fitline.read.strings import as_mask, first_bytes, is_text, matching, trimmed
+from fitline.read.strings import as_mask, first_bytes, is_text, trimmed
 
 _MOST_OPENINGS = 12  # of each kind, at either end of a chunk
 _FEW_TITLES = 4
@@ -22,39 +23,38 @@ _VALUE_COLUMNS = 4  # that are searched for names
 _STARTS_LETTER = np.isin(np.arange(256), [*string.ascii_letters.encode(), *range(0xC3, 0xE2), *range(0xE3, 0x100)])
 _STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789-+."))
 
-_SUMMARY = (
-    "summary|(?:sub|grand )?totals?|sums?|averages?|means?|statistics|overview|pivot|zusammenfassung|summen?|gesamt"
-    "|mittelwerte?|übersicht|auswertung|résumé|synthèse|totaux|moyennes?|resumen|totales"
-)
-_CHINESE_SUMMARY = "汇总|合计|总计|小计|平均|均值"
-SUMMARY_TITLE = re.compile(
-    rf"(?:\w+ )?(?:{_SUMMARY})(?: (?:table|statistics)| (?:by|per|of|for|nach|pro|je|par|por) .*)?:?"
-    rf"|.*(?:{_CHINESE_SUMMARY})[表值]?[:：]?"
-)
-HINT_OF_SUMMARY = re.compile(rf"\b(?:{_SUMMARY}|by|per|nach|count|annual|quarterly)\b|{_CHINESE_SUMMARY}|统计|按")
+
+def find_sections(stretch: Stretch) -> Iterator[Section]:
+    """In order. Openings among one section's titles and names are part of that one."""
+    first_data_row = 0
+    for row in _openings(stretch):
+        if row >= first_data_row:
+            section = Section.at(stretch, row)
+            first_data_row = section.first_data_row
+            yield section
 
 
-def find_openings(stretch: Stretch) -> list[int]:
-    """Rows after a blank one, titles, and rows that may be names, in order."""
-    after_blanks = NO_INDICES
-    if len(stretch.blank) and not stretch.is_spaced_out:
-        after_blanks = stretch.filled[np.diff(stretch.filled, prepend=-1) > 1]
-    openings: set[int] = set()
-    kinds = [after_blanks, _titles(stretch), stretch.repeated_header, _rows_with_words(stretch)]
+def _openings(stretch: Stretch) -> list[int]:
+    """Rows after a blank one, titles, and rows that may be names."""
+    kinds = [_rows_after_blanks(stretch), _titles(stretch), stretch.repeated_header, _rows_with_words(stretch)]
     if not stretch.header.value_columns or are_years(stretch.header.titles[-2:]):
         kinds.append(_rows_with_own_names(stretch))
+    openings: set[int] = set()
     for rows in kinds:
         openings.update(rows[:_MOST_OPENINGS].tolist(), rows[-_MOST_OPENINGS:].tolist())
     return sorted(openings)
 
 
+def _rows_after_blanks(stretch: Stretch) -> Indices:
+    if not len(stretch.blank) or stretch.is_spaced_out:
+        return NO_INDICES
+    return stretch.filled[np.diff(stretch.filled, prepend=-1) > 1]
+
+
 def _titles(stretch: Stretch) -> Indices:
-    """Where lone words are common, they are labels in rows of gaps, unless they speak of a summary."""
+    """Where lone words are common, they are labels in rows of gaps."""
     rows = lone_words(stretch)
-    if len(rows) <= _FEW_TITLES:
-        return rows
-    words = pc.utf8_lower(stretch.chunk.columns[0].take(rows))
-    return rows[matching(words, HINT_OF_SUMMARY.pattern)]
+    return rows if len(rows) <= _FEW_TITLES else NO_INDICES
 
 
 def _rows_with_words(stretch: Stretch) -> Indices:

@@ -1,7 +1,7 @@
 """Rows under the header as they were parsed, before those that are not data are taken out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Mask
 from fitline.data.cells import PADDING
 from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.strings import Bytes, as_mask, first_bytes, is_text, trimmed
@@ -27,6 +27,10 @@ class Stretch:
     chunk: Chunk
     header: Header
     is_last: bool  # of the file's chunks
+    is_whole_table: bool
+    # Which of some lines have cells, though perhaps empty ones. In CSV, `,,` has three and an empty line has none.
+    has_cells: Callable[[Indices], Mask] = lambda lines: np.ones(len(lines), bool)
+    overfull: Indices = field(default_factory=NO_INDICES.copy)  # the lines that had values beyond the last column
 
     def __len__(self) -> int:
         return len(self.chunk)
@@ -47,16 +51,16 @@ class Stretch:
 
     def _rows_equal_to(self, row: Sequence[str]) -> Indices:
         first_cell = row[0] if row else ""
-        if self.starts is not None:
-            may_match = _MAY_BE_PADDING.copy()  # which includes 0, for an empty cell
-            for spelling in (first_cell, first_cell.lower(), first_cell.upper()):
-                may_match[list(spelling.encode()[:1])] = True
-            candidates = np.flatnonzero(may_match.take(self.starts))
-        elif first_cell or not self.chunk.columns[0].null_count:
-            candidates = NO_INDICES
-        else:
-            candidates = np.arange(len(self))
-        return rows_equal_to(self.chunk.columns, row, candidates)
+        return rows_equal_to(self.chunk.columns, row, self._rows_that_may_start_with(first_cell))
+
+    def _rows_that_may_start_with(self, cell: str) -> Indices:
+        if self.starts is None:
+            may_be_empty = not cell and self.chunk.columns[0].null_count
+            return np.arange(len(self)) if may_be_empty else NO_INDICES
+        may_match = _MAY_BE_PADDING.copy()  # which includes 0, for an empty cell
+        for spelling in (cell, cell.lower(), cell.upper()):
+            may_match[list(spelling.encode()[:1])] = True
+        return np.flatnonzero(may_match.take(self.starts))
 
     @cached_property
     def filled(self) -> Indices:
@@ -89,7 +93,7 @@ class Stretch:
     def cells(self, row: int) -> list[str]:
         """A row's first cells as trimmed text."""
         cells = (column[row].as_py() for column in self.chunk.columns[:_MOST_COLUMNS])
-        return ["" if cell is None else str(cell).strip(PADDING) for cell in cells]
+        return [_as_written(cell) for cell in cells]
 
     def line(self, row: int) -> int:
         return int(self.chunk.lines[row])
@@ -97,8 +101,16 @@ class Stretch:
     def above(self, row: int, findings: Findings) -> "Stretch":
         """The table, if it ends before this row."""
         columns = [cells[:row] for cells in self.chunk.columns]
-        chunk = replace(self.chunk, columns=columns, lines=self.chunk.lines[:row], findings=findings)
-        return Stretch(chunk, self.header, is_last=True)
+        chunk = replace(
+            self.chunk, columns=columns, lines=self.chunk.lines[:row], findings=self.chunk.findings + findings
+        )
+        return replace(self, chunk=chunk, is_last=True)
+
+
+def _as_written(cell: object) -> str:
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell).strip(PADDING)
 
 
 def without_rows(chunk: Chunk, *groups: Indices) -> Chunk:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from fitline.data.cells import is_gap
+from fitline.data.names import fold
 from fitline.read.layout.head import Head
-from fitline.read.layout.kinds import is_unit, numbers_the_columns, says_no_value
+from fitline.read.layout.kinds import is_unit, numbers_the_columns, says_no_value, shape_of
 
 # What SurveyMonkey writes under a question that has one column.
 _SURVEY_FILLER = re.compile(
@@ -14,6 +15,8 @@ _SURVEY_FILLER = re.compile(
 )
 _QUALTRICS_CODE = re.compile(r"""\{["']ImportId["']""")
 _LONGEST_GROUP_NAME = 40
+_MOST_STRAY_WORDS = 3  # different ones in a row of data; a row of names has one for each column
+_FEWEST_LABEL_ROWS = 10
 
 
 def continues_names(head: Head, row: int) -> bool:
@@ -24,14 +27,36 @@ def continues_names(head: Head, row: int) -> bool:
         return True
     if head.count_values(row) or _has_gap_marks(head, row) or head.count_recurring(row):
         return False
-    tells_columns_apart = _is_spanned(head, row) or names_the_index(head, row + 1)
-    if _has_units(head, row) and not tells_columns_apart:
+    if _has_units(head, row) and not tells_columns_apart(head, row):
         return False
     # One word alone is more likely a stray text in the first row of data, which must be reported.
     words = head.count_words(row)
     if words > 1:
-        return not has_strays(head, row)
+        return not has_strays(head, row) and _cannot_be_data(head, row)
     return words + _count_foreign_labels(head, row) > 1
+
+
+def tells_columns_apart(head: Head, row: int) -> bool:
+    """Whether the row above is not enough for names: it spans columns, or is the top of a data frame's header."""
+    return _is_spanned(head, row) or names_the_index(head, row + 1)
+
+
+def _cannot_be_data(head: Head, row: int) -> bool:
+    """Whether a row of words under names is more than a row of data with words for numbers: North,trace,ND."""
+    label = head.cell(row, 0)
+    if not label or head.is_keyed or tells_columns_apart(head, row):
+        return True
+    if len(set(head.value_cells(row))) > _MOST_STRAY_WORDS:
+        return True
+    if head.has_rows_after(row) and describes_columns(head, row + 1):
+        return True
+    return any(map(_explains_name, head.rows[row], head.rows[row - 1]))
+
+
+def _explains_name(cell: str, name: str) -> bool:
+    """A question, a caption with a unit in brackets, or the name spelt out: `Height in cm` under `height`."""
+    spells_out = len(name) > 2 and fold(name) in fold(cell) and not any(map(str.isdigit, cell))
+    return spells_out or cell.endswith(("?", "？", ")", "）", "]"))
 
 
 def is_survey_row(head: Head, row: int) -> bool:
@@ -67,35 +92,35 @@ def _has_gap_marks(head: Head, row: int) -> bool:
 def _count_foreign_labels(head: Head, row: int) -> int:
     """In how many columns of a few repeated labels the row has something else, such as a question."""
     below = [other for other in head.filled if other > row and head.is_wide(other)]
-    if len(below) < 10:
+    if len(below) < _FEWEST_LABEL_ROWS:
         return 0
-    count = 0
-    for column in head.outer_columns:
-        cell = head.cell(row, column)
-        labels = Counter(head.cell(other, column) for other in below)
-        del labels[""]
-        if not cell or not labels or column in head.value_kinds or min(labels.values()) < 2:
-            continue
-        is_long = len(cell) > 2 * max(map(len, labels))
-        count += is_long or cell.endswith(("?", "？")) or not head.cell(row, 0)
-    return count
+    columns = [column for column in head.outer_columns if head.cell(row, column) and column not in head.value_kinds]
+    return sum(_is_foreign_label(head, row, column, below) for column in columns)
+
+
+def _is_foreign_label(head: Head, row: int, column: int, below: list[int]) -> bool:
+    labels = Counter(head.cell(other, column) for other in below)
+    del labels[""]
+    if not labels or min(labels.values()) < 2:
+        return False
+    cell = head.cell(row, column)
+    is_long = len(cell) > 2 * max(map(len, labels))
+    return is_long or cell.endswith(("?", "？")) or not head.cell(row, 0)
 
 
 def has_strays(head: Head, row: int) -> bool:
     """Whether a row with words for numbers is data all the same: A0, None, None."""
     cells = head.value_cells(row)
+    if not head.gap_words.isdisjoint(cells):
+        return True
     label = head.cell(row, 0)
     non_values = sum(map(says_no_value, cells))
-    if not label or _is_spanned(head, row) or names_the_index(head, row + 1):
+    if not label or tells_columns_apart(head, row):
         return non_values == len(cells)
-    label_shapes = {_shape(head.cell(other, 0)) for other in head.sample if other != row}
-    is_code = any(map(str.isdigit, label)) and _shape(label) in label_shapes
+    label_shapes = {shape_of(head.cell(other, 0)) for other in head.sample if other != row}
+    is_code = any(map(str.isdigit, label)) and shape_of(label) in label_shapes
     is_one_word_repeated = len(cells) > 1 and len(set(cells)) == 1
     return is_code or is_one_word_repeated or 2 * non_values >= len(cells)
-
-
-def _shape(label: str) -> str:
-    return re.sub(r"\d+", "0", label)
 
 
 def _is_spanned(head: Head, row: int) -> bool:
@@ -161,15 +186,18 @@ def is_only_units(head: Head, row: int) -> bool:
 def _has_units(head: Head, row: int) -> bool:
     """N/A has the form of a unit, and a dash may stand for none. As gaps, they count only beside real units."""
     cells = head.value_cells(row)
+    if not head.gap_words.isdisjoint(cells):
+        return False
     units = [cell for cell in cells if is_unit(cell)]
     return 2 * len(units) >= len(cells) and not all(map(is_gap, units))
 
 
 def joined_names(rows: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
     """The parts of each column's name, from the top. A name covers the columns to its right that are named below."""
+    tidy = [[" ".join(cell.split()) for cell in row] for row in rows]
     width = max(map(len, rows))
-    tidy = [[" ".join(cell.split()) for cell in row] + [""] * (width - len(row)) for row in rows]
     for row in tidy:
+        row += [""] * (width - len(row))
         row[0] = re.sub(r"^[#%]+ (?!of )", "", row[0])  # as numpy and MATLAB mark a line of names
     names: list[tuple[str, ...]] = []
     previous: Sequence[str] = [""] * len(rows)

@@ -13,6 +13,7 @@ from fitline.read.strings import trimmed
 _FEWEST_ROWS = 6  # above; among fewer, sums agree by chance
 _MOST_GROUPS = 200
 _KEY_COLUMNS = 3
+_ROUNDING = 0.03  # in standard deviations. A printed statistic misses by less, and a row of data by about one
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Comparison:
     def _numbers(self) -> tuple[Matrix, Matrix]:
         """The rows above and the closing rows, in the columns where both have numbers that are not all the same."""
         numbers = rough_numbers(self.chunk, np.arange(len(self.chunk)) >= self.split)
-        above, below = numbers[: self.split], numbers[self.split :]
+        above, below = np.split(numbers, [self.split])
         varies = np.nanmax(above, axis=0) > np.nanmin(above, axis=0)
         usable = varies & ~np.isnan(below).all(axis=0)
         return above[:, usable], below[:, usable]
@@ -60,9 +61,37 @@ class Comparison:
             return True
         return any(self._are_group_means(column) for column in range(min(len(self.chunk.columns), _KEY_COLUMNS)))
 
+    def count_statistics(self) -> int:
+        """How many different statistics of the rows above are among the closing rows, under whatever labels."""
+        if self.split < _FEWEST_ROWS:
+            return 0
+        above, below = self._numbers
+        counts = np.count_nonzero(~np.isnan(above), axis=0)
+        spread = np.nanstd(above, axis=0)
+        sample_spread = spread * np.sqrt(counts / (counts - 1))
+        computed = [
+            np.nanmean(above, axis=0),
+            spread,
+            sample_spread,
+            sample_spread**2,
+            np.nansum(above, axis=0),
+            counts,
+        ]
+        quartiles = np.nanpercentile(above, [0, 25, 50, 75, 100], axis=0)
+        statistics = np.vstack([*computed, *quartiles])
+
+        # Closing rows x statistics x columns
+        agrees = np.abs(below[:, None] - statistics) <= _ROUNDING * spread
+        stated = np.count_nonzero(~np.isnan(below), axis=1)[:, None]
+        matches = (agrees.sum(axis=2) >= 0.75 * stated) & (stated > 0)
+        # Where a column has few different values, rows of data equal its quartiles too.
+        if not matches[:, : len(computed)].any():
+            return 0
+        return int(min(matches.any(axis=1).sum(), matches.any(axis=0).sum()))
+
     def _are_group_means(self, key_column: int) -> bool:
         keys = trimmed(self.chunk.columns[key_column]).fill_null("").dictionary_encode().indices.to_numpy()
-        keys_above, keys_below = keys[: self.split], keys[self.split :]
+        keys_above, keys_below = np.split(keys, [self.split])
         if len(set(keys_below)) < max(len(keys_below), 2):
             return False
         above, below = self._numbers
@@ -73,8 +102,7 @@ class Comparison:
                 return False
             means.append(group.mean(axis=0).filled(np.nan))
             spreads.append(group.std(axis=0).filled(np.nan))
-        # Means are rounded, but a row of data would miss them by about the group's spread.
-        agrees = np.abs(below - np.array(means)) < 0.03 * np.array(spreads)
+        agrees = np.abs(below - np.array(means)) < _ROUNDING * np.array(spreads)
         return _most(agrees.all(axis=0))
 
 
