@@ -44,8 +44,11 @@ def listing(names: Sequence[object], most: int = 8) -> str:
     shown = [f"'{str(name)[:80]}'" for name in names[:most]]
     if len(names) > most:
         shown.append(f"{len(names) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(shown) <= 1:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """1 row, or 1,200 rows."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

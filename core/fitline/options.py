@@ -92,22 +92,27 @@ class TrainOptions(ReadOptions, frozen=True):
 
     @model_validator(mode="after")
     def _refuse_impossible_pairings(self) -> Self:
-        solver, family = self.solver, self.known_family
-        if family:
-            own_solvers = ("auto", family.exact_solver, *(DESCENT if family.takes_descent else ()))
-            if solver not in own_solvers:
-                raise InvalidOption(
-                    f"solver={solver} cannot fit family={family.name}. Leave solver unset, or choose another family."
-                )
-        if self.l1 and solver != "auto":
-            raise InvalidOption(f"solver={solver} cannot fit an l1 penalty. Leave solver unset.")
+        family = self.known_family
+        if family and self.solver not in _solvers_of(family):
+            raise InvalidOption(
+                f"solver={self.solver} cannot fit family={family.name}. Leave solver unset, or choose another family."
+            )
+        if self.l1 and self.solver != "auto":
+            raise InvalidOption(f"solver={self.solver} cannot fit an l1 penalty. Leave solver unset.")
         if family and not family.takes_penalty and (self.l1 or self.l2):
             raise InvalidOption(f"family={family.name} takes no penalty. Leave l1 and l2 unset.")
         if self.exposure and not (family and family.takes_exposure):
             takers = " or ".join(f"family={name}" for name, each in FAMILIES.items() if each.takes_exposure)
             raise InvalidOption(f"exposure belongs to {takers}. Set that family, or leave exposure unset.")
-        if self.learning_rate and solver not in DESCENT:
+        if self.learning_rate and self.solver not in DESCENT:
             raise InvalidOption("learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.")
         if self.validate_by and self.validation != "auto":
             raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
         return self
+
+
+def _solvers_of(family: Family) -> list[str]:
+    solvers = ["auto", family.exact_solver]
+    if family.takes_descent:
+        solvers += DESCENT
+    return solvers

@@ -1,7 +1,7 @@
 """Samples and order statistics of rows that are never all in one place."""
 
-from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.rows import Rows, columns_at
 from fitline.executors.blocks import Blocks
 
-EXACT_ROWS = 100_000
+EXACT_ROWS = 100_000  # up to which every median is exact
 SAMPLE_ROWS = 20_000
 FAR_SPREADS = 10_000  # a value is far if it lies so many times the usual spread from the middle
+_COLUMNS_AT_ONCE = 64  # so that a wide table is not held twice
 
 
 def draw(rows: int, size: int, seed: int = 0) -> Indices:
@@ -30,37 +31,51 @@ def drawn_from(drawn: Indices, start: int, length: int) -> Indices:
 
 def median(values: Vector) -> float:
     """Reorders `values`. numpy's own selects twice, which its vectorised code cannot do."""
-    values.partition(middle := len(values) // 2)
-    return float(values[middle] if len(values) % 2 else values[:middle].max() / 2 + values[middle] / 2)
+    middle = len(values) // 2
+    values.partition(middle)
+    if len(values) % 2 == 1:
+        return float(values[middle])
+    return float(values[:middle].max() / 2 + values[middle] / 2)
 
 
 def medians(blocks: Blocks[Rows], rows: int, columns: list[str], gaps: list[int]) -> list[float]:
     """Each column's median. Past 100,000 rows, a column with no gaps gets that of a sample: no fit depends on it."""
-    drawn = draw(rows, rows if rows <= EXACT_ROWS else SAMPLE_ROWS)
+    is_sampled = rows > EXACT_ROWS
+    drawn = draw(rows, SAMPLE_ROWS if is_sampled else rows)
 
-    def sample(block: Rows, names: list[str]) -> Matrix:
+    def drawn_values(block: Rows, names: list[str]) -> Matrix:
+        """Shaped (columns, rows)."""
         values = columns_at(block.numbers, [block.positions[name] for name in names]).T
-        return values if len(drawn) == rows else values.take(drawn_from(drawn, block.start, len(block)), axis=1)
+        return values.take(drawn_from(drawn, block.start, len(block)), axis=1) if is_sampled else values
 
     found = []
-    for first in range(0, len(columns), 64):  # so that a wide table is not held twice
-        names = columns[first : first + 64]
-        values = np.concatenate(blocks.gather(partial(sample, names=names)), axis=1)
-        for name, missing, own in zip(names, gaps[first:], values, strict=False):
-            count = rows - missing
-            if missing and len(drawn) < rows:
-                ordered = np.sort(own[~np.isnan(own)])
-                low, high = at_ranks(blocks, name, [(count - 1) // 2, count // 2], count, ordered)
-                found.append(float(low / 2 + high / 2))
+    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+        some = slice(first, first + _COLUMNS_AT_ONCE)
+        table = np.concatenate(blocks.gather(partial(drawn_values, names=columns[some])), axis=1)
+        for name, gap_count, values in zip(columns[some], gaps[some], table, strict=True):
+            if not gap_count:
+                found.append(median(values))
+            elif is_sampled:
+                found.append(_exact_median(blocks, name, rows - gap_count, np.sort(_without_gaps(values))))
             else:
-                found.append(median(own[~np.isnan(own)] if missing else own))
+                found.append(median(_without_gaps(values)))
     return found
 
 
+def _exact_median(blocks: Blocks[Rows], column: str, count: int, sample: Vector) -> float:
+    low, high = at_ranks(blocks, column, [(count - 1) // 2, count // 2], count, sample)
+    return float(low / 2 + high / 2)
+
+
+def _without_gaps(values: Vector) -> Vector:
+    return values[~np.isnan(values)]
+
+
 def sorted_sample(blocks: Blocks[Rows], rows: int, column: str) -> Vector:
+    """A column's values in rows from all through the table, without gaps."""
     drawn = draw(rows, SAMPLE_ROWS)
-    values = np.concatenate(blocks.gather(lambda b: b.number(column)[drawn_from(drawn, b.start, len(b))]))
-    return np.sort(values[~np.isnan(values)])
+    parts = blocks.gather(lambda block: block.number(column)[drawn_from(drawn, block.start, len(block))])
+    return np.sort(_without_gaps(np.concatenate(parts)))
 
 
 def at_ranks(blocks: Blocks[Rows], column: str, ranks: list[int], count: int, sample: Vector) -> Vector:
@@ -68,32 +83,42 @@ def at_ranks(blocks: Blocks[Rows], column: str, ranks: list[int], count: int, sa
 
     The sample brackets the answer, so only the distinct values inside the bracket are collected.
     """
-    middle, margin = int(ranks[0] / count * len(sample)), int(3 * len(sample) ** 0.5) + 2  # six standard errors
+    middle = int(ranks[0] / count * len(sample))
+    margin = int(3 * len(sample) ** 0.5) + 2  # six standard errors
     low = sample[middle - margin] if middle >= margin else -np.inf
     high = sample[middle + margin] if middle + margin < len(sample) else np.inf
-    below, values, counts = zip(*blocks.gather(_between(column, low, high)), strict=True)
-    order = np.argsort(inside := np.concatenate(values))
-    reached = sum(below) + np.concatenate(counts)[order].cumsum()
-    if sum(below) > ranks[0] or not len(reached) or reached[-1] <= ranks[-1]:
+
+    parts = blocks.gather(partial(_bracketed, column, low, high))
+    below = sum(part.below for part in parts)
+    values = np.concatenate([part.values for part in parts])
+    counts = np.concatenate([part.counts for part in parts])
+    is_in_bracket = below <= ranks[0] and ranks[-1] < below + counts.sum()
+    if not is_in_bracket:  # the sample misled. An empty one brackets everything
         return at_ranks(blocks, column, ranks, count, sample[:0])
-    return np.asarray(inside[order[np.searchsorted(reached, ranks, side="right")]])
+
+    order = np.argsort(values)
+    rows_up_to_each = below + counts[order].cumsum()
+    return np.asarray(values[order[np.searchsorted(rows_up_to_each, ranks, side="right")]])
 
 
-def _between(column: str, low: float, high: float) -> Callable[[Rows], tuple[int, Vector, Indices]]:
-    def collect(block: Rows) -> tuple[int, Vector, Indices]:
-        values = block.number(column)
-        distinct, counts = np.unique(values[(values >= low) & (values <= high)], return_counts=True)
-        return int(np.count_nonzero(values < low)), distinct, counts
+class _Bracketed(NamedTuple):
+    below: int  # how many values lie under the bracket
+    values: Vector  # the distinct ones inside it
+    counts: Indices
 
-    return collect
+
+def _bracketed(column: str, low: float, high: float, block: Rows) -> _Bracketed:
+    values = block.number(column)
+    distinct, counts = np.unique(values[(values >= low) & (values <= high)], return_counts=True)
+    return _Bracketed(int(np.count_nonzero(values < low)), distinct, counts)
 
 
 def usual_range(sample: Vector) -> tuple[float, float]:
     """The bounds past which a value is far. Each distinct value counts once, however many rows hold a code."""
-    distinct = np.unique(sample[~np.isnan(sample)])
+    distinct = np.unique(_without_gaps(sample))
     if len(distinct) < 3:
         return -np.inf, np.inf
-    left_out = max(len(distinct) // 10, 1)
+    left_out = max(len(distinct) // 10, 1)  # at each end
     if len(distinct) > 4:
         spread = distinct[-1 - left_out] - distinct[left_out]
     else:  # too few to leave out both ends

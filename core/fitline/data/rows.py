@@ -21,7 +21,8 @@ class Labels:
 
     def recode(self, code_of: Mapping[str, int], gap: int) -> Codes:
         """Each row's code under another numbering, asking once for each distinct value."""
-        return np.array([*map(code_of.__getitem__, self.values), gap], np.int32).take(self.codes)
+        new_codes = [*map(code_of.__getitem__, self.values), gap]  # code -1 takes the last
+        return np.array(new_codes, np.int32).take(self.codes)
 
     def checksums(self) -> Hashes:
         """One for each of `values`. Unlike Python's own hash, it is the same in every process."""
@@ -31,13 +32,16 @@ class Labels:
         """The same cells, without the values that no row has."""
         if len(self.values) <= len(self.codes):
             return self
-        used, codes = np.unique(np.append(self.codes, -1), return_inverse=True)
-        return Labels((codes[:-1] - 1).astype(np.int32), [self.values[code] for code in used[1:].tolist()])
+        # With an empty cell added, -1 is always the first code in use, and so stays -1.
+        in_use, places = np.unique(np.append(self.codes, -1), return_inverse=True)
+        codes = (places[:-1] - 1).astype(np.int32)
+        return Labels(codes, [self.values[code] for code in in_use[1:].tolist()])
 
     @staticmethod
     def join(parts: Sequence["Labels"]) -> "Labels":
         """One part's rows after another's."""
-        codes, values = [], list[str]()
+        codes = []
+        values: list[str] = []
         for part in parts:
             codes.append(np.where(part.codes < 0, part.codes, part.codes + len(values)))
             values += part.values
@@ -73,13 +77,17 @@ class Rows:
             row = self.numbers[0]
             return row, row
         if self._extent is None:
-            self._extent = self.numbers.min(axis=0, initial=np.inf), self.numbers.max(axis=0, initial=-np.inf)
+            low = self.numbers.min(axis=0, initial=np.inf)
+            high = self.numbers.max(axis=0, initial=-np.inf)
+            self._extent = low, high
         return self._extent
 
     def take(self, rows: Indices) -> "Rows":
+        """Some of these rows, which remember their places in the table."""
+        numbers = self.numbers.T.take(rows, axis=1).T  # so that each column's values lie together in memory
         labels = {name: Labels(column.codes[rows], column.values) for name, column in self.labels.items()}
         origin = self.start + rows if self.origin is None else self.origin[rows]
-        return Rows(self.numbers.T.take(rows, axis=1).T, self.positions, labels, self.start, origin)
+        return Rows(numbers, self.positions, labels, self.start, origin)
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
@@ -93,7 +101,9 @@ class Rows:
         return int(self.start + row if self.origin is None else self.origin[row])
 
     def gaps(self, column: str) -> Mask:
-        return self.labels[column].codes < 0 if column in self.labels else np.isnan(self.number(column))
+        if column in self.labels:
+            return self.labels[column].codes < 0
+        return np.isnan(self.number(column))
 
 
 def columns_at(matrix: Matrix, positions: Sequence[int]) -> Matrix:

@@ -18,8 +18,12 @@ from fitline.stored import Stored, Tuple
 
 Label: TypeAlias = bool | int | float | str
 
+LARGEST_EXACT_INTEGER = 2**53  # in a double
+
 
 class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True):
+    """What a model predicts, and by which family."""
+
     column: Column
     family_name: FamilyName = Field(alias="family")
     log: bool = False
@@ -29,12 +33,12 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
 
     @model_validator(mode="after")
     def _suits_its_family(self) -> Self:
-        two = len(self.classes) == 2
+        has_two_classes = len(self.classes) == 2
         if (self.classes and not self.family.takes_classes) or len(self.classes) == 1:
             raise ValueError("classes do not suit the family")
-        if two != (self.positive is not None) or two != (self.threshold is not None):
+        if has_two_classes != (self.positive is not None) or has_two_classes != (self.threshold is not None):
             raise ValueError("a positive class and a threshold go with two classes")
-        if any(isinstance(label, int) and abs(label) > 2**53 for label in self.classes):
+        if any(isinstance(label, int) and abs(label) > LARGEST_EXACT_INTEGER for label in self.classes):
             raise ValueError("a class is too large a number")
         if self.log and not self.family.takes_log_target:
             raise ValueError("the family has no log target")
@@ -68,15 +72,21 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
 
     def encode(self, rows: Rows) -> Vector:
         """The value, its log, or the class's number (of two, 1 is the positive one); not finite if there is none."""
+        if self.classes:
+            places = self._places_among_classes(rows)
+            return 1 - places if self.positive == 0 else places
+        values = rows.number(self.column.name)
+        with np.errstate(all="ignore"):
+            return np.log(values) if self.log else values.copy()
+
+    def _places_among_classes(self, rows: Rows) -> Vector:
+        """NaN for a row that is of none."""
         name = self.column.name
-        if not self.classes:
-            with np.errstate(all="ignore"):
-                return np.log(rows.number(name)) if self.log else rows.number(name).copy()
         if name in rows.labels:
-            y = rows.labels[name].recode(self.lookup, -1).astype(float)
-            y[y < 0] = np.nan
-        else:
-            values, classes = rows.number(name), np.array(self.classes, float)
-            places = (values > classes[0]).astype(np.intp) if len(classes) == 2 else classes[:-1].searchsorted(values)
-            y = np.where(classes[places] == values, places, np.nan)
-        return 1 - y if self.positive == 0 else y
+            codes = rows.labels[name].recode(self.lookup, gap=-1)
+            return np.where(codes < 0, np.nan, codes)
+        values = rows.number(name)
+        classes = np.array(self.classes, float)
+        is_two = len(classes) == 2  # then a comparison is quicker than a search
+        places = (values > classes[0]).astype(np.intp) if is_two else classes[:-1].searchsorted(values)
+        return np.where(classes[places] == values, places, np.nan)

@@ -17,8 +17,11 @@ from fitline.data.table import Column
 from fitline.data.usable import UsableRows
 
 _LEAST_SHARE = 0.02  # fewer copies cannot move a score
-_DOUBLED_SHARE = 0.45
-_COUNTED_ROWS = 100_000
+_DOUBLED_SHARE = 0.45  # nearly every row has a copy, as in a file that was exported twice
+_COUNTED_ROWS = 100_000  # of a larger table, about so many hashes are collected
+_TIMES_CHANCE = 20  # so many more matches than chance gives are no accident
+_TIMES_CHANCE_IF_OUTCOMES_AGREE = 3
+_MOST_DISAGREEMENT = 0.35  # between the outcomes of rows with equal features, as a share of that between any two rows
 
 
 @dataclass(frozen=True)
@@ -32,30 +35,36 @@ def hash_rows(rows: Rows, columns: Sequence[Column], seed: int = 0) -> Hashes:
     hashes = np.full(len(rows), seed, np.uint64)
     for column in columns:
         hashes = _mix(hashes ^ _keys(rows, column))
-    return _mix(_mix(hashes))
+    return _mix(_mix(hashes))  # so that the last column is as well mixed in as the first
 
 
-def find_copies(used: UsableRows, sample: Rows, features: Sequence[Column], target: Column) -> Copies | None:
+def find_copies(usable: UsableRows, sample: Rows, features: Sequence[Column], target: Column) -> Copies | None:
     """None if the rows that repeat another are few, or no more than chance gives. Each rate is a share of pairs."""
     columns = [*features, target]
     hashes = hash_rows(sample, columns)
-    equal = _match_rate(hashes)
-    if not equal:
+    equal_rows = _match_rate(hashes)
+    if not equal_rows:
         return None
     equal_features = _match_rate(hash_rows(sample, features))
     equal_targets = _match_rate(_keys(sample, target))
-    by_chance = equal_targets * math.prod(_chance_of_a_match(sample, column) for column in features)
+
     # Look-alikes, such as passengers of one age and fare, often differ in their outcome. Copies never do.
-    outcomes_agree = 1 - equal / equal_features <= 0.35 * (1 - equal_targets)
-    outcomes_coincide = equal >= 20 * equal_features * equal_targets
-    if equal < (3 if outcomes_agree else 20) * by_chance:
+    disagreement = 1 - equal_rows / equal_features
+    outcomes_agree = disagreement <= _MOST_DISAGREEMENT * (1 - equal_targets)
+    outcomes_coincide = equal_rows >= _TIMES_CHANCE * equal_features * equal_targets
+
+    by_chance = equal_targets * math.prod(_chance_of_a_match(sample, column) for column in features)
+    times_chance = _TIMES_CHANCE_IF_OUTCOMES_AGREE if outcomes_agree else _TIMES_CHANCE
+    if equal_rows < times_chance * by_chance:
         return None
     if outcomes_agree and is_named_by_a_level(sample, features, hashes):  # a price list, looked up for each sale
         return None
-    share = 1 - _count_distinct(used, columns) / used.rows
-    if share < (_LEAST_SHARE if outcomes_agree or outcomes_coincide else _DOUBLED_SHARE):
+
+    share = 1 - _count_distinct(usable, columns) / usable.rows
+    least_share = _LEAST_SHARE if outcomes_agree or outcomes_coincide else _DOUBLED_SHARE
+    if share < least_share:
         return None
-    return Copies(share, per_row=1 + equal * (used.rows - 1))
+    return Copies(share, per_row=1 + equal_rows * (usable.rows - 1))
 
 
 def is_table_of_counts(sample: Rows, features: Sequence[Column], target: Column) -> bool:
@@ -74,11 +83,12 @@ def is_named_by_a_level(sample: Rows, features: Sequence[Column], hashes: Hashes
     return 1.5 * max(levels, default=0) > len(np.unique(hashes))
 
 
-def _count_distinct(used: UsableRows, columns: Sequence[Column]) -> float:
+def _count_distinct(usable: UsableRows, columns: Sequence[Column]) -> float:
     """Exactly, or for a large table from the share of all hashes that lie below a bound."""
-    share = min(_COUNTED_ROWS / used.rows, 1)
+    share = min(_COUNTED_ROWS / usable.rows, 1)
     bound = np.uint64(min(int(share * 2**64), 2**64 - 1))
-    return len(used.blocks.reduce(partial(_hashes_up_to, bound, columns), np.union1d)) / share
+    below_bound = usable.blocks.reduce(partial(_hashes_up_to, bound, columns), np.union1d)
+    return len(below_bound) / share
 
 
 def _hashes_up_to(bound: np.uint64, columns: Sequence[Column], rows: Rows) -> Hashes:
@@ -91,18 +101,22 @@ def _chance_of_a_match(sample: Rows, column: Column) -> float:
 
 
 def _keys(rows: Rows, column: Column) -> Hashes:
+    """One number a row, the same for equal cells of this column."""
     if cells := rows.labels.get(column.name):
-        return np.append(cells.checksums(), np.uint64(0))[cells.codes]
+        key_of_code = np.append(cells.checksums(), np.uint64(0))  # the last is for code -1, an empty cell
+        return key_of_code[cells.codes]
     numbers = np.fmin(rows.number(column.name), np.inf) + 0.0  # one pattern of bits for all gaps, and for both zeros
     return numbers.view(np.uint64)
 
 
 def _mix(keys: Hashes) -> Hashes:
-    """One to one, and each bit bears on the others."""
+    """One to one, and each bit bears on the others. The multiplier is 2^64 over the golden ratio."""
     return (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
 
 
 def _match_rate(keys: Hashes) -> float:
     """The chance that two different rows have the same key."""
-    counts = np.unique(keys, return_counts=True)[1]
-    return float(counts @ (counts - 1)) / (len(keys) * (len(keys) - 1))
+    _, counts = np.unique(keys, return_counts=True)
+    matching_pairs = float(counts @ (counts - 1))
+    all_pairs = len(keys) * (len(keys) - 1)
+    return matching_pairs / all_pairs

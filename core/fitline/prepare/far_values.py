@@ -11,16 +11,17 @@ from fitline.features.blueprint import Blueprint
 from fitline.notices import Notice
 
 
-def far_value_notices(used: UsableRows, blueprint: Blueprint, sample: Rows) -> Iterator[Notice]:
+def far_value_notices(usable: UsableRows, blueprint: Blueprint, sample: Rows) -> Iterator[Notice]:
     """A notice for each feature that enters the fit as it is, and has such a cell."""
-    plain = {term.name for term in blueprint.terms[: 1 + blueprint.dense_width]}
+    dense_terms = {term.name for term in blueprint.terms[: 1 + blueprint.dense_width]}
     for span in blueprint.spans:
-        if span.column not in plain or _is_plainly_near(sample.number(span.column)[:3], span.high - span.low):
+        values = sample.number(span.column)
+        if span.column not in dense_terms or _is_plainly_near(values[:3], span.high - span.low):
             continue
-        low, high = usual_range(sample.number(span.column))
+        low, high = usual_range(values)
         if low <= span.low and span.high <= high:
             continue
-        if cell := used.first(span.column, partial(_is_outside, span.column, low, high)):
+        if cell := usable.first(span.column, partial(_is_outside, span.column, low, high)):
             yield Notice(
                 code="far_value",
                 column=span.column,

@@ -1,16 +1,11 @@
-"""Which fold each row belongs to. It depends on the rows and the seed, never on how the file was cut into blocks."""
+"""The plan of validation: how rows are shared among folds, and which folds are held out and scored."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fitline.arrays import Hashes, Indices, Mask, Vector
-from fitline.data.quantiles import at_ranks, sorted_sample
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.data.usable import UsableRows
@@ -20,14 +15,13 @@ from fitline.features.blueprint import Blueprint
 from fitline.features.target import Target
 from fitline.notices import Notice
 from fitline.options import TrainOptions
+from fitline.prepare import assignment
+from fitline.prepare.assignment import Assign, LatestRows
 from fitline.prepare.copies import Copies, find_copies, hash_rows, is_named_by_a_level, is_table_of_counts
 from fitline.prepare.roles import Roles
 
-Assign: TypeAlias = Callable[[Rows, Vector], NDArray[np.int8]]
-Marker: TypeAlias = Callable[[Rows], Mask]
-
-LEAST_ROWS = 20
-ONE_FOLD_ABOVE = 100_000
+LEAST_ROWS = 20  # for held-out scores to mean anything
+ONE_FOLD_ABOVE = 100_000  # rows: a fifth of so many gives scores that are sure enough
 
 
 @dataclass(frozen=True)
@@ -35,12 +29,21 @@ class Folds:
     scheme: Literal["random", "time", "group"]
     count: int
     scored: list[int]  # those held out in turn; the rest serve only to tune a penalty
-    assign: Assign  # from a block and its encoded target
-    evidence_a_row: float = 1.0  # less, if rows have copies
+    assign: Assign
+    evidence_a_row: float = 1.0  # less, if rows have copies; more, if they are counts
+
+
+@dataclass(frozen=True)
+class _RelatedRows:
+    """How the rows fall short of being independent."""
+
+    columns: Sequence[Column] = ()  # rows that agree in these must share a fold
+    evidence_a_row: float = 1.0
+    can_be_held_out: bool = True
 
 
 def plan_folds(
-    used: UsableRows,
+    usable: UsableRows,
     roles: Roles,
     blueprint: Blueprint,
     target: Target,
@@ -48,154 +51,91 @@ def plan_folds(
     sample: Rows,
     notices: list[Notice],
 ) -> Folds:
-    by, wanted = roles.validate_by, options.validation != "none" and used.rows >= LEAST_ROWS
-    by_group = by is not None and by.type != "date"
+    """Folds are planned even where none is scored, since an `auto` penalty is tuned on them."""
+    is_validated = options.validation != "none" and usable.rows >= LEAST_ROWS
+    related = _related_rows(usable, roles, blueprint, target, sample, is_validated, notices)
+    is_validated = is_validated and related.can_be_held_out
     rng = np.random.default_rng(options.seed)
-    copies = find_copies(used, sample, blueprint.inputs, target.column) if used.rows >= LEAST_ROWS else None
-    if copies:
-        notices.append(_copies_notice(copies, scored=wanted, by_group=by_group))
-    evidence_a_row = 1 / copies.per_row if copies else 1.0
 
-    together: Sequence[Column] = ()  # rows that agree in these columns share a fold
-    if copies:
-        together = [*blueprint.inputs, target.column]
-    elif wanted and roles.weights and target.classes and is_table_of_counts(sample, blueprint.inputs, target.column):
-        together = blueprint.inputs
-        evidence_a_row = max(float(sample.number(roles.weights.name).mean()), 1)
-        wanted = not is_named_by_a_level(sample, together, hash_rows(sample, together))
+    def shuffled(count: int) -> Assign:
+        if related.columns:
+            by_content = assignment.by_content(sample, related.columns, target, count, options.seed)
+            if by_content:
+                return by_content
+        return assignment.at_random(usable, target, count, rng)
 
-    def at_random(count: int) -> Assign:
-        by_content = _by_content(sample, together, target, count, options.seed) if together else None
-        return by_content or _at_random(used, target, count, rng)
+    if roles.groups:
+        assign, sizes = assignment.by_group(usable, roles.groups.name, rng)
+        scored = _folds_to_score(sizes, usable.rows) if is_validated else []
+        return Folds("group", len(sizes), scored, assign, related.evidence_a_row)
 
-    if wanted and (latest := _latest_rows(used, by, blueprint, options)):
-        earlier = at_random(FOLDS - 1)
+    latest = _latest_rows(usable, roles.validate_by, blueprint, options) if is_validated else None
+    if latest:
+        assign = assignment.by_time(latest, earlier=shuffled(FOLDS - 1))
+        return Folds("time", FOLDS, [FOLDS - 1], assign, related.evidence_a_row)
 
-        def by_time(rows: Rows, y: Vector) -> NDArray[np.int8]:
-            return np.where(latest(rows), FOLDS - 1, earlier(rows, y))
-
-        return Folds("time", FOLDS, [FOLDS - 1], by_time, evidence_a_row)
-    if by and by_group:
-        sizes, assign = _by_group(used, by.name, rng)
-    else:
-        sizes = [1] * min(FOLDS, used.rows)
-        assign = at_random(len(sizes))
-    scored = list(range(len(sizes))) if wanted else []
-    if wanted and used.rows > ONE_FOLD_ABOVE:
-        scored = [min(scored, key=lambda fold: abs(sizes[fold] / sum(sizes) - 1 / FOLDS))]
-    return Folds("group" if by_group else "random", len(sizes), scored, assign, evidence_a_row)
+    count = min(FOLDS, usable.rows)
+    equal_sizes = [1] * count
+    scored = _folds_to_score(equal_sizes, usable.rows) if is_validated else []
+    return Folds("random", count, scored, shuffled(count), related.evidence_a_row)
 
 
-def _copies_notice(copies: Copies, scored: bool, by_group: bool) -> Notice:
+def _related_rows(
+    usable: UsableRows,
+    roles: Roles,
+    blueprint: Blueprint,
+    target: Target,
+    sample: Rows,
+    is_validated: bool,
+    notices: list[Notice],
+) -> _RelatedRows:
+    """Copies of a row, or the cells of a table of counts that share their features."""
+    inputs = blueprint.inputs
+    if usable.rows < LEAST_ROWS:
+        return _RelatedRows()
+    if copies := find_copies(usable, sample, inputs, target.column):
+        notices.append(_copies_notice(copies, is_validated, by_group=roles.groups is not None))
+        return _RelatedRows([*inputs, target.column], evidence_a_row=1 / copies.per_row)
+    if is_validated and roles.weights and target.classes and is_table_of_counts(sample, inputs, target.column):
+        mean_count = float(sample.number(roles.weights.name).mean())
+        would_hide_levels = is_named_by_a_level(sample, inputs, hash_rows(sample, inputs))
+        return _RelatedRows(inputs, evidence_a_row=max(mean_count, 1), can_be_held_out=not would_hide_levels)
+    return _RelatedRows()
+
+
+def _copies_notice(copies: Copies, is_validated: bool, by_group: bool) -> Notice:
     sentences = [f"About {copies.share:.0%} of the rows repeat another in every column that is used."]
-    if scored and by_group:
+    if is_validated and by_group:
         sentences.append("Where copies lie in different groups, they flatter the held-out scores.")
-    elif scored:
+    elif is_validated:
         sentences.append("Copies were held out together, so the held-out scores are fair.")
     sentences.append("Standard errors count each as new evidence, so remove any that are a slip.")
     return Notice(code="duplicate_rows", message=" ".join(sentences))
 
 
-def _by_content(sample: Rows, columns: Sequence[Column], target: Target, count: int, seed: int) -> Assign | None:
-    """Folds by a hash of these columns. None if there are fewer distinct rows than folds.
-
-    The sample's distinct rows are put in order of class and then of hash, and dealt out in turn. Any other row takes
-    the fold of its neighbour in that order.
-    """
-    by_class = bool(target.classes) and target.column in columns
-
-    def keys(rows: Rows, y: Vector) -> Hashes:
-        hashes = hash_rows(rows, columns, seed) >> np.uint64(8)
-        return hashes | y.astype(np.uint64) << np.uint64(56) if by_class else hashes
-
-    distinct = np.unique(keys(sample, target.encode(sample)))
-    if len(distinct) < count:
-        return None
-    return lambda rows, y: (distinct.searchsorted(keys(rows, y)) % count).astype(np.int8)
-
-
-def _at_random(used: UsableRows, target: Target, count: int, rng: np.random.Generator) -> Assign:
-    """Each class's rows take their folds in turn from a shuffled deck, so every fold has its share of every class."""
-    classes = max(len(target.classes), 1)
-
-    def sizes(rows: Rows) -> tuple[int, Indices]:
-        y = target.encode(rows).astype(np.intp) if target.classes else np.zeros(len(rows), np.intp)
-        return rows.start, np.bincount(y, minlength=classes)
-
-    starts, counts = zip(*used.blocks.gather(sizes), strict=True)
-    totals = np.cumsum([np.zeros(classes, np.intp), *counts], axis=0)
-    before = dict(zip(starts, totals, strict=False))
-    # Each deck starts where the last ended, so that small classes do not all fall in the first folds.
-    decks = [
-        ((rng.permutation(min(total, ONE_FOLD_ABOVE // classes * count)) + dealt) % count).astype(np.int8)
-        for total, dealt in zip(totals[-1], totals[-1].cumsum() - totals[-1], strict=True)
-    ]
-
-    def assign(rows: Rows, y: Vector) -> NDArray[np.int8]:
-        folds = np.empty(len(rows), np.int8)
-        for number, (deck, first) in enumerate(zip(decks, before[rows.start], strict=True)):
-            own = np.flatnonzero(y == number) if target.classes else slice(None)
-            folds[own] = deck.take(np.arange(first, first + len(folds[own])), mode="wrap")
+def _folds_to_score(sizes: list[int], rows: int) -> list[int]:
+    """All of them; or of a large table, only the one whose share of the rows is nearest to the usual."""
+    folds = list(range(len(sizes)))
+    if rows <= ONE_FOLD_ABOVE:
         return folds
+    return [min(folds, key=lambda fold: abs(sizes[fold] / sum(sizes) - 1 / FOLDS))]
 
-    return assign
 
-
-def _latest_rows(used: UsableRows, by: Column | None, blueprint: Blueprint, options: TrainOptions) -> Marker | None:
-    """What marks the rows to hold out by time, if that is asked for or a feature's dates split the rows sensibly."""
-    if by and by.type == "date":
-        latest, share = _latest_fifth(used, by.name)
-        if not 0 < share < 1:
-            raise InvalidData(f"validate_by needs two or more dates in '{by.name}'. Leave it unset.", by.name)
+def _latest_rows(
+    usable: UsableRows, dates: Column | None, blueprint: Blueprint, options: TrainOptions
+) -> LatestRows | None:
+    """The rows to hold out by time: by the `dates` that were asked for, or by a feature's that split them sensibly."""
+    if dates:
+        latest = assignment.latest_fifth(usable, dates.name)
+        if not 0 < latest.share < 1:
+            raise InvalidData(f"validate_by needs two or more dates in '{dates.name}'. Leave it unset.", dates.name)
         return latest
-    for span in blueprint.spans if not by and options.validation == "auto" else ():
-        if span.date and 2 * used.summary(span.column)[2] < used.rows:
-            latest, share = _latest_fifth(used, span.column)
-            if 0.1 <= share <= 0.55:
+    if options.validation != "auto":
+        return None
+    for span in blueprint.spans:
+        is_mostly_filled = 2 * usable.summary(span.column).gaps < usable.rows
+        if span.date and is_mostly_filled:
+            latest = assignment.latest_fifth(usable, span.column)
+            if 0.1 <= latest.share <= 0.55:  # enough rows to score, and enough left to learn from
                 return latest
     return None
-
-
-def _latest_fifth(used: UsableRows, column: str) -> tuple[Marker, float]:
-    """And the share of rows that it marks. Rows of one date stay together, and those with none are not held out."""
-    dated = used.rows - used.summary(column)[2]
-    sample = sorted_sample(used.blocks, used.rows, column)
-    edge = at_ranks(used.blocks, column, [dated * 4 // 5], dated, sample)[0] if dated else np.inf
-    firsts = np.array([edge, np.nextafter(edge, np.inf)])  # with that date, or without
-    shares = used.blocks.reduce(lambda rows: (rows.number(column) >= firsts[:, None]).sum(axis=1)) / used.rows
-    pick = int(shares[0] == 1 or (shares[1] > 0 and abs(shares[1] - 0.2) < abs(shares[0] - 0.2)))
-    return lambda rows: rows.number(column) >= firsts[pick], float(shares[pick])
-
-
-def _by_group(used: UsableRows, column: str, rng: np.random.Generator) -> tuple[list[int], Assign]:
-    """From the largest group down, each goes to the fold that has the fewest rows so far."""
-    sizes: Counter[str] = Counter()
-    for groups, codes in used.blocks.gather(partial(_sizes, column)):
-        for group, size in zip(groups, codes, strict=True):
-            sizes[group] += size
-    groups = sorted(+sizes)
-    if len(groups) < 2:
-        raise InvalidData(f"validate_by needs two or more groups in '{column}'. Leave it unset.", column)
-    filled, fold_of = [0] * min(FOLDS, len(groups)), {}
-    for group in sorted((groups[place] for place in rng.permutation(len(groups))), key=sizes.__getitem__, reverse=True):
-        fold_of[group] = fold = filled.index(min(filled))
-        filled[fold] += sizes[group]
-
-    def assign(rows: Rows, y: Vector) -> NDArray[np.int8]:
-        names, codes = _groups(column, rows)
-        return np.array([fold_of.get(name, 0) for name in names], np.int8)[codes]
-
-    return filled, assign
-
-
-def _groups(column: str, rows: Rows) -> tuple[list[str], Indices]:
-    """A block's groups, and each row's place among them. Empty cells are one group."""
-    if cells := rows.labels.get(column):
-        return ["", *(value.casefold() for value in cells.values)], cells.codes.astype(np.intp) + 1
-    values, codes = np.unique(rows.number(column), return_inverse=True)
-    return list(map(repr, values.tolist())), codes
-
-
-def _sizes(column: str, rows: Rows) -> tuple[list[str], list[int]]:
-    names, codes = _groups(column, rows)
-    return names, np.bincount(codes, minlength=len(names)).tolist()

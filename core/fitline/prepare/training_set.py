@@ -1,16 +1,16 @@
 """From a table to the data set that solvers see: choose the rows, learn the encoders, and apply them."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from fitline.arrays import Mask
 from fitline.data.quantiles import draw, drawn_from
 from fitline.data.rows import Rows
 from fitline.data.table import Column, Table
-from fitline.data.usable import UsableRows, any_gap
+from fitline.data.usable import RowTest, UsableRows, any_gap
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.families.links import IDENTITY
@@ -26,81 +26,122 @@ from fitline.prepare.folds import Folds, plan_folds
 from fitline.prepare.roles import Roles, assign_roles
 from fitline.prepare.target import learn_target
 
+RawCell: TypeAlias = float | str | None
+
+_SAMPLED_CELLS = 1_000_000
+_MOST_SAMPLED_ROWS = 10_000  # enough to know a share to a percent
+_MOST_CHARTED_INPUTS = 2
+_WIDE = 100  # terms, above which picking out a fold's rows costs less than their X'X
+
 
 @dataclass(frozen=True)
 class Prepared:
+    """All that is learned before the fit, and the encoded rows."""
+
     roles: Roles
     blueprint: Blueprint
     target: Target
     folds: Folds
     data: Dataset
-    sample: Batch
-    sampled_inputs: dict[str, list[float | str | None]]
+    sample: Batch  # the rows that charts show
+    sampled_inputs: dict[str, list[RawCell]]  # their cells, if a chart can draw them
     sampled_rows: Rows  # more than `sample` has, and not yet encoded
 
 
 def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepared:
     """The table's blocks are given up as they are encoded, so that the rows are held once."""
     roles = assign_roles(table, options, notices)
-    used = _usable_rows(table, roles, options, notices)
-    target = learn_target(used, roles, options, notices)
-    sampled_rows = used.sample(_sample_size(len(table.profiles)))  # while texts are still whole
-    blueprint = learn_blueprint(used, roles, options, notices)
-    notices += far_value_notices(used, blueprint, sampled_rows)
-    folds = plan_folds(used, roles, blueprint, target, options, sampled_rows, notices)
-    sampled = _sampled_inputs(used, blueprint)
-
-    y_centre = 0.0
-    if options.intercept and target.family.link is IDENTITY:
-        low, high, _ = used.summary(target.column.name)
-        y_centre = exact_centre(*np.log([low, high])) if target.log else exact_centre(low, high)
-    weights = roles.weights.name if roles.weights else None
-    blocks = used.blocks.map(
-        partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds), release=True
-    )
-    shape = (blueprint.terms, blueprint.order, blueprint.shift, 1 + blueprint.dense_width)
-    from_folds = len(folds.scored) > 1 and len(blueprint.terms) > 100  # picking out rows must cost less than X' X
-    data = Dataset(blocks, used.rows, *shape, target.loss, options.intercept, float(y_centre), from_folds)
-    return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled, sampled_rows)
-
-
-def _sample_size(columns: int) -> int:
-    """Enough rows to know a share to a percent, and fewer of a wide table."""
-    return min(max(1_000_000 // columns, SAMPLE_POINTS), 10_000)
-
-
-def _sampled_inputs(used: UsableRows, blueprint: Blueprint) -> dict[str, list[float | str | None]]:
-    """The cells of the rows that charts show, if the model has so few inputs that a chart can draw them."""
-    inputs, drawn = blueprint.inputs, draw(used.rows, SAMPLE_POINTS)
-    if len(inputs) > 2:
-        return {}
-    blocks = used.blocks.gather(lambda rows: _cells(rows.take(drawn_from(drawn, rows.start, len(rows))), inputs))
-    return {column.name: [cell for block in blocks for cell in block[place]] for place, column in enumerate(inputs)}
-
-
-def reasons_to_drop(
-    used: UsableRows, target: str, weights: Column | None, exposure: Column | None
-) -> dict[str, Callable[[Rows], Mask]]:
-    """Rows that cannot be fitted or scored. A weight or exposure that is impossible, not just absent, is refused."""
-    reasons: dict[str, Callable[[Rows], Mask]] = {f"with no '{target}'": partial(any_gap, [target])}
-    if weights:
-        name = weights.name
-        used.refuse(name, lambda rows: rows.number(name) < 0, "weights cannot be negative.")
-        check_magnitude(name, name, 0, max(used.summary(name)[1], 0))
-        reasons[f"whose weight in '{name}' is 0 or empty"] = lambda rows: ~(rows.number(name) > 0)
-    if exposure:
-        span = exposure.name
-        used.refuse(span, lambda rows: rows.number(span) <= 0, "an exposure must be above 0.")
-        reasons[f"with no exposure in '{span}'"] = partial(any_gap, [span])
-    return reasons
+    usable = _usable_rows(table, roles, options, notices)
+    target = learn_target(usable, roles, options, notices)
+    sampled_rows = usable.sample(_sample_size(len(table.profiles)))  # while texts are still whole
+    blueprint = learn_blueprint(usable, roles, options, notices)
+    notices += far_value_notices(usable, blueprint, sampled_rows)
+    folds = plan_folds(usable, roles, blueprint, target, options, sampled_rows, notices)
+    sampled_inputs = _sampled_inputs(usable, blueprint)
+    data = _encode(usable, roles, blueprint, target, folds)
+    return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled_inputs, sampled_rows)
 
 
 def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: list[Notice]) -> UsableRows:
-    used = UsableRows(table.blocks, table.rows, table.line_of)
-    reasons = reasons_to_drop(used, roles.target.name, roles.weights, roles.exposure)
+    all_rows = UsableRows(table.blocks, table.rows, table.line_of)
+    reasons = reasons_to_drop(all_rows, roles.target.name, roles.weights, roles.exposure)
     if options.missing == "drop":
         reasons["with a gap in a feature (missing=drop)"] = partial(any_gap, [column.name for column in roles.inputs])
-    return used.without(reasons, notices)
+    return all_rows.without(reasons, notices)
+
+
+def reasons_to_drop(
+    usable: UsableRows, target: str, weights: Column | None, exposure: Column | None
+) -> dict[str, RowTest]:
+    """Rows that cannot be fitted or scored. A weight or exposure that is impossible, not just absent, is refused."""
+    reasons: dict[str, RowTest] = {f"with no '{target}'": partial(any_gap, [target])}
+    if weights:
+        usable.refuse(weights.name, lambda rows: rows.number(weights.name) < 0, "weights cannot be negative.")
+        largest = max(usable.summary(weights.name).high, 0)
+        check_magnitude(weights.name, weights.name, 0, largest)
+        reasons[f"whose weight in '{weights.name}' is 0 or empty"] = lambda rows: ~(rows.number(weights.name) > 0)
+    if exposure:
+        usable.refuse(exposure.name, lambda rows: rows.number(exposure.name) <= 0, "an exposure must be above 0.")
+        reasons[f"with no exposure in '{exposure.name}'"] = partial(any_gap, [exposure.name])
+    return reasons
+
+
+def _sample_size(columns: int) -> int:
+    """Fewer rows of a wide table, but never fewer than charts show."""
+    affordable = _SAMPLED_CELLS // columns
+    return min(max(affordable, SAMPLE_POINTS), _MOST_SAMPLED_ROWS)
+
+
+def _sampled_inputs(usable: UsableRows, blueprint: Blueprint) -> dict[str, list[RawCell]]:
+    """The cells of the rows that charts show, if the model has so few inputs that a chart can draw them."""
+    inputs = blueprint.inputs
+    if len(inputs) > _MOST_CHARTED_INPUTS:
+        return {}
+    drawn = draw(usable.rows, SAMPLE_POINTS)
+
+    def drawn_cells(rows: Rows) -> dict[str, list[RawCell]]:
+        taken = rows.take(drawn_from(drawn, rows.start, len(rows)))
+        return {column.name: _cells(taken, column) for column in inputs}
+
+    blocks = usable.blocks.gather(drawn_cells)
+    return {column.name: [cell for block in blocks for cell in block[column.name]] for column in inputs}
+
+
+def _cells(rows: Rows, column: Column) -> list[RawCell]:
+    if column.type == "text":  # no chart shows it, so the user's words are not kept
+        return [None] * len(rows)
+    if column.type == "category":
+        labels = rows.labels[column.name]
+        return [None if code < 0 else labels.values[code] for code in labels.codes.tolist()]
+    return [None if math.isnan(value) else value for value in rows.number(column.name).tolist()]
+
+
+def _encode(usable: UsableRows, roles: Roles, blueprint: Blueprint, target: Target, folds: Folds) -> Dataset:
+    y_centre = _target_centre(usable, target) if blueprint.centred else 0.0  # while the raw blocks are still there
+    weights = roles.weights.name if roles.weights else None
+    encode_block = partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds)
+    return Dataset(
+        blocks=usable.blocks.map(encode_block, release=True),
+        rows=usable.rows,
+        terms=blueprint.terms,
+        order=blueprint.order,
+        shift=blueprint.shift,
+        dense_end=1 + blueprint.dense_width,
+        loss=target.loss,
+        intercept=blueprint.centred,
+        y_centre=y_centre,
+        from_folds=len(folds.scored) > 1 and len(blueprint.terms) > _WIDE,
+    )
+
+
+def _target_centre(usable: UsableRows, target: Target) -> float:
+    """What can be taken off the target with no rounding. Only under the identity link does the intercept absorb it."""
+    if target.family.link is not IDENTITY:
+        return 0.0
+    low, high, _ = usable.summary(target.column.name)
+    if target.log:
+        low, high = np.log([low, high])
+    return float(exact_centre(low, high))
 
 
 def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None, folds: Folds) -> Batch:
@@ -122,16 +163,3 @@ def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None
         start=rows.start,
         origin=rows.origin,
     )
-
-
-def _cells(rows: Rows, columns: tuple[Column, ...]) -> list[list[float | str | None]]:
-    found: list[list[float | str | None]] = []
-    for column in columns:
-        if column.type == "category":
-            labels = rows.labels[column.name]
-            found.append([None if code < 0 else labels.values[code] for code in labels.codes.tolist()])
-        elif column.type == "text":  # no chart shows it, so the user's words are not kept
-            found.append([None] * len(rows))
-        else:
-            found.append([value if value == value else None for value in rows.number(column.name).tolist()])
-    return found
