@@ -120,10 +120,14 @@ def test_a_list_is_split_at_chinese_commas_too():
     assert names.expand(["总价（含税，万）,面积"], columns) == ["总价（含税，万）", "面积"]
 
 
-def test_a_long_label_is_not_normalised():
+def test_a_flood_of_accents_in_a_label_is_cut_short():
     """Putting these accents in their canonical order takes quadratic time."""
-    label = "a" + "\u0301\u0316" * 30_000
-    assert read_label(label) == names.fold(label) == label
+    label = "x" + "\u0301\u0316" * 30_000
+    assert read_label(label) == names.fold(label) == "x" + "\u0316" * 125 + "\u0301" * 125
+
+
+def test_a_long_label_has_one_spelling_too():
+    assert read_label("cafe\u0301 " * 300) == " ".join(["café"] * 300)
 
 
 def test_a_zone_must_exist():

@@ -29,7 +29,10 @@ BLOCKS = pytest.mark.parametrize("block_bytes", [50, None])
         (range(0, 3000, 100), [-9, -8, -1] * 5),
         (SCALE, [98, 99, 99]),
         (SCALE, [77, 88, 99]),
-        (SCALE, [8, 9, 9]),
+        (AGES, [-999.25]),
+        (AGES, [-32768] * 2),
+        (AGES, [65535] * 3),
+        (range(20_000, 90_000, 900), [-999_999_999, -666_666_666]),
         (SCALE, [-9, -8, -1]),
         ([0, 1] * 30, [-99]),
         (range(-30, 45), [-99] * 6),
@@ -56,6 +59,13 @@ def test_clear_codes_become_gaps_in_files_and_json(real, coded, block_bytes):
         ("income", range(0, 99_000, 900), [99_999] * 6),
         ("floor", SCALE, [-1] * 6),
         ("days", range(30), [-1] * 9),
+        ("salary", range(800, 2000, 20), [9999] * 6),
+        ("gift", AGES, [666, 888] * 3),
+        ("dose", SCALE, [8, 9] * 6),
+        ("return", range(-14, 20), [-100] * 6),
+        ("stored_at", range(2, 26), [-20] * 12),
+        ("balance", AGES, [-500] * 6),
+        ("depth", AGES, [-888]),
     ],
 )
 @BLOCKS
@@ -85,6 +95,11 @@ def test_a_doubtful_code_is_kept_and_its_fix_spares_other_columns(name, real, do
 def test_real_values_are_left_in_peace(cells):
     _, found, table = column_of(cells)
     assert (found, codes(table)) == (cells, [])
+
+
+def test_three_freezers_are_no_code_book():
+    table = read("a,b,c\n" + "".join(f"{n},{n},{n}\n" for n in [*range(2, 26), *[-20] * 12]))
+    assert [profile.missing for profile in table.profiles] == [0, 0, 0]
 
 
 def test_a_doubtful_code_that_three_questions_share_is_a_code():
@@ -130,12 +145,14 @@ def test_marks_keep_a_scale_numeric(mark, block_bytes):
 @pytest.mark.parametrize(
     ("labels", "gaps"),
     [
-        ("yes|no", "NA|n/a|?|-"),
+        ("yes|no", "NA|n/a|NaN"),
+        ("wt|het|null", ""),
+        ("positive|negative|-", ""),
+        ("*|**|ns|n.s.", ""),
         ("YES|NO", "NA"),
         ("TRUE", "NA"),
         ("是|否", "#N/A"),
         ("M|F", "NA"),
-        ("good|bad", "null"),
         ("low|mid|high", "NA"),
         ("low|mid|high|?", ""),
         ("NA|EU|APAC", ""),
@@ -152,5 +169,8 @@ def test_marks_among_labels(labels, gaps, block_bytes):
     assert column_of([*labels, *gaps] * 9, block_bytes=block_bytes)[1] == [*labels, *[None] * len(gaps)] * 9
 
 
-def test_na_stays_a_label_on_request():
-    assert column_of(["yes", "no", "NA"] * 9, missing_values=["none"])[0].missing == 0
+def test_a_label_that_became_a_gap_is_named_with_the_way_back():
+    cells = ["yes", "no", "N/A"] * 9
+    (notice,) = column_of(cells)[0].notices
+    assert (notice.code, "'N/A'" in notice.message) == ("read_as_missing", True)
+    assert column_of(cells, **notice.fixes[0])[1] == column_of(cells, missing_values=["none"])[1] == cells

@@ -103,6 +103,7 @@ MODEL_COLUMNS = [
     *({"type": "number", "unit": unit} for unit in ("%", "万", "$", "p")),
     {"type": "number", "flagged": True},
     *({"type": "number", "unit": "hours", "date_format": clock} for clock in ("%H:%M", "%M:%S")),
+    {"type": "number", "unit": "minutes", "date_format": "%H:%M"},
     *({"type": "date", "date_format": date_format} for date_format in ("%b %y", "%Y", "serial")),
     {"type": "date", "date_format": "%d/%m/%y", "first_year": 1930},
     *({"type": "date", "zone": zone} for zone in (None, "UTC", "Europe/Berlin")),

@@ -136,10 +136,25 @@ def test_a_few_times_of_day_are_labels_only_where_something_says_so():
     assert column_of([f"{hour}:00" for hour in range(24)] * 2)[1][0] == "0:00"
 
 
-@pytest.mark.parametrize(("cells", "kind", "unit"), [("45 min|30 min", "number", "min"), ("30d|6m", "category", None)])
-def test_units_that_need_no_converting_or_may_be_months(cells, kind, unit):
-    column = column_of(cells.split("|") * 8)[0].column
-    assert (column.type, column.unit) == (kind, unit)
+def test_one_unit_throughout_needs_no_converting():
+    profile, found, _ = column_of(["45 min", "30 min"] * 8)
+    assert (found[0], profile.column.unit) == (45, "min")
+
+
+@pytest.mark.parametrize("cells", ["30d|6m", "3 m|12 m|7 days", "1:10|1:20|1:50", "50:50|70:30|60:40"])
+def test_months_and_ratios_are_no_hours(cells):
+    cells = cells.split("|") * 8
+    assert column_of(cells)[1] == cells
+
+
+@pytest.mark.parametrize("block_bytes", [20, None])
+def test_durations_keep_the_unit_that_most_are_written_in(block_bytes):
+    profile, found, _ = column_of([*(f"{n} min" for n in range(5, 50)), "2 h"], block_bytes=block_bytes)
+    assert (found, profile.column.unit) == ([*range(5, 50), 120], "minutes")
+    later = ["45", "45 min", "0.75 h", "0:45"]
+    assert column_of(later, known=[profile.column])[1] == pytest.approx([45] * 4)
+    sent = [*later, 45, timedelta(minutes=45)]
+    assert [read_number(cell, profile.column) for cell in sent] == pytest.approx([45] * 6)
 
 
 def test_a_bare_number_among_spelt_durations_is_not_guessed():

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -10,10 +9,10 @@ from functools import lru_cache
 from itertools import combinations
 from numbers import Integral, Real
 from string import ascii_lowercase
-from typing import Literal
 
+from fitline.data.bounds import normalised
 from fitline.data.dates import CLOCKS, SERIAL, SERIAL_OF_1970, YEAR_FIRST, digits_of, match_date, parse_date
-from fitline.data.durations import hours_of, match_duration
+from fitline.data.durations import duration_of, from_hours, match_duration
 from fitline.data.numerals import PLAIN_FLAGS, Mark, Numeral, narrow, parse_numeral
 from fitline.data.table import Column
 
@@ -44,12 +43,6 @@ _PLAIN_LETTERS = {
     ord("’"): ord("'"),  # as word processors replace them
     ord("–"): ord("-"),
 }
-_LONGEST_NORMALISED = 1000  # characters
-
-
-def normalised(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
-    """A long text stays as it is, since sorting a run of accents takes quadratic time."""
-    return unicodedata.normalize(form, text) if len(text) <= _LONGEST_NORMALISED else text
 
 
 def is_gap(text: str, codes: tuple[str, ...] = ()) -> bool:
@@ -75,7 +68,7 @@ def read_number(cell: object, column: Column) -> float:
     elif isinstance(cell, (float, int, Real)):  # the abstract check is slow, so it comes last
         value = math.inf if isinstance(cell, int) and cell.bit_length() > 1023 else float(cell)
     elif isinstance(cell, timedelta):
-        value = cell.total_seconds() / 3600
+        value = from_hours(cell.total_seconds() / 3600, column.unit)
     else:
         raise ValueError("not a number")
     if not math.isfinite(value):
@@ -89,8 +82,9 @@ def _spelt_number(text: str, column: Column) -> float:
     # 1.234 is a thousand and more only where training wrote its thousands so.
     if is_plain and not (column.decimal == "," and column.grouped):
         return float(text)
-    if column.date_format in CLOCKS and (hours := _hours(text, column)) is not None:
-        return hours
+    duration = _duration(text, column) if column.date_format in CLOCKS else None
+    if duration is not None:
+        return duration
     if numeral := parse_numeral(text):
         return _value(without_flag(numeral, column), column.decimal, column.unit)
     return float(text) if is_plain else TRUTHS.get(text.lower(), math.nan)
@@ -107,14 +101,14 @@ def without_flag(numeral: Numeral, column: Column) -> Numeral:
     return replace(numeral, unit="") if is_flag else numeral
 
 
-def _hours(text: str, column: Column) -> float | None:
+def _duration(text: str, column: Column) -> float | None:
     """None if it is not written as a time, and NaN if no clock shows it."""
     clock = str(column.date_format)
     if match_date(text, clock):
         days = parse_date(text, clock, column.zone)
-        return math.nan if days is None else days * 24
+        return math.nan if days is None else from_hours(days * 24, column.unit)
     found = match_duration(text, clock)
-    return float(hours_of(found, digits_of(found))) if found else None
+    return float(duration_of(found, digits_of(found), column.unit)) if found else None
 
 
 def read_date(cell: object, column: Column) -> float:

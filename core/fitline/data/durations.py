@@ -1,6 +1,7 @@
 """How people and programs write a length of time, beyond a clock's 1:03:44. Like dates, these go by their layout."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from fitline.data.dates import MINUTES, Digits
@@ -39,8 +40,19 @@ def match_duration(text: str, clock: str) -> re.Match[str] | None:
     return signed or _IN_WORDS.fullmatch(text) or _DAYS_AND_TIME.fullmatch(text) or _ISO.fullmatch(text)
 
 
-def hours_of(found: re.Match[str], digits: Digits) -> Any:
-    """The length in hours: of one cell, or of every cell with the same layout."""
+def time_unit(unit: str) -> str | None:
+    """Which of days, hours, minutes and seconds a numeral's unit is, if any."""
+    found = _IN_WORDS.fullmatch(f"1 {unit}")
+    return found.lastgroup if found else None
+
+
+def from_hours(hours: Any, unit: str | None) -> Any:
+    """In a column's unit. Where that is no unit of time, hours stay."""
+    return hours * (3600 / _seconds_in(unit))
+
+
+def duration_of(found: re.Match[str], digits: Digits, unit: str | None) -> Any:
+    """The length in a column's unit: of one cell, or of every cell with the same layout."""
     signs = found.groupdict()
     seconds = 0.0
     for part, seconds_in_part in _SECONDS_IN.items():
@@ -49,7 +61,12 @@ def hours_of(found: re.Match[str], digits: Digits) -> Any:
             is_negative = signs["minus_days" if has_own_sign else "minus"]
             length = seconds_in_part * _amount(found, part, digits)
             seconds = seconds - length if is_negative else seconds + length
-    return seconds / 3600
+    return seconds / _seconds_in(unit)
+
+
+@lru_cache(maxsize=64)
+def _seconds_in(unit: str | None) -> int:
+    return _SECONDS_IN[time_unit(unit or "") or "hours"]
 
 
 def _amount(found: re.Match[str], part: str, digits: Digits) -> Any:

@@ -4,7 +4,8 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from fitline.data.cells import PADDING, normalised
+from fitline.data.bounds import normalised
+from fitline.data.cells import PADDING
 from fitline.data.table import Column
 from fitline.errors import UnknownColumn
 from fitline.notices import listing

@@ -1,18 +1,19 @@
-"""A draft and the settled plans make typed rows. Cells that the plan cannot read are reported, not hidden."""
+"""A draft and its columns' conversions make typed rows. Cells that cannot be read are reported, not hidden."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
-from fitline.data.cells import numeric_codes
+from fitline.arrays import Vector
+from fitline.data.cells import numeric_codes, read_label
+from fitline.data.dates import SERIAL, SERIAL_OF_1970
 from fitline.data.numerals import parse_numeral, split_unit
 from fitline.data.rows import Labels, Rows
 from fitline.errors import UnreadableValue
 from fitline.notices import Notice, counted, listing
-from fitline.read.columns.column_types import Conversion
+from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.drafts import Draft, Key
 from fitline.read.columns.survey import Example
 
@@ -36,54 +37,67 @@ class Converter:
     """Turns each draft into rows. What all blocks share is worked out once."""
 
     def __init__(self, conversions: Sequence[Conversion]) -> None:
-        self.numeric = [conversion for conversion in conversions if conversion.column.type in ("number", "date")]
-        self.labelled = [conversion for conversion in conversions if conversion.column.type in ("category", "text")]
-        self.positions = {conversion.column.name: position for position, conversion in enumerate(self.numeric)}
-        self.places = [conversion.spec.place for conversion in self.numeric]
-        self.has_codes = any(numeric_codes(conversion.column.missing_values) for conversion in self.numeric)
+        self.numeric = [each for each in conversions if each.column.type in ("number", "date")]
+        self.labelled = [each for each in conversions if each.column.type in ("category", "text")]
+        self.positions = {each.column.name: position for position, each in enumerate(self.numeric)}
+        self.places = [each.spec.place for each in self.numeric]
+        self.changes_numbers = any(
+            numeric_codes(each.column.missing_values) or each.column.date_format == SERIAL for each in self.numeric
+        )
 
     def __call__(self, draft: Draft) -> TypedBlock:
         strays: dict[str, Strays] = {}
-        labels = {conversion.column.name: _labels(draft, conversion) for conversion in self.labelled}
-        if self.places == list(draft.plain) and not self.has_codes:  # the draft's numbers serve with no copy
-            rows = replace(draft.rows, positions=self.positions, labels=labels)
-        else:
-            rows = Rows(self._numbers(draft, strays), self.positions, labels)
-            rows.extent()
+        if self.places == list(draft.plain) and not self.changes_numbers:  # the draft's numbers serve with no copy
+            labels = {each.column.name: draft.spelt[each.spec.place].labels(each.column) for each in self.labelled}
+            return TypedBlock(draft.key, replace(draft.rows, positions=self.positions, labels=labels), strays)
+
+        plain = dict(zip(draft.plain, draft.rows.numbers.T, strict=True))
+        labels = {each.column.name: _labels(draft, plain, each) for each in self.labelled}
+        numbers = np.empty((len(draft.rows), len(self.numeric)), order="F")
+        for conversion, vector in zip(self.numeric, numbers.T, strict=True):
+            column = conversion.column
+            is_plain = conversion.spec.place in plain
+            vector[:] = plain[conversion.spec.place] if is_plain else _read_spelt(draft, conversion, strays)
+            codes = numeric_codes(column.missing_values)
+            if codes and (is_plain or column.type == "number"):
+                vector[np.isin(vector, codes)] = np.nan
+            if is_plain and column.date_format == SERIAL:
+                vector -= SERIAL_OF_1970
+        rows = Rows(numbers, self.positions, labels)
+        rows.extent()  # while the numbers are in the processor's cache
         return TypedBlock(draft.key, rows, strays)
 
-    def _numbers(self, draft: Draft, strays: dict[str, Strays]) -> Matrix:
-        numbers = np.empty((len(draft.rows), len(self.numeric)), order="F")
-        plain = dict(zip(draft.plain, draft.rows.numbers.T, strict=True))
-        for conversion, vector in zip(self.numeric, numbers.T, strict=True):
-            vector[:] = (
-                plain[conversion.spec.place] if conversion.spec.place in plain else _read(draft, conversion, strays)
-            )
-            if conversion.column.type == "number" and (codes := numeric_codes(conversion.column.missing_values)):
-                vector[np.isin(vector, codes)] = np.nan
-        return numbers
+
+def _labels(draft: Draft, plain: Mapping[int, Vector], conversion: Conversion) -> Labels:
+    """Where a column of labels was parsed as plain numbers, they are codes, or the chunk has no cell of it."""
+    place, column = conversion.spec.place, conversion.column
+    if place not in plain:
+        return draft.spelt[place].labels(column)
+    numbers = plain[place]
+    is_filled = ~np.isnan(numbers) & ~np.isin(numbers, numeric_codes(column.missing_values))
+    values, filled_codes = np.unique(numbers[is_filled], return_inverse=True)
+    codes = np.full(len(numbers), -1, np.int32)
+    codes[is_filled] = filled_codes
+    return Labels(codes, [read_label(value) or "" for value in values.tolist()])
 
 
-def _labels(draft: Draft, conversion: Conversion) -> Labels:
-    if conversion.spec.place in draft.empty:
-        return Labels(np.full(len(draft.rows), -1, np.int32), [])
-    return draft.spelt[conversion.spec.place].labels(conversion.column)
-
-
-def _read(draft: Draft, conversion: Conversion, strays: dict[str, Strays]) -> Vector:
-    spellings = draft.spelt[conversion.spec.place]
-    if conversion.column.type == "date":
-        values = spellings.days(conversion.column)
+def _read_spelt(draft: Draft, conversion: Conversion, strays: dict[str, Strays]) -> Vector:
+    """A column's numbers or days. If it has cells that cannot be read, they are added to `strays`."""
+    spellings, column = draft.spelt[conversion.spec.place], conversion.column
+    if column.type == "date":
+        values = spellings.days(column)
     else:
         values = spellings.numbers(
-            conversion.column,
+            column,
             needs_unit=conversion.needs_unit,
             needs_sure_mark=conversion.needs_sure_mark,
             truths=bool(conversion.spec.type),
         )
-    if len(unread := np.flatnonzero(np.isnan(values) & ~spellings.gaps)):
-        first = Example(draft.lines[int(np.argmax(spellings.codes == unread[0]))], spellings.values[unread[0]].as_py())
-        strays[conversion.column.name] = Strays(int(spellings.counts[unread].sum()), first)
+    unread = np.flatnonzero(np.isnan(values) & ~spellings.gaps)
+    if len(unread):
+        first = int(unread[0])
+        example = Example(draft.lines[spellings.first_row(first)], spellings.values[first].as_py())
+        strays[column.name] = Strays(int(spellings.counts[unread].sum()), example)
     return spellings.per_row(values)
 
 
@@ -112,7 +126,8 @@ class GapsAndStrays:
 
 
 def stray_error(conversion: Conversion, strays: Strays) -> UnreadableValue:
-    name, kind, example = conversion.column.name, conversion.column.type, strays.first
+    name, kind, unit = conversion.column.name, conversion.column.type, conversion.column.unit
+    example = strays.first
     found = f"'{name}' holds {kind}s, but line {example.line:,} has {listing([example.text])}"
     if strays.count > 1:
         found += f", and {counted(strays.count - 1, 'more cell')} cannot be read"
@@ -120,19 +135,15 @@ def stray_error(conversion: Conversion, strays: Strays) -> UnreadableValue:
     if conversion.needs_sure_mark and numeral and numeral.is_ambiguous:
         detail = f"{found}, which reads two ways in a column with both decimal marks. Set decimal to '.' or ','."
         return UnreadableValue(detail, name, example.line, [{"decimal": "."}, {"decimal": ","}])
-    if (
-        conversion.spec.known
-        and kind == "number"
-        and numeral
-        and numeral.unit not in ("", split_unit(conversion.column.unit)[1])
-    ):
+    _, base_unit = split_unit(unit)
+    if conversion.spec.known and kind == "number" and numeral and numeral.unit not in ("", base_unit):
         # Reading such cells as missing would empty the column, so that is not offered.
-        learned = f"in {conversion.column.unit}" if conversion.column.unit else "with no unit"
+        learned = f"in {unit}" if unit else "with no unit"
         advice = ": 12% as 12 or as 0.12, whichever it had" if numeral.unit == "%" else ""
         detail = f"{found}. The model learned it {learned}, so write the numbers as the training file did{advice}."
         return UnreadableValue(detail, name, example.line)
     if conversion.needs_unit:
-        found += f" (the others are in {conversion.column.unit})"
+        found += f" (the others are in {unit})"
     detail = f'{found}. Correct the file, or set types to {{"{name}": "{kind}"}} to read such cells as missing'
     fixes: list[dict[str, object]] = [{"types": {name: kind}}]
     if not conversion.spec.known:

@@ -2,110 +2,128 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from fitline.data.numerals import Mark
 from fitline.data.table import Source
 from fitline.errors import UnreadableValue
 from fitline.notices import Notice
+from fitline.read.columns.plain import EITHER_MARK
 from fitline.read.columns.specs import ColumnSpec
-from fitline.read.columns.survey import WHOLE_SHARE, Example, Survey
+from fitline.read.columns.survey import WHOLE_SHARE, Example, Survey, Topic, Trait
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Evidence:
     """All that was seen of one column."""
 
     spec: ColumnSpec
     survey: Survey  # of the chunks where it was not plain numbers
     plain: dict[str, int]  # the cells of the others, by the mark that they showed
-    doubts: dict[str, Example]
+    doubts: dict[Topic, Example]  # about those
+    proven_marks: tuple[Mark, ...] = field(init=False)  # by some cell; the more common first
+
+    def __post_init__(self) -> None:
+        points = self.survey.traits.get(Trait.DECIMAL_POINT, 0) + self.plain.get(".", 0)
+        commas = self.survey.traits.get(Trait.DECIMAL_COMMA, 0) + self.plain.get(",", 0)
+        if points >= commas:
+            self.proven_marks = (".", ",") if commas else (".",)
+        else:
+            self.proven_marks = (",", ".") if points else (",",)
+        if not points and not commas:
+            self.proven_marks = ()
 
     @property
-    def points(self) -> int:
-        return self.survey.traits["?."] + self.plain.get("?.", 0)
+    def has_unsure_points(self) -> bool:
+        return Trait.UNSURE_POINT in self.survey.traits or EITHER_MARK in self.plain
 
     @property
-    def commas(self) -> int:
-        return self.survey.traits["?,"]
+    def has_unsure_commas(self) -> bool:
+        return Trait.UNSURE_COMMA in self.survey.traits
 
     @property
-    def example(self) -> Example:
-        return self.survey.first.get("?") or self.doubts.get("?") or Example(1, "1.234")
-
-    @property
-    def is_bare(self) -> bool:
-        return self.survey.units.keys() <= {("", "")}
-
-    @property
-    def proven(self) -> list[Mark]:
-        """The decimal marks that some cell proves, the more common first."""
-        marks: tuple[Mark, Mark] = (".", ",")
-        counts = {mark: count for mark in marks if (count := self.survey.traits[mark] + self.plain.get(mark, 0))}
-        return sorted(counts, key=counts.__getitem__, reverse=True)
+    def unsure_cell(self) -> Example:
+        return self.survey.examples.get("two readings") or self.doubts.get("two readings") or Example(1, "1.234")
 
     @property
     def suggests_thousands(self) -> bool:
         """Whether its points seem to group digits: 1.465 beside 871, or euros with three decimals."""
-        traits = self.survey.traits
-        if not traits["?."] or self.commas or self.proven or traits["large"]:
+        survey = self.survey
+        if Trait.UNSURE_POINT not in survey.traits:
             return False
-        return ("", "€") in self.survey.units or traits["small"] >= max(WHOLE_SHARE * self.survey.cells, 2)
+        if self.has_unsure_commas or self.proven_marks or survey.traits[Trait.LARGE_WHOLE]:
+            return False
+        has_many_whole = survey.traits[Trait.SMALL_WHOLE] >= max(WHOLE_SHARE * survey.cells, 2)
+        return has_many_whole or ("", "€") in survey.units
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class MarkChoice:
     mark: Mark
     is_guess: bool = False
     needs_text: bool = False  # the choice may change once plain chunks are seen as written
 
 
+def usual_mark(columns: Sequence[Evidence]) -> Mark | None:
+    """The decimal mark that most of these columns prove."""
+    proofs = Counter(mark for column in columns for mark in column.proven_marks)
+    if proofs["."] == proofs[","]:
+        return None
+    return "." if proofs["."] > proofs[","] else ","
+
+
 @dataclass(frozen=True, slots=True)
 class Locale:
-    """What the options and the file as a whole say."""
+    """What the options and the file as a whole say of the decimal mark."""
 
-    given: Mark | None
-    usual: Mark | None  # that most columns prove
-    suggested: bool  # some column's points seem to group digits
+    given: Mark | None  # by the `decimal` option
+    usual: Mark | None
+    suggests_thousands: bool  # some column's points seem to group digits
     source: Source
 
     @classmethod
     def of(cls, numbers: Sequence[Evidence], given: Mark | None, source: Source) -> Self:
-        proofs = Counter(mark for evidence in numbers for mark in evidence.proven)
-        usual: Mark | None = None if proofs["."] == proofs[","] else "." if proofs["."] > proofs[","] else ","
-        return cls(given, usual, any(evidence.suggests_thousands for evidence in numbers), source)
+        return cls(given, usual_mark(numbers), any(column.suggests_thousands for column in numbers), source)
 
     @property
     def is_workbook(self) -> bool:
         return self.source.format in ("xlsx", "xls")
 
-    def choose(self, evidence: Evidence) -> Choice:
-        proven, known = evidence.proven, evidence.spec.known
-        if sure := proven[0] if len(proven) == 1 else self.given or (proven[0] if proven else None):
-            return Choice(sure)
+    def choose_mark(self, evidence: Evidence) -> MarkChoice:
+        """The first that speaks decides: the column's own cells, the option, the other columns, a model."""
+        proven, known = evidence.proven_marks, evidence.spec.known
+        if len(proven) == 1:
+            return MarkChoice(proven[0])
+        if self.given:
+            return MarkChoice(self.given)
+        if proven:
+            return MarkChoice(proven[0])
         if self.usual:
-            return Choice(self.usual, is_guess=self.usual == "." and evidence.suggests_thousands and not known)
+            return MarkChoice(self.usual, is_guess=self.usual == "." and evidence.suggests_thousands and not known)
         # A model's mark speaks for 1.234 only if its training wrote thousands so.
-        if known and (evidence.commas or known.grouped):
-            return Choice(known.decimal)
-        if evidence.commas:
-            return Choice("," if self.source.delimiter == ";" else ".", is_guess=True)
-        return self._guess_points(evidence) if evidence.points else Choice(".")
+        if known and (evidence.has_unsure_commas or known.grouped):
+            return MarkChoice(known.decimal)
+        if evidence.has_unsure_commas:
+            return MarkChoice("," if self.source.delimiter == ";" else ".", is_guess=True)
+        return self._guess_points(evidence) if evidence.has_unsure_points else MarkChoice(".")
 
-    def _guess_points(self, evidence: Evidence) -> Choice:
+    def _guess_points(self, evidence: Evidence) -> MarkChoice:
         """Where commas or spaces separate the cells, a bare 1.234 is what a program wrote."""
-        is_local = self.is_workbook or self.source.delimiter in (";", "\t", "|")
-        needs_text = "whole" in evidence.doubts
-        if not is_local and evidence.is_bare:
-            return Choice(".", evidence.suggests_thousands and not evidence.spec.known, needs_text)
-        if evidence.suggests_thousands or (self.suggested and is_local):
-            return Choice(",", is_guess=True)
-        return Choice(".", is_local and not evidence.spec.known, needs_text)
+        may_be_european = self.is_workbook or self.source.delimiter in (";", "\t", "|")
+        is_bare = evidence.survey.bare_numerals == evidence.survey.numerals
+        is_training = not evidence.spec.known
+        needs_text = "whole" in evidence.doubts or "" in evidence.plain  # whole numbers that no survey has counted
+        if is_bare and not may_be_european:
+            return MarkChoice(".", is_guess=is_training and evidence.suggests_thousands, needs_text=needs_text)
+        if evidence.suggests_thousands or (self.suggests_thousands and may_be_european):
+            return MarkChoice(",", is_guess=True)
+        return MarkChoice(".", is_guess=is_training and may_be_european, needs_text=needs_text)
 
 
-def guessed_mark(evidence: Evidence, mark: Mark) -> Notice:
-    name, example, other = evidence.spec.name, evidence.example, "." if mark == "," else ","
+def guessed_mark_notice(evidence: Evidence, mark: Mark) -> Notice:
+    name, example = evidence.spec.name, evidence.unsure_cell
+    other = "." if mark == "," else ","
     return Notice(
         code="decimal_guessed",
         column=name,
@@ -116,9 +134,9 @@ def guessed_mark(evidence: Evidence, mark: Mark) -> Notice:
     )
 
 
-def unsure_mark(evidence: Evidence) -> UnreadableValue:
+def unsure_mark_error(evidence: Evidence) -> UnreadableValue:
     """For a model's column, since a scored file has no place for a guess to be reported."""
-    name, example = evidence.spec.name, evidence.example
+    name, example = evidence.spec.name, evidence.unsure_cell
     return UnreadableValue(
         f"Numbers in '{name}' such as '{example.text}' on line {example.line:,} can be read two ways. "
         "Set decimal to ',' if the point marks thousands, or else to '.'.",

@@ -14,16 +14,23 @@ SIZE = 2**15  # exact below this many values, and within about 1 / sqrt(SIZE) = 
 
 @dataclass(frozen=True)
 class Distinct:
+    """The smallest hashes of some values. The more values there are, the smaller the largest of these."""
+
     hashes: NDArray[np.uint64]
 
     @classmethod
+    def of_nothing(cls) -> "Distinct":
+        return cls(np.zeros(0, np.uint64))
+
+    @classmethod
     def of_numbers(cls, numbers: Vector) -> "Distinct":
-        return cls._of((numbers + 0.0).view(np.uint64))
+        return cls._of((numbers + 0.0).view(np.uint64))  # adding zero turns -0.0 into 0.0
 
     @classmethod
     def of_texts(cls, texts: pa.Array) -> "Distinct":
         # Python's own hash differs from one process to the next.
-        return cls._of(np.fromiter(map(zlib.crc32, texts.cast(pa.binary()).to_pylist()), np.uint64, len(texts)))
+        checksums = map(zlib.crc32, texts.cast(pa.binary()).to_pylist())
+        return cls._of(np.fromiter(checksums, np.uint64, len(texts)))
 
     @classmethod
     def _of(cls, keys: NDArray[np.uint64]) -> "Distinct":
@@ -36,7 +43,9 @@ class Distinct:
 
     @property
     def count(self) -> float:
-        return len(self.hashes) if len(self.hashes) < SIZE else (SIZE - 1) * 2.0**64 / float(self.hashes[-1])
+        if len(self.hashes) < SIZE:
+            return len(self.hashes)
+        return (SIZE - 1) * 2.0**64 / float(self.hashes[-1])
 
     def covers(self, cells: int) -> bool:
         """Whether that many cells were all different, as far as can be told."""

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Vector
 from fitline.data.rows import Rows
 from fitline.read.columns.plain import read_plain
 from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.spellings import Spellings
 from fitline.read.grid import Chunk, FileLine, Findings
+from fitline.read.strings import is_text, unpack
 
 Key: TypeAlias = tuple[int, int]  # which part of the table, and which of its chunks
 
@@ -36,27 +38,48 @@ class LineMap:
 
 @dataclass(frozen=True)
 class Draft:
-    """Columns go by their place in the file."""
+    """One chunk, parsed but not yet typed. Columns go by their place in the file."""
 
     key: Key
     rows: Rows  # the plain columns, still unnamed
     plain: Mapping[int, str]  # in the order of `rows`, each with what it shows of the decimal mark
     empty: frozenset[int]  # plain columns with no cell at all, which suit any type
-    spelt: Mapping[int, Spellings]
+    spelt: Mapping[int, Spellings]  # the other columns
     lines: LineMap
     findings: Findings
 
     @classmethod
     def of(cls, chunk: Chunk, key: Key, specs: Sequence[ColumnSpec]) -> Self:
-        plain, vectors, spelt = {}, [], {}
+        plain: dict[int, str] = {}
+        spelt: dict[int, Spellings] = {}
+        vectors = []
         for spec in specs:
-            cells = chunk.columns[spec.place]
-            if not spec.as_text and (read := read_plain(cells, chunk.marks[spec.place] if chunk.marks else "")):
-                vectors.append(read[0])
-                plain[spec.place] = read[1]
+            if read := _as_plain(chunk, spec):
+                numbers, plain[spec.place] = read
+                vectors.append(numbers)
             else:
-                spelt[spec.place] = Spellings.of(cells, spec.missing_values)
-        rows = Rows(np.array(vectors).reshape(len(vectors), len(chunk)).T, {}, {})
+                spelt[spec.place] = Spellings.of(chunk.columns[spec.place], spec.missing_values)
+        height = len(chunk)
+        rows = Rows(np.array(vectors).reshape(len(vectors), height).T, {}, {})
         rows.extent()  # while the numbers are in the processor's cache
-        empty = frozenset(place for place in plain if chunk.columns[place].null_count == len(chunk))
+        empty = frozenset(place for place in plain if chunk.columns[place].null_count == height)
         return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.findings)
+
+
+def _as_plain(chunk: Chunk, spec: ColumnSpec) -> tuple[Vector, str] | None:
+    """The column's numbers and what they show of the decimal mark, unless its cells are needed as written."""
+    if spec.as_text:
+        return None
+    cells = chunk.columns[spec.place]
+    if spec.is_code and is_text(cells) and not _are_digits(cells):
+        return None  # codes may become labels, and 12E3 or NA could not be spelt again from a float
+    return read_plain(cells, chunk.marks[spec.place] if chunk.marks else "")
+
+
+def _are_digits(cells: pa.Array) -> bool:
+    """Whether the cells have nothing but digits, and a point or a minus before some."""
+    offsets, data = unpack(cells)
+    if not len(data):
+        return True
+    last_bytes = data[offsets[1:] - 1]
+    return bool(data.min() >= ord("-") and data.max() <= ord("9") and last_bytes.min() >= ord("0"))

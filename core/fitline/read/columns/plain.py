@@ -13,6 +13,7 @@ from fitline.read.columns.tick_lists import TICK_LIST
 from fitline.read.strings import as_vector, is_text, matching, trimmed, unpack, zone_of
 
 _NOT_A_QUANTITY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\.0)?|\d{16,}")  # 20240131, or a card number
+EITHER_MARK = "?."  # what a column shows of its decimal mark if every point is as in 1.234
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 

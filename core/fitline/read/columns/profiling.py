@@ -1,25 +1,23 @@
-"""What each column is, once its cells are typed: an identifier, a quantity with missing codes, or what it seems."""
+"""The steps that need whole columns: the last word on each type, and after conversion, each column's profile."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from fitline.arrays import Vector
-from fitline.data.dates import SERIAL_OF_1970
-from fitline.data.rows import Labels, Rows
+from fitline.data.rows import Rows
 from fitline.data.table import Profile
 from fitline.executors.blocks import Blocks
+from fitline.notices import Notice, listing
 from fitline.options import ReadOptions
-from fitline.read.columns.column_types import Conversion
+from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.converting import GapsAndStrays, stray_error, stray_notice
-from fitline.read.columns.disguises import may_be_disguised, unmasked
+from fitline.read.columns.disguises import refine_numbers
 from fitline.read.columns.drafts import Draft
-from fitline.read.columns.identifiers import judge_labels
-from fitline.read.columns.label_gaps import gaps_among_labels
-from fitline.read.columns.missing_codes import Codes, doubtful_notice, find_codes, may_hold_codes, written
-from fitline.read.columns.value_counts import extremes, tally_columns
+from fitline.read.columns.labels import refine_labels
+from fitline.read.columns.missing_codes import MissingCodes, doubtful_notice, find_codes, may_hold_codes, written
+from fitline.read.columns.value_counts import count_values, extremes
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,12 @@ class ProfiledBlocks:
 
 
 def refine_types(conversions: Sequence[Conversion], drafts: Blocks[Draft]) -> list[Conversion]:
-    """The last word on each column's type, before its cells are converted."""
-    return [_with_labels_judged(conversion, drafts) for conversion in conversions]
+    """Labels may be text or identifiers; numbers may be identifiers, codes or days."""
+    refined = []
+    for conversion in conversions:
+        is_inferred_category = conversion.column.type == "category" and not conversion.spec.type
+        refined.append(refine_labels(conversion, drafts) if is_inferred_category else conversion)
+    return refine_numbers(refined, drafts)
 
 
 def profile_columns(
@@ -41,104 +43,62 @@ def profile_columns(
     *,
     options: ReadOptions,
 ) -> ProfiledBlocks:
-    """Profile the converted columns. `blocks` is used up: the result's have the final types and gaps."""
-    has_header = not all(conversion.spec.unnamed for conversion in conversions)
+    """Profile the converted columns. `blocks` is used up: in the result's, missing codes are gaps."""
     lows, highs = extremes(blocks)
-    numbers = {
-        conversion.spec.name: conversion
-        for conversion in conversions
-        if conversion.column.type == "number" and not conversion.spec.known
-    }
-    ends = {name: (lows[positions[name]], highs[positions[name]]) for name in numbers}
-    suspects = [name for name, conversion in numbers.items() if may_be_disguised(conversion, *ends[name])]
-    if not has_header:  # then only a column before an x and a y can be a counter
-        suspects = [name for name in suspects if numbers[name].spec.place == 0 and len(conversions) >= 3]
-    coded = [
-        name for name, conversion in numbers.items() if conversion.spec.finds_codes and may_hold_codes(*ends[name])
-    ]
-    tallies = tally_columns(blocks, list(dict.fromkeys(suspects + coded)))
+    quantities = [conversion.column.name for conversion in conversions if _is_searched_for_codes(conversion)]
+    suspects = [name for name in quantities if may_hold_codes(lows[positions[name]], highs[positions[name]])]
+    codes = find_codes(count_values(blocks, suspects))
 
-    for name in suspects:
-        numbers[name] = unmasked(numbers[name], blocks, tallies[name], has_header=has_header)
-    quantities = {
-        name for name, conversion in numbers.items() if conversion.column.type == "number" and not conversion.identifier
-    }
-    codes = find_codes({name: tallies[name] for name in coded if name in quantities})
-
-    changes = _Changes(
-        gaps={name: list(found.gaps) for name, found in codes.items() if found.gaps},
-        dates=[name for name in suspects if numbers[name].column.type == "date"],
-        labels=[name for name in suspects if numbers[name].column.type == "category"],
-    )
-    if changes.gaps or changes.dates or changes.labels:
-        blocks = blocks.map(partial(_changed, changes), release=True)
-    conversions = [numbers.get(conversion.spec.name, conversion) for conversion in conversions]
+    gaps = {name: list(found.gaps) for name, found in codes.items() if found.gaps}
+    if gaps:
+        blocks = blocks.map(partial(_with_gaps, gaps), release=True)
     given = options.missing_values or []
-    return ProfiledBlocks(
-        blocks,
-        [_profile(conversion, gaps_and_strays, codes.get(conversion.spec.name), given) for conversion in conversions],
-    )
+    profiles = [
+        _profile(conversion, gaps_and_strays, codes.get(conversion.column.name), given) for conversion in conversions
+    ]
+    return ProfiledBlocks(blocks, profiles)
 
 
-def _with_labels_judged(conversion: Conversion, drafts: Blocks[Draft]) -> Conversion:
-    if conversion.column.type != "category" or conversion.spec.type:
-        return conversion
-    verdict = judge_labels(drafts, conversion.spec.place)
-    if verdict == "text":
-        return replace(conversion, column=conversion.column.model_copy(update={"type": "text"}))
-    if verdict == "identifier":
-        return replace(conversion, identifier=True)
-    if conversion.spec.all_real:
-        return conversion
-    gaps = tuple(dict.fromkeys(conversion.column.missing_values + gaps_among_labels(drafts, conversion.spec)))
-    return replace(conversion, column=conversion.column.model_copy(update={"missing_values": gaps}))
+def _is_searched_for_codes(conversion: Conversion) -> bool:
+    is_quantity = conversion.column.type == "number" and not conversion.identifier
+    return is_quantity and conversion.spec.finds_codes and not conversion.spec.known
 
 
-@dataclass(frozen=True)
-class _Changes:
-    """To columns that were converted as numbers."""
-
-    gaps: Mapping[str, Sequence[float]]
-    dates: Sequence[str]
-    labels: Sequence[str]
-
-
-def _changed(changes: _Changes, rows: Rows) -> Rows:
-    labels = {**rows.labels, **{name: _as_labels(rows.number(name)) for name in changes.labels}}
-    kept = {name: position for name, position in rows.positions.items() if name not in labels}
-    numbers = rows.numbers.T.take(list(kept.values()), axis=0).T
-    changed = Rows(numbers, {name: position for position, name in enumerate(kept)}, labels, rows.start)
-    for name, codes in changes.gaps.items():
-        column = changed.number(name)
-        column[np.isin(column, codes)] = np.nan
-    for name in changes.dates:
-        changed.number(name)[:] -= SERIAL_OF_1970
-    changed.extent()
-    return changed
-
-
-def _as_labels(whole_numbers: Vector) -> Labels:
-    is_filled = ~np.isnan(whole_numbers)
-    values, places = np.unique(whole_numbers[is_filled], return_inverse=True)
-    codes = np.full(len(whole_numbers), -1, np.int32)
-    codes[is_filled] = places
-    return Labels(codes, [str(int(value)) for value in values.tolist()])
+def _with_gaps(codes: Mapping[str, Sequence[float]], rows: Rows) -> Rows:
+    blanked = Rows(rows.numbers.copy(order="F"), rows.positions, rows.labels, rows.start)
+    for name, column_codes in codes.items():
+        numbers = blanked.number(name)
+        numbers[np.isin(numbers, column_codes)] = np.nan
+    blanked.extent()
+    return blanked
 
 
 def _profile(
-    conversion: Conversion, gaps_and_strays: GapsAndStrays, codes: Codes | None, given: Sequence[str]
+    conversion: Conversion, gaps_and_strays: GapsAndStrays, codes: MissingCodes | None, given: Sequence[str]
 ) -> Profile:
+    """`given` is the `missing_values` option, which fixes add to."""
     column, ambiguity = conversion.column, conversion.ambiguity
+    missing = gaps_and_strays.gaps.get(column.name, 0)
     notices = [conversion.notice] if conversion.notice else []
-    if (strays := gaps_and_strays.strays.get(column.name)) and not ambiguity:
+
+    strays = gaps_and_strays.strays.get(column.name)
+    if strays and not ambiguity:
         if conversion.spec.declared:
             notices.append(stray_notice(conversion, strays))
         else:
             ambiguity = stray_error(conversion, strays)
-    gaps = codes.gaps if codes else {}
-    if gaps:
-        column = column.model_copy(update={"missing_values": tuple(map(written, sorted(gaps)))})
+    if conversion.gap_labels:
+        notices.append(_gap_labels_notice(column.name, conversion.gap_labels, given))
     if codes and codes.doubtful:
         notices.append(doubtful_notice(column.name, codes, given))
-    missing = gaps_and_strays.gaps[column.name] + sum(gaps.values())
-    return Profile(column, missing, conversion.identifier, bool(gaps), ambiguity, tuple(notices))
+    if codes and codes.gaps:
+        column = column.model_copy(update={"missing_values": tuple(map(written, sorted(codes.gaps)))})
+        missing += sum(codes.gaps.values())
+    has_missing_codes = bool(codes and codes.gaps)
+    return Profile(column, missing, conversion.identifier, has_missing_codes, ambiguity, tuple(notices))
+
+
+def _gap_labels_notice(name: str, labels: Sequence[str], given: Sequence[str]) -> Notice:
+    as_real = f"{name}=none"
+    message = f"In '{name}', cells of {listing(labels)} are gaps. If they are labels, set missing_values to {as_real}."
+    return Notice(code="read_as_missing", column=name, message=message, fixes=[{"missing_values": [*given, as_real]}])

@@ -3,31 +3,34 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast, get_args
 
 from fitline.data import names
-from fitline.data.cells import normalised
+from fitline.data.bounds import normalised
 from fitline.data.dates import FORMATS, NUMBER_LIKE, SERIAL, pattern_of
 from fitline.data.table import Column, ColumnType
 from fitline.errors import InvalidOption
 from fitline.notices import listing
 from fitline.options import ReadOptions
-from fitline.read.columns.column_names import DATE_NAMES
+from fitline.read.columns.column_names import AMOUNT_NAMES, DATE_NAMES, NAMES_OF_CODES
 from fitline.read.grid import Header
 
 
 @dataclass(frozen=True, slots=True)
 class ColumnSpec:
+    """One column of a file, before its cells are read."""
+
     place: int  # among the file's columns, from 0
     name: str
     aliases: tuple[str, ...] = ()
     unnamed: bool = False
     declared: ColumnType | None = None  # by `types`
     date_format: str | None = None  # by `types`
-    known: Column | None = None
+    known: Column | None = None  # the model's column that it is
     missing_values: tuple[str, ...] = ()
     all_real: bool = False  # `missing_values` says none, so not even NA among its labels is a gap
+    is_code: bool = False  # its name says that its numbers stand for things, and nothing else gives it a type
     as_text: bool = False  # its cells are needed as written, however much they look like numbers
 
     @property
@@ -43,8 +46,9 @@ class ColumnSpec:
     def date_formats(self) -> tuple[str, ...]:
         """The formats worth trying on its cells."""
         if self.type == "date":
-            given = (self.date_format, self.known.date_format if self.known else None)
-            return tuple(dict.fromkeys((*filter(None, given), *FORMATS, *NUMBER_LIKE, SERIAL)))
+            trained = self.known.date_format if self.known else None
+            given = [date_format for date_format in (self.date_format, trained) if date_format]
+            return tuple(dict.fromkeys((*given, *FORMATS, *NUMBER_LIKE, SERIAL)))
         if self.type:
             return ()
         return (*FORMATS, "%Y%m", "%Y.%m", SERIAL) if self.name in DATE_NAMES else FORMATS
@@ -59,34 +63,65 @@ def file_columns(header: Header) -> list[Column]:
 
 
 def column_specs(header: Header, options: ReadOptions, known: Sequence[Column]) -> list[ColumnSpec]:
+    """One for each of the file's columns. `known` are a model's."""
     columns = file_columns(header)
     matched = _match(known, columns)
     common_codes, own_codes = _missing_values(options.missing_values or [], columns)
-    declared = {names.require(name, columns, "types").name: _declared(name, to) for name, to in options.types.items()}
-    specs = []
-    for place, column in enumerate(columns):
-        model = matched.get(column.name)
-        kind, date_format = declared.get(column.name, (None, None))
-        if model and kind not in (None, model.type):
-            raise InvalidOption(f"The model reads '{model.name}' as {model.type}, so types cannot change that.")
-        given = own_codes.get(column.name, common_codes)
-        codes = () if given == ["none"] else tuple(dict.fromkeys(given))
-        unnamed = not header.titles[place]
-        spec = ColumnSpec(
-            place, column.name, column.aliases, unnamed, kind, date_format, None, codes, all_real=given == ["none"]
+    declared = {}
+    for name, value in options.types.items():
+        declared[names.require(name, columns, "types").name] = _declared(name, value)
+    return [
+        _spec(
+            place,
+            column,
+            matched.get(column.name),
+            declared.get(column.name, (None, None)),
+            own_codes.get(column.name, common_codes),
+            unnamed=not header.titles[place],
         )
-        if model:
-            kept = tuple(dict.fromkeys(model.missing_values + codes))
-            spec = replace(spec, name=model.name, known=model, missing_values=kept)
-        as_text = spec.type != "number" if spec.type else spec.name in DATE_NAMES
-        specs.append(replace(spec, as_text=True) if as_text else spec)
-    return specs
+        for place, column in enumerate(columns)
+    ]
+
+
+def _spec(
+    place: int,
+    column: Column,
+    known: Column | None,
+    declared: tuple[ColumnType | None, str | None],
+    given_codes: list[str],
+    *,
+    unnamed: bool,
+) -> ColumnSpec:
+    declared_type, date_format = declared
+    name, kind = column.name, declared_type
+    all_real = given_codes == ["none"]
+    codes = [] if all_real else given_codes
+    if known:
+        if declared_type not in (None, known.type):
+            raise InvalidOption(f"The model reads '{known.name}' as {known.type}, so types cannot change that.")
+        name, kind = known.name, known.type
+        codes = [*known.missing_values, *codes]
+    return ColumnSpec(
+        place=place,
+        name=name,
+        aliases=column.aliases,
+        unnamed=unnamed,
+        declared=declared_type,
+        date_format=date_format,
+        known=known,
+        missing_values=tuple(dict.fromkeys(codes)),
+        all_real=all_real,
+        is_code=not kind and name in NAMES_OF_CODES and name not in AMOUNT_NAMES,
+        as_text=kind != "number" if kind else name in DATE_NAMES,
+    )
 
 
 def _unique_names(titles: Sequence[str]) -> list[str]:
     """An unnamed column is column_3, and a second x is x_2."""
     wanted = [normalised(title) or f"column_{place}" for place, title in enumerate(titles, 1)]
-    taken, copies, unique = set(wanted), defaultdict[str, int](int), []
+    taken = set(wanted)
+    copies: dict[str, int] = defaultdict(int)
+    unique = []
     for name in wanted:
         copies[name] += 1
         if copies[name] > 1:
@@ -110,8 +145,11 @@ def _match(known: Sequence[Column], columns: Sequence[Column]) -> dict[str, Colu
             matched.setdefault(found.name, model)
     taken = {model.name for model in matched.values()}
     aliased = [model for model in wanting if model.aliases and model.name not in taken]
-    for column in free if aliased else ():
-        if column.name not in matched and (found := names.find(column.name, aliased)) and found.name not in taken:
+    if not aliased:
+        return matched
+    for column in free:  # the file may have only one part of a name that training had in two rows
+        found = None if column.name in matched else names.find(column.name, aliased)
+        if found and found.name not in taken:
             matched[column.name] = found
             taken.add(found.name)
     return matched
@@ -128,7 +166,8 @@ def _missing_values(values: Sequence[str], columns: Sequence[Column]) -> tuple[l
         return names.find(name, by_key.get(names.fold(name), []))
 
     for value in values:
-        for item in [value] if column_in(value) else names.expand([value], []):  # a name may hold a comma
+        items = [value] if column_in(value) else names.expand([value], [])  # a name may hold a comma
+        for item in items:
             if column := column_in(item):
                 own[column.name] += names.expand([item.rpartition("=")[2]], [])
             else:
@@ -146,7 +185,8 @@ def _by_loose_name(columns: Sequence[Column]) -> dict[str, list[Column]]:
 
 
 def _declared(name: str, value: object) -> tuple[ColumnType, str | None]:
-    if not isinstance(value, str):
+    """The type, and the date format if any, that one entry of `types` gives."""
+    if not isinstance(value, str):  # ordered levels
         return "category", None
     if value in get_args(ColumnType):
         return cast(ColumnType, value), None

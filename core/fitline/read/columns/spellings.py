@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from fitline.arrays import Codes, Indices, Mask, Vector
 from fitline.data.cells import MISSING_MARKS, PLAIN_NUMBER, TRUTHS, date_formats, read_label, without_flag
 from fitline.data.dates import CLOCKS, FIRST_YEAR, SERIAL, SERIAL_OF_1970, days_of, match_date
-from fitline.data.durations import hours_of, match_duration
+from fitline.data.durations import duration_of, from_hours, match_duration
 from fitline.data.numerals import LONGEST, Mark, Numeral, parse_numeral
 from fitline.data.rows import Labels
 from fitline.data.table import Column
@@ -32,6 +32,14 @@ def _marks() -> pa.Array:
 def gap_marks(cells: pa.Array) -> pa.Array:
     """Which trimmed cells say that there is no number."""
     return pc.is_in(pc.utf8_lower(cells), _marks())
+
+
+def _digit_bytes(data: Bytes) -> Mask:
+    """The bytes of UTF-8 text that end a digit. A full-width one is EF BC 90 to EF BC 99."""
+    is_digit: Mask = data - np.uint8(ord("0")) < 10
+    if data.max(initial=0) >= 0xEF:
+        is_digit[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
+    return is_digit
 
 
 def _outlines(offsets: Codes, data: Bytes, digits: Mask) -> pa.Array:
@@ -107,12 +115,30 @@ class Shape:
         days, valid = days_of(found, self._integers, zone, first_year)
         return np.where(valid, days, np.full(len(self.members), np.nan))
 
-    def hours(self, clock: str, zone: str | None = None) -> Vector | None:
-        """Times of day and durations; None if the shape is neither."""
-        if (days := self.days(clock, zone)) is not None:
-            return days * 24
+    def durations(self, clock: str, unit: str | None, zone: str | None = None) -> Vector | None:
+        """Times of day and lengths of time, in that unit; None if the shape is neither."""
+        days = self.days(clock, zone)
+        if days is not None:
+            return np.asarray(from_hours(days * 24, unit))
         found = match_duration(self.sample, clock)
-        return np.asarray(hours_of(found, self._integers)) if found else None
+        return np.asarray(duration_of(found, self._integers, unit)) if found else None
+
+
+def _shape_numbers(shape: Shape, column: Column, needs_unit: bool, needs_sure_mark: bool) -> Vector | float | None:
+    """NaN for numerals that this column cannot read; None if the shape is no numeral or time at all."""
+    if column.date_format in CLOCKS:
+        durations = shape.durations(column.date_format, column.unit, column.zone)
+        if durations is not None:
+            return durations
+    if shape.numeral is None:
+        return None
+    if needs_sure_mark and shape.numeral.is_ambiguous:
+        return np.nan
+    numeral = without_flag(shape.numeral, column)
+    numbers = shape.numbers(numeral, column.decimal, column.unit)
+    if needs_unit and not numeral.unit and not numeral.scale:
+        return np.where(numbers == 0, 0, np.nan)  # only zero needs no unit
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -145,22 +171,32 @@ class Spellings:
         gaps = as_mask(gap_marks(self.values))
         return gaps | as_mask(pc.is_in(self.values, pa.array(self.missing_values))) if self.missing_values else gaps
 
+    def gap_values(self) -> list[str]:
+        values: list[str] = self.values.filter(self.gaps).to_pylist() if self.gaps.any() else []
+        return values
+
+    def first_row(self, value: int) -> int:
+        """The first row that holds `values[value]`."""
+        return int(np.argmax(self.codes == value))
+
     def shapes(self) -> Iterator[Shape]:
         """The shapes that may be numbers or dates, the most common first."""
         offsets, data = unpack(self.values)
-        digits = data - np.uint8(ord("0")) < 10
-        if data.max(initial=0) >= 0xEF:  # a full-width digit is EF BC 90 to EF BC 99
-            digits[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
-        if not (telling := digits | (data == ord("-"))).any():  # $- is a zero
+        is_digit = _digit_bytes(data)
+        is_telling = is_digit | (data == ord("-"))  # $- is a zero
+        if not is_telling.any():
             return
-        possible = np.logical_or.reduceat(telling, offsets[:-1]) & (np.diff(offsets) <= 3 * LONGEST) & ~self.gaps
-        members = np.flatnonzero(possible)
-        kinds = _outlines(offsets, data, digits).take(members).dictionary_encode().indices.to_numpy()
-        cells = np.bincount(kinds, self.counts[members]).astype(int)
-        members, ends = members[np.argsort(kinds, kind="stable")], np.cumsum(np.bincount(kinds))
-        starts = ends - np.bincount(kinds)
-        for kind in np.argsort(-cells, kind="stable"):
-            yield Shape(self.values, members[starts[kind] : ends[kind]], int(cells[kind]))
+        is_short = np.diff(offsets) <= 3 * LONGEST  # a character takes up to three bytes
+        candidates = np.flatnonzero(np.logical_or.reduceat(is_telling, offsets[:-1]) & is_short & ~self.gaps)
+        outlines = _outlines(offsets, data, is_digit).take(candidates)
+        shape_of = outlines.dictionary_encode().indices.to_numpy()
+        cells = np.bincount(shape_of, self.counts[candidates]).astype(int)
+        by_shape = candidates[np.argsort(shape_of, kind="stable")]
+        sizes = np.bincount(shape_of)
+        ends = np.cumsum(sizes)
+        starts = ends - sizes
+        for shape in np.argsort(-cells, kind="stable"):
+            yield Shape(self.values, by_shape[starts[shape] : ends[shape]], int(cells[shape]))
 
     def numbers(
         self, column: Column, *, needs_unit: bool = False, needs_sure_mark: bool = False, truths: bool = True
@@ -169,17 +205,10 @@ class Spellings:
         numbers = np.full(len(self.values), np.nan)
         is_left = ~self.gaps
         for shape in self.shapes():
-            hours = shape.hours(column.date_format, column.zone) if column.date_format in CLOCKS else None
-            if hours is not None:
-                numbers[shape.members] = hours
-            elif shape.numeral is None:
-                continue
-            elif not (needs_sure_mark and shape.numeral.is_ambiguous):
-                numeral = without_flag(shape.numeral, column)
-                read = shape.numbers(numeral, column.decimal, column.unit)
-                is_bare = needs_unit and not numeral.unit and not numeral.scale
-                numbers[shape.members] = np.where(read == 0, 0, np.nan) if is_bare else read  # zero needs no unit
-            is_left[shape.members] = False
+            read = _shape_numbers(shape, column, needs_unit, needs_sure_mark)
+            if read is not None:
+                numbers[shape.members] = read
+                is_left[shape.members] = False
         if is_left.any():
             left = self.values.filter(is_left).to_pylist()
             numbers[is_left] = [_shapeless_number(text, truths) for text in left]

@@ -3,25 +3,61 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from enum import IntEnum, auto
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from fitline.arrays import Indices, Vector
+from fitline.arrays import Indices, Mask, Vector
 from fitline.data.dates import CLOCK, MINUTES, SERIAL, SERIAL_OF_1970, YEAR_FIRST, match_date
 from fitline.data.durations import match_duration
 from fitline.data.numerals import Numeral, narrow
 from fitline.read.columns.drafts import Draft
+from fitline.read.columns.plain import EITHER_MARK
 from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.spellings import Shape, Spellings
 
-SAMPLE = 64
+FEW = 20  # distinct values
 WHOLE_SHARE = 0.1  # of numbers rounded to three decimals, only one in a thousand is whole
+_SAMPLE = 64  # distinct cells
+_LONGEST_WORD = 80  # characters
 _PATIENCE = 40  # shapes that are neither numbers nor dates, after which a column is plainly labels
+_EXACT_DIGITS = 15  # that a float holds
 
 
-@dataclass(frozen=True, order=True)
+class Trait(IntEnum):
+    """What a survey counts. A cell may have several."""
+
+    DECIMAL_POINT = auto()  # 1.5 proves its mark
+    DECIMAL_COMMA = auto()  # 1,5
+    UNSURE_POINT = auto()  # 1.234 has two readings
+    UNSURE_COMMA = auto()  # 1,234
+    THOUSANDS_POINT = auto()  # 1.234,5
+    ZERO = auto()
+    SMALL_WHOLE = auto()  # under 1000
+    LARGE_WHOLE = auto()  # 1000 or more, with no mark for thousands
+    LEADING_ZERO = auto()  # 007
+    LONG_DIGITS = auto()  # more than a float holds
+    AFTER_WORD = auto()  # ca. 120 m²
+    FOOTNOTE = auto()  # 4.1*, or letters that may be a flag
+    WHOLE_WITH_FLAG = auto()  # 73 p
+    DATE = auto()
+    TIME = auto()  # 8:30 or 1h 30m
+    TIME_UNIT = auto()  # 45 min, which is a numeral too
+    LAP_TIME = auto()  # 1:23.4
+    SPELT_TIME = auto()  # with words or days
+    TO_THE_SECOND = auto()  # not a whole minute
+    STARS = auto()  # a gap such as ***
+
+
+# Cells that a message may have to show.
+Topic: TypeAlias = Literal["two readings", "whole", "fraction", "flag", "date", "short time"]
+
+
+@dataclass(frozen=True)
 class Example:
+    """A cell, for a message."""
+
     line: int
     text: str
 
@@ -51,44 +87,56 @@ def years_of(days: Vector) -> Indices:
 
 @dataclass
 class Survey:
-    """Counts are of cells, and leave out gaps."""
+    """Of one column. Counts are of cells, and leave out gaps."""
 
     cells: int = 0
     units: Counter[tuple[str, str]] = field(default_factory=Counter)  # numerals, by scale and unit
-    # Numerals that prove a decimal mark (".", ","), have two readings ("?.", "?,"), or are "grouped" with points,
-    # "zero", "padded" with a leading zero, "long", "worded", or whole with no mark and "small" (under 1000) or "large".
-    # Numerals with a "footnote" sign or a possible flag, and those "timed" in a unit such as h.
-    # Cells that are a "date" or a "clock" time; of those, a "lap" has tenths after its minutes and seconds, one that
-    # is "spelt" has words or days, and one "to the second" is not a whole minute. "stars" are gaps such as ***.
-    traits: Counter[str] = field(default_factory=Counter)
+    traits: Counter[Trait] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)  # numerals whose unit may be a footnote flag
-    dates: dict[str, DateMatches] = field(default_factory=dict)
-    clocks: dict[int, float] = field(default_factory=dict)  # the most hours, by how many colons the times have
+    dates: dict[str, DateMatches] = field(default_factory=dict)  # by format
+    most_hours: dict[int, float] = field(default_factory=dict)  # by the times' colons; under 0 if they say AM or PM
     values: set[str] = field(default_factory=set)  # some of the distinct cells that are numbers, dates or times
     words: set[str] = field(default_factory=set)  # some of the others
-    first: dict[str, Example] = field(default_factory=dict)  # an example of a trait, for messages
+    examples: dict[Topic, Example] = field(default_factory=dict)  # the first of each
     zone: str | None = None
+
+    @property
+    def numerals(self) -> int:
+        return self.units.total()
+
+    @property
+    def bare_numerals(self) -> int:
+        """Those with neither scale nor unit."""
+        return self.units["", ""]
+
+    @property
+    def decimals(self) -> int:
+        """The numerals that prove a decimal mark."""
+        return self.traits[Trait.DECIMAL_POINT] + self.traits[Trait.DECIMAL_COMMA]
 
     def without_flags(self) -> "Survey":
         """As it would be if the letters that may be flags were not there."""
         flagged = Counter({("", flag): cells for flag, cells in self.flags.items()})
         return replace(self, units=self.units - flagged + Counter({("", ""): flagged.total()}))
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, later: "Survey") -> "Survey":
+        dates = dict(self.dates)
+        for date_format, matches in later.dates.items():
+            dates[date_format] = dates.get(date_format, DateMatches()) + matches
+        most_hours = dict(self.most_hours)
+        for colons, hours in later.most_hours.items():
+            most_hours[colons] = max(most_hours.get(colons, 0), hours)
         return Survey(
-            self.cells + other.cells,
-            self.units + other.units,
-            self.traits + other.traits,
-            self.flags + other.flags,
-            {
-                key: self.dates.get(key, DateMatches()) + other.dates.get(key, DateMatches())
-                for key in self.dates | other.dates
-            },
-            {key: max(self.clocks.get(key, 0), other.clocks.get(key, 0)) for key in self.clocks | other.clocks},
-            set(sorted(self.values | other.values)[:SAMPLE]),
-            set(sorted(self.words | other.words)[:SAMPLE]),
-            other.first | self.first,
-            self.zone or other.zone,
+            cells=self.cells + later.cells,
+            units=self.units + later.units,
+            traits=self.traits + later.traits,
+            flags=self.flags + later.flags,
+            dates=dates,
+            most_hours=most_hours,
+            values=set(sorted(self.values | later.values)[:_SAMPLE]),
+            words=set(sorted(self.words | later.words)[:_SAMPLE]),
+            examples=later.examples | self.examples,
+            zone=self.zone or later.zone,
         )
 
 
@@ -97,8 +145,8 @@ class Surveys:
     """Of every column, by its place. A plain column only shows a decimal mark, so it costs one entry."""
 
     spelt: dict[int, Survey] = field(default_factory=dict)
-    plain: Counter[tuple[int, str]] = field(default_factory=Counter)
-    doubts: dict[tuple[int, str], Example] = field(default_factory=dict)  # of plain columns
+    plain: Counter[tuple[int, str]] = field(default_factory=Counter)  # cells, by what they show of the mark
+    doubts: dict[tuple[int, Topic], Example] = field(default_factory=dict)  # of plain columns
 
     @classmethod
     def of(cls, specs: Sequence[ColumnSpec], draft: Draft) -> Self:
@@ -107,133 +155,176 @@ class Surveys:
             for spec in specs
             if spec.place in draft.spelt and spec.type not in ("category", "text")
         }
-        plain = Counter({key: len(draft.rows) for key in draft.plain.items() if key[0] not in draft.empty})
-        return cls(spelt, plain, dict(_doubts(specs, draft)))
+        filled = [(place, mark) for place, mark in draft.plain.items() if place not in draft.empty]
+        plain = Counter(dict.fromkeys(filled, len(draft.rows)))
+        doubts = {(place, topic): example for place, topic, example in _doubts(specs, draft)}
+        return cls(spelt, plain, doubts)
 
-    def __add__(self, other: "Surveys") -> "Surveys":
-        both = {place: self.spelt[place] + other.spelt[place] for place in self.spelt.keys() & other.spelt.keys()}
-        return Surveys(self.spelt | other.spelt | both, self.plain + other.plain, other.doubts | self.doubts)
+    def __add__(self, later: "Surveys") -> "Surveys":
+        both = {place: self.spelt[place] + later.spelt[place] for place in self.spelt.keys() & later.spelt.keys()}
+        return Surveys(self.spelt | later.spelt | both, self.plain + later.plain, later.doubts | self.doubts)
 
 
-def _doubts(specs: Sequence[ColumnSpec], draft: Draft) -> Iterator[tuple[tuple[int, str], Example]]:
-    """Examples of plain numbers that may not be what they seem.
+def _doubts(specs: Sequence[ColumnSpec], draft: Draft) -> Iterator[tuple[int, Topic, Example]]:
+    """Examples of plain numbers that may not be what they seem, from a block's first rows.
 
-    They are `?` if like 1.234, and also `whole` if many beside them are; `fraction` if small for a model's percentages.
+    They have `two readings` if like 1.234, and are also `whole` if many beside them are. A `fraction` is small for a
+    model's percentages.
     """
     percents = {spec.place for spec in specs if spec.known and spec.known.unit == "%" and not spec.declared}
     for position, (place, mark) in enumerate(draft.plain.items()):
-        if mark != "?." and place not in percents:
+        if mark != EITHER_MARK and place not in percents:
             continue
-        numbers = draft.rows.numbers[:1000, position]
-        if not len(rows := np.flatnonzero(np.abs(numbers) > 0)):
+        first_numbers = draft.rows.numbers[:1000, position]
+        rows = np.flatnonzero(np.abs(first_numbers) > 0)
+        if not len(rows):
             continue
-        line, numbers = draft.lines[int(rows[0])], numbers[rows]
+        numbers = first_numbers[rows]
         if place in percents and np.median(np.abs(numbers)) < 2:
-            yield (place, "fraction"), Example(line, f"{numbers[0]:g}")
-        if mark == "?.":
+            yield place, "fraction", Example(draft.lines[int(rows[0])], f"{numbers[0]:g}")
+        if mark == EITHER_MARK:
             is_whole = numbers == np.floor(numbers)
-            row = int(is_whole.argmin())
-            yield (place, "?"), (example := Example(draft.lines[int(rows[row])], f"{numbers[row]:.3f}"))
+            first_with_point = int(is_whole.argmin())
+            example = Example(draft.lines[int(rows[first_with_point])], f"{numbers[first_with_point]:.3f}")
+            yield place, "two readings", example
             if np.count_nonzero(is_whole) >= WHOLE_SHARE * len(numbers):
-                yield (place, "whole"), example
+                yield place, "whole", example
 
 
 class _Surveyor:
-    def __init__(self, spellings: Spellings, draft: Draft, formats: Sequence[str]) -> None:
-        self.spellings, self.lines, self.formats = spellings, draft.lines, formats
+    """Surveys one column of one chunk, a shape at a time."""
+
+    def __init__(self, spellings: Spellings, draft: Draft, date_formats: Sequence[str]) -> None:
+        self.spellings = spellings
+        self.lines = draft.lines
+        self.date_formats = date_formats
         self.survey = Survey(cells=int(spellings.counts[~spellings.gaps].sum()), zone=spellings.zone)
-        self.is_value = np.zeros(len(spellings.values), bool)
-        self.first_values: dict[str, int] = {}
+        self.is_value = np.zeros(len(spellings.values), bool)  # a number, a date or a time
+        self.first_values: dict[Topic, int] = {}
 
     def run(self) -> Survey:
-        survey, values, misses = self.survey, self.spellings.values, 0
-        for shape in self.spellings.shapes():
-            if shape.numeral:
-                self._count_numeral(shape, shape.numeral)
-            self._count_dates(shape)
-            self._count_times(shape)
-            misses += not self.is_value[shape.members].any() or bool(shape.numeral and shape.numeral.is_worded)
-            if misses > _PATIENCE:
-                break
-        survey.traits["stars"] = sum(mark.startswith("*") for mark in values.filter(self.spellings.gaps).to_pylist())
-        others = ~self.is_value & ~self.spellings.gaps
-        survey.values = set(values.take(np.flatnonzero(self.is_value)[:SAMPLE]).to_pylist())
-        survey.words = {word[:80] for word in values.take(np.flatnonzero(others)[:SAMPLE]).to_pylist()}
-        for trait, value in self.first_values.items():
-            survey.first[trait] = Example(
-                self.lines[int(np.argmax(self.spellings.codes == value))], values[value].as_py()
-            )
+        self._count_shapes()
+        survey, spellings = self.survey, self.spellings
+        survey.traits[Trait.STARS] = len([mark for mark in spellings.gap_values() if mark.startswith("*")])
+        survey.values = set(self._sample(self.is_value))
+        survey.words = {word[:_LONGEST_WORD] for word in self._sample(~self.is_value & ~spellings.gaps)}
+        for topic, value in self.first_values.items():
+            survey.examples[topic] = Example(self.lines[spellings.first_row(value)], spellings.values[value].as_py())
         return survey
 
-    def _note(self, trait: str, value: int) -> None:
-        self.first_values[trait] = min(value, self.first_values.get(trait, value))  # values are in order of first use
+    def _count_shapes(self) -> None:
+        misses = 0
+        for shape in self.spellings.shapes():
+            self._count_dates(shape)
+            if shape.numeral:
+                self._count_numeral(shape, shape.numeral)
+            else:
+                self._count_times(shape)
+            is_worded = shape.numeral is not None and shape.numeral.is_worded
+            if is_worded or not self.is_value[shape.members].any():
+                misses += 1
+            if misses > _PATIENCE:
+                break
+
+    def _sample(self, is_wanted: Mask) -> list[str]:
+        wanted = np.flatnonzero(is_wanted)[:_SAMPLE]
+        sample: list[str] = self.spellings.values.take(wanted).to_pylist() if len(wanted) else []
+        return sample
+
+    def _note_example(self, topic: Topic, value: int) -> None:
+        self.first_values[topic] = min(value, self.first_values.get(topic, value))  # values are in order of first use
 
     def _count_numeral(self, shape: Shape, numeral: Numeral) -> None:
-        traits, body = self.survey.traits, numeral.body
         self.is_value[shape.members] = True
         self.survey.units[numeral.scale, numeral.unit] += shape.cells
-        traits["worded"] += shape.cells * numeral.is_worded
-        if numeral.has_footnote or numeral.may_be_flagged:
-            traits["footnote"] += shape.cells
+        for trait in (*_traits_of_digits(numeral, shape.sample), *_traits_of_letters(numeral, shape.sample)):
+            self.survey.traits[trait] += shape.cells
         if numeral.may_be_flagged:
             self.survey.flags[numeral.unit] += shape.cells
-            self._note("flag", int(shape.members[0]))
-        if body.isdigit() and body != "0":
-            traits["small" if len(body) < 4 else "large"] += shape.cells
+            self._note_example("flag", int(shape.members[0]))
         if numeral.is_ambiguous:
-            trait = "?," if "," in body else "?."
-            traits[trait] += shape.cells
-            self._note("?", int(shape.members[0]))
-        elif len(numeral.marks) == 1:
-            traits[numeral.marks[0]] += shape.cells
-            traits["grouped"] += shape.cells * (numeral.marks[0] == "," and "." in body)
-        elif shape.sample == "0":
-            traits["zero"] += shape.cells
-        elif shape.sample.isdigit():
-            traits["padded"] += shape.cells * (len(body) > 1 and body[0] == "0")
-            traits["long"] += shape.cells * (len(body) > 15)
+            self._note_example("two readings", int(shape.members[0]))
 
     def _count_dates(self, shape: Shape) -> None:
-        counts, is_date = self.spellings.counts[shape.members], np.zeros(len(shape.members), bool)
-        for date_format in self.formats:
-            if (days := shape.days(date_format)) is None:
+        counts = self.spellings.counts[shape.members]
+        is_date = np.zeros(len(shape.members), bool)
+        for date_format in self.date_formats:
+            days = shape.days(date_format)
+            if days is None:
                 continue
-            valid = ~np.isnan(days) & _is_likely(date_format, days)
-            if valid.any():
-                fit = DateMatches.of(date_format, days[valid], int(counts[valid].sum()))
-                self.survey.dates[date_format] = self.survey.dates.get(date_format, DateMatches()) + fit
-                is_date |= valid
-                if date_format not in YEAR_FIRST:
-                    self._note("date", int(shape.members[valid.argmax()]))
-        self.survey.traits["date"] += int(counts[is_date].sum())
+            is_valid = _is_likely(date_format, days)
+            if not is_valid.any():
+                continue
+            matches = DateMatches.of(date_format, days[is_valid], int(counts[is_valid].sum()))
+            self.survey.dates[date_format] = self.survey.dates.get(date_format, DateMatches()) + matches
+            is_date |= is_valid
+            if date_format not in YEAR_FIRST:
+                self._note_example("date", int(shape.members[is_valid.argmax()]))
+        self.survey.traits[Trait.DATE] += int(counts[is_date].sum())
         self.is_value[shape.members] |= is_date
 
     def _count_times(self, shape: Shape) -> None:
-        traits, sample = self.survey.traits, narrow(shape.sample)
-        if shape.numeral:
-            traits["timed"] += shape.cells if shape.numeral.unit and match_duration(sample, CLOCK) else 0
-            return
-        colons, as_minutes = sample.count(":"), match_date(sample, MINUTES)
+        traits, most_hours = self.survey.traits, self.survey.most_hours
+        sample = narrow(shape.sample)
+        colons = sample.count(":")
+        as_minutes = match_date(sample, MINUTES)
         is_lap = bool(as_minutes and as_minutes["fraction"] and colons == 1)
-        hours = shape.hours(MINUTES if is_lap else CLOCK)
+        hours = shape.durations(MINUTES if is_lap else CLOCK, "hours")
         if hours is None:
             return
-        counts, is_time = self.spellings.counts[shape.members], ~np.isnan(hours)
+        counts = self.spellings.counts[shape.members]
+        is_time = ~np.isnan(hours)
+        has_seconds = np.round(hours * 3600) % 60 > 0
         self.is_value[shape.members] |= is_time
-        traits["clock"] += int(counts[is_time].sum())
-        traits["to the second"] += int(counts[np.round(hours * 3600) % 60 > 0].sum())
+        traits[Trait.TIME] += int(counts[is_time].sum())
+        traits[Trait.TO_THE_SECOND] += int(counts[has_seconds].sum())
         if is_lap:
-            traits["lap"] += shape.cells
+            traits[Trait.LAP_TIME] += shape.cells
         elif not match_date(sample, CLOCK):
-            traits["spelt"] += shape.cells
+            traits[Trait.SPELT_TIME] += shape.cells
         else:
             kind = colons if as_minutes else 0  # 8:30 PM cannot be minutes and seconds
-            self.survey.clocks[kind] = max(self.survey.clocks.get(kind, 0), np.nan_to_num(hours).max())
-            self._note(":" * colons, int(shape.members[0]))
+            most_hours[kind] = max(most_hours.get(kind, 0), np.nan_to_num(hours).max())
+            if colons == 1:
+                self._note_example("short time", int(shape.members[0]))
 
 
-def _is_likely(date_format: str, days: np.ndarray) -> np.ndarray | bool:
+def _traits_of_digits(numeral: Numeral, cell: str) -> Iterator[Trait]:
+    body = numeral.body
+    if body.isdigit() and body != "0":
+        yield Trait.SMALL_WHOLE if len(body) < 4 else Trait.LARGE_WHOLE
+    if numeral.is_ambiguous:
+        yield Trait.UNSURE_COMMA if "," in body else Trait.UNSURE_POINT
+    elif numeral.marks == (".",):
+        yield Trait.DECIMAL_POINT
+    elif numeral.marks == (",",):
+        yield Trait.DECIMAL_COMMA
+        if "." in body:
+            yield Trait.THOUSANDS_POINT
+    elif cell == "0":
+        yield Trait.ZERO
+    elif cell.isdigit():
+        if len(body) > 1 and body[0] == "0":
+            yield Trait.LEADING_ZERO
+        if len(body) > _EXACT_DIGITS:
+            yield Trait.LONG_DIGITS
+
+
+def _traits_of_letters(numeral: Numeral, cell: str) -> Iterator[Trait]:
+    if numeral.is_worded:
+        yield Trait.AFTER_WORD
+    if numeral.has_footnote or numeral.may_be_flagged:
+        yield Trait.FOOTNOTE
+    if numeral.may_be_flagged and numeral.body.isdigit():
+        yield Trait.WHOLE_WITH_FLAG
+    if numeral.unit and match_duration(cell, CLOCK):
+        yield Trait.TIME_UNIT
+
+
+def _is_likely(date_format: str, days: Vector) -> Mask:
     """Digits alone are taken for a date only in years that people write about."""
-    if date_format == SERIAL:
+    if date_format == SERIAL:  # 1954 to 2064
         return (days > 20_000 - SERIAL_OF_1970) & (days < 60_000 - SERIAL_OF_1970)
-    return (days > -70 * 366) & (days < 130 * 366) if date_format in ("%Y%m%d", "%Y%m") else True
+    if date_format in ("%Y%m%d", "%Y%m"):  # 1900 to 2100
+        return (days > -70 * 366) & (days < 130 * 366)
+    return ~np.isnan(days)

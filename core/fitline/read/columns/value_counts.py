@@ -1,4 +1,4 @@
-"""The two ends of a number column, value by value. Tallies of blocks are small, and add up to the column's."""
+"""The two ends of a number column, value by value. The counts of blocks are small, and add up to the column's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from fitline.arrays import Indices, Vector
 from fitline.data.rows import Rows
 from fitline.executors.blocks import Blocks
 
-END = 64  # distinct values that are kept at each end
+_END = 64  # distinct values that are kept at each end
 
 
 @dataclass(frozen=True)
@@ -20,44 +20,35 @@ class ValueCounts:
     values: Vector
     counts: Indices
     cells: int  # all of them, without gaps
-    is_whole: bool
 
     @classmethod
     def of(cls, numbers: Vector) -> "ValueCounts":
-        values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-        is_whole = bool((values == np.floor(values)).all())
-        return cls(_ends(values), _ends(counts), int(counts.sum()), is_whole)
+        filled = numbers[~np.isnan(numbers)]
+        values, counts = np.unique(filled, return_counts=True)
+        return cls(_ends(values), _ends(counts), len(filled))
 
     def __add__(self, other: "ValueCounts") -> "ValueCounts":
         values, places = np.unique(np.concatenate([self.values, other.values]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([self.counts, other.counts]), len(values)).astype(np.intp)
-        return ValueCounts(_ends(values), _ends(counts), self.cells + other.cells, self.is_whole and other.is_whole)
-
-    @property
-    def low(self) -> float:
-        return float(self.values[0])
-
-    @property
-    def high(self) -> float:
-        return float(self.values[-1])
+        return ValueCounts(_ends(values), _ends(counts), self.cells + other.cells)
 
 
 def _ends(array: np.ndarray) -> np.ndarray:
-    return array if len(array) <= 2 * END else np.concatenate([array[:END], array[-END:]])
+    return array if len(array) <= 2 * _END else np.concatenate([array[:_END], array[-_END:]])
 
 
-def tally_columns(blocks: Blocks[Rows], names: Sequence[str]) -> dict[str, ValueCounts]:
+def count_values(blocks: Blocks[Rows], names: Sequence[str]) -> dict[str, ValueCounts]:
     if not names:
         return {}
-    return dict(zip(names, blocks.reduce(partial(_tallies, names), _add_each), strict=True))
+    return blocks.reduce(partial(_count_in_block, names), _add_each)
 
 
-def _tallies(names: Sequence[str], rows: Rows) -> list[ValueCounts]:
-    return [ValueCounts.of(rows.number(name)) for name in names]
+def _count_in_block(names: Sequence[str], rows: Rows) -> dict[str, ValueCounts]:
+    return {name: ValueCounts.of(rows.number(name)) for name in names}
 
 
-def _add_each(first: list[ValueCounts], second: list[ValueCounts]) -> list[ValueCounts]:
-    return [one + other for one, other in zip(first, second, strict=True)]
+def _add_each(first: dict[str, ValueCounts], second: dict[str, ValueCounts]) -> dict[str, ValueCounts]:
+    return {name: first[name] + second[name] for name in first}
 
 
 def extremes(blocks: Blocks[Rows]) -> tuple[list[float], list[float]]:
@@ -68,7 +59,7 @@ def extremes(blocks: Blocks[Rows]) -> tuple[list[float], list[float]]:
 
 def _extremes(rows: Rows) -> tuple[Vector, Vector]:
     lows, highs = (end.copy() for end in rows.extent())
-    for position in np.flatnonzero(np.isnan(lows)):
+    for position in np.flatnonzero(np.isnan(lows)):  # a gap hides the extent
         lows[position] = np.fmin.reduce(rows.numbers[:, position])
         highs[position] = np.fmax.reduce(rows.numbers[:, position])
     return lows, highs
