@@ -71,8 +71,7 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
         value_name = "COLUMNS" if kind == "array" else "COLUMN"
     if "enum" in members[0]:
         choices = [choice for member in members for choice in member.get("enum", [member.get("const")])]
-        explanation += f" One of: {' | '.join(choices)}"
-        explanation += "" if default is None else "."
+        value_name = "{" + "|".join(choices) + "}"
     if default not in (None, [], {}):
         explanation += f" Default: {default}."
     action = "append" if kind in ("array", "object") else "store"

@@ -4,13 +4,13 @@ import json
 import shlex
 import shutil
 import sys
-import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fitline.errors import FitlineError
-from fitline.notices import Notice
+from fitline.notices import Notice, counted
+from fitline.report.words import summands
 from fitline.workflows.progress import Progress, ignore_progress
 
 _WIDEST_TEXT = 100
@@ -47,8 +47,26 @@ def paragraph(text: str, first: str = "", rest: str = "") -> str:
     """Wrapped on a terminal, and one line for a log or `grep`. `first` and `rest` are what its lines start with."""
     if not sys.stdout.isatty():
         return first + printable(text)
-    width = min(shutil.get_terminal_size().columns, _WIDEST_TEXT)
-    return textwrap.fill(printable(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+    return _wrapped(printable(text).split(" "), first, rest)
+
+
+def equation(text: str) -> str:
+    """As a paragraph, but broken only between its terms."""
+    text = printable(text)
+    return _wrapped(summands(text), "", "    ") if sys.stdout.isatty() else text
+
+
+def _wrapped(pieces: list[str], first: str, rest: str) -> str:
+    """textwrap would count a Chinese character as one place."""
+    most = min(shutil.get_terminal_size().columns, _WIDEST_TEXT)
+    lines = [first + pieces[0]]
+    for piece in pieces[1:]:
+        longer = f"{lines[-1]} {piece}"
+        if _width(longer) <= most:
+            lines[-1] = longer
+        else:
+            lines.append(rest + piece)
+    return "\n".join(lines)
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
@@ -75,7 +93,8 @@ def _width(text: str) -> int:
 def notice_list(notices: Sequence[Notice]) -> str:
     lines = ["Notices"] if notices else []
     for notice in notices:
-        lines.append(paragraph(f"{notice.message} [{notice.code}]", "- ", "  "))
+        rows = f", {counted(notice.count, 'row')}" if notice.count and notice.rows else ""
+        lines.append(paragraph(f"{notice.message} [{notice.code}{rows}]", "- ", "  "))
         lines += _fix_lines(notice.fixes or [])
     return "\n".join(lines)
 

@@ -18,7 +18,6 @@ from fitline.report.verdict import verdict
 _SOLVING = ("solver", "learning_rate", "max_iter", "tol", "batch_size", "standardize", "shuffle", "seed")
 _MOST_TERMS = 40
 _LONGEST_TERM = 36
-_DIGITS = 6
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +63,7 @@ def _summary(model: Model) -> list[str]:
     rows = f"{model.rows.used:,} of {counted(model.rows.read, 'row')}"
     return [
         terminal.paragraph(f"{words.FAMILIES[model.family]} of {model.target}, from {rows}"),
-        terminal.paragraph(model.equation, rest="    "),
+        terminal.equation(model.equation),
         terminal.paragraph(" ".join([f"{judged.headline}.", *judged.sentences])),
         _score_table(model),
         _coefficient_table(model),
@@ -97,10 +96,15 @@ def _coefficient_table(model: Model) -> str:
 def _coefficient_row(row: Coefficient) -> list[str]:
     return [
         words.shorten(words.term(row), _LONGEST_TERM),
-        words.number(row["estimate"], _DIGITS),
-        words.number(row["std_error"]),
+        _figure(row["estimate"]),
+        _figure(row["std_error"]),
         words.p_value(row["p_value"]),
     ]
+
+
+def _figure(value: float | None) -> str:
+    """As the equation has it."""
+    return words.UNDEFINED if value is None else f"{value:.6g}"
 
 
 def _what_was_saved(arguments: Namespace) -> str:

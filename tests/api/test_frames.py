@@ -1,0 +1,154 @@
+"""What real DataFrames hold, in this process and through a client."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import fitline
+from tests.api.frames import COLUMNS, homes, table_of
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_every_kind_of_column_is_understood(library, kind):
+    table = table_of(kind)
+    before = table.copy()
+    model = library.train(table)
+    assert model.to_dict()["columns"][0]["type"] == COLUMNS[kind][1]
+    assert_allclose(model.predict(table).prediction, table.y, atol=1e-6)
+    assert_allclose(model.predict(table.to_dict("records")).prediction, table.y, atol=1e-6)
+    assert table.equals(before)
+
+
+@pytest.mark.parametrize("kind", sorted(COLUMNS.keys() - {"big-endian"}))
+def test_every_kind_of_gap_is_a_gap(kind):
+    table = table_of(kind)
+    model = fitline.train(table)
+    holed = table.reindex([0, 1000, 2])
+    answers = model.predict(holed)
+    assert list(answers.notices) == ["", "missing_filled", ""]
+    assert_frame_equal(model.predict(holed.to_dict("records")), answers.reset_index(drop=True))
+
+
+def test_estimates_and_intervals_match_statsmodels(library):
+    table = homes().dropna()
+    expected = smf.ols("price ~ area + city", table).fit()
+    model = library.train(table, features=["area", "city"])
+    area = model.coefficients.set_index("term").loc["area"]
+    assert_allclose([area.estimate, area.std_error], [expected.params.area, expected.bse.area], rtol=1e-9)
+    answers = model.predict(table, interval=0.9)
+    assert list(answers) == ["prediction", "lower", "upper", "notices"] and answers.index.equals(table.index)
+    assert_allclose(answers[["lower", "upper"]], expected.get_prediction(table).conf_int(obs=True, alpha=0.1))
+    assert model.evaluate(table).metrics["r2"] == pytest.approx(expected.rsquared)
+
+
+def test_a_frame_gives_the_model_of_its_file(library, tmp_path):
+    table = homes()
+    table.to_csv(tmp_path / "homes.csv", index=False)
+    table.to_parquet(tmp_path / "homes.parquet", index=False)
+    model = library.train(table)
+    for data in tmp_path / "homes.csv", str(tmp_path / "homes.parquet"), pa.Table.from_pandas(table):
+        assert library.train(data) == model
+        assert_frame_equal(model.predict(data), model.predict(table).reset_index(drop=True))
+
+
+def test_many_blocks_keep_their_order_and_their_notices(library):
+    x = np.arange(700_000) % 1000 / 8
+    model = library.train(pd.DataFrame({"x": x, "y": 2 * x + 1})[::-1])
+    x[[5, 690_000]] = np.nan
+    halves = pa.table({"x": pa.chunked_array([x[:1000], x[1000:]])})
+    answers = model.predict(halves)
+    assert list(np.flatnonzero(answers.notices == "missing_filled")) == [5, 690_000]
+    assert_allclose(answers.prediction[~np.isnan(x)], 2 * x[~np.isnan(x)] + 1, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("labels", "features"),
+    [
+        ([0, 1, 2], ["0", "1"]),
+        (["x", "x", "y"], ["x", "x_2"]),
+        (pd.MultiIndex.from_tuples([("size", "min"), ("size", "max"), ("y", "")]), ["size min", "size max"]),
+    ],
+)
+def test_columns_may_have_any_labels(library, labels, features):
+    numbers = np.random.default_rng(0).normal(size=(30, 2))
+    table = pd.DataFrame(np.column_stack([numbers, numbers @ [2, -1]]), [7] * 30, labels)
+    model = library.train(table, target=table.columns[2])
+    assert model.features == features
+    assert_allclose(model.predict(table).prediction, table.iloc[:, 2], atol=1e-9)
+
+
+@pytest.mark.parametrize("labels", [[False, True], [0, 1], ["=high", 'a,\n"b"'], ["NA", "007"], ["a", "b", "c"]])
+def test_a_predicted_class_is_spelt_as_in_training(library, labels):
+    places = np.arange(90) % len(labels)
+    table = pd.DataFrame({"x": places + np.linspace(0, 0.2, 90), "y": [labels[place] for place in places]})
+    model = library.train(table, missing_values="none")
+    answers = model.predict(table)
+    assert answers.prediction.equals(table.y)
+    assert_allclose(answers.filter(like="probability_").sum(axis=1), 1)
+    assert_frame_equal(model.predict(table.to_dict("records")), answers)
+    assert_frame_equal(model.predict(table[:0]), answers[:0])
+
+
+def test_no_rows_have_no_answers_and_give_no_model(library):
+    table = homes()
+    model = library.train(table)
+    for nothing in table[:0], []:
+        assert model.predict(nothing, interval=0.9).shape == (0, 4)
+    with pytest.raises(fitline.Error, match="no rows"):
+        library.train(table[:0])
+
+
+def test_a_long_list_of_rows_keeps_every_notice_and_its_numbering(library):
+    model = library.train(homes(), features="area")
+    assert set(model.predict([{"area": None, "other": 1}] * 250).notices) == {"missing_filled"}
+    for last, code in ({"arae": 50}, "missing_column"), ({"area": np.inf}, "unreadable_value"):
+        with pytest.raises(fitline.Error, match="Row 250 ") as refusal:
+            model.predict([{"area": 50}] * 250 + [last])
+        assert (refusal.value.code, refusal.value.row) == (code, 250)
+
+
+def test_a_refusal_names_the_row_by_place_and_label(library):
+    table = homes().astype({"area": object})
+    table.loc["home 17", "area"] = "see line 3"
+    with pytest.raises(fitline.Error, match=r"row 17 \(index home 17\) has 'see line 3'. Correct the table") as refusal:
+        library.train(table)
+    error = refusal.value
+    assert (error.code, error.column, error.row, error.line) == ("unreadable_value", "area", 17, None)
+
+    model = library.train(table, **error.fixes[0])
+    assert any("on row 17 (index home 17)" in notice.message for notice in model.notices)
+    with pytest.raises(fitline.Error, match=r"Row 1 \(index home 3\), missing_filled"):
+        model.predict(homes()[2:], strict=True)
+
+
+def test_the_callers_types_beat_a_categorical(library):
+    table = table_of("numbered categories")
+    assert library.inspect(table).columns[0].type == "category"
+    assert library.inspect(table, types={"X": "number"}).columns[0].type == "number"
+    ordered = table_of("ordered")
+    assert len(library.train(ordered, types={"x": ordered.x.cat.categories}).coefficients) == 2
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "code", "words"),
+    [
+        (homes(), {"targte": "price"}, "invalid_option", "Did you mean 'target'"),
+        (homes(), {"degree": 0}, "invalid_option", "'degree' is not valid"),
+        (homes(), {"weights": homes().area}, "invalid_option", "'weights' is not valid"),
+        (homes(), {"sheet": 2}, "invalid_option", "in memory"),
+        (homes(), {"l1": 1, "solver": "sgd"}, "invalid_option", "cannot fit"),
+        (homes(), {"target": "prise"}, "unknown_column", "Did you mean 'price'"),
+        (np.ones((5, 2)), {}, "invalid_data", "ndarray"),
+        (homes().price, {}, "invalid_data", "Series"),
+        (pd.DataFrame(), {}, "unreadable_file", "no columns"),
+        (pd.DataFrame({"x": ["\ud800"], "y": [1]}, dtype=object), {}, "unreadable_value", "Unicode"),
+    ],
+)
+def test_bad_input_is_a_refusal(library, data, options, code, words):
+    with pytest.raises(fitline.Error, match=words) as refusal:
+        library.train(data, **options)
+    assert refusal.value.code == code
