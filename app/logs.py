@@ -16,6 +16,7 @@ _logger.propagate = False
 def log(event: str, error: BaseException | None = None, **fields: object) -> None:
     level = logging.INFO if error is None else logging.WARNING
     if isinstance(error, Bug):
-        level, fields["trace"] = logging.ERROR, error.trace
+        level = logging.ERROR
+        fields["trace"] = error.trace
     line = {"time": datetime.now(UTC), "level": logging.getLevelName(level).lower(), "event": event, **fields}
     _logger.log(level, "%s", orjson.dumps(line, option=orjson.OPT_UTC_Z).decode())

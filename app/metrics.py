@@ -1,7 +1,8 @@
 """Prometheus metrics.
 
-Counting is a few list operations on the event loop: the client library's locked counters would cost a tenth of a
-one-row prediction. Several serving processes each leave a snapshot in a shared folder, and a scrape adds them up.
+Counting is two additions on the event loop. The client library's multiprocess mode locks and writes to a mapped file
+for each, which adds a tenth to a one-row prediction. So several serving processes each leave a snapshot in a shared
+folder, and a scrape adds them up.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -31,37 +33,46 @@ GAUGES = {
     "file_tasks_running": "Inspections, evaluations and scorings in a worker.",
 }
 
-Timings: TypeAlias = list[float]  # a count for each bucket, the count beyond them, and the sum of the seconds
+
+@dataclass(slots=True)
+class _Timings:
+    """How many events took up to each of the BUCKETS, then how many took longer; and all their seconds."""
+
+    counts: list[int] = field(default_factory=lambda: [0] * (len(BUCKETS) + 1))
+    seconds: float = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect_left(BUCKETS, seconds)] += 1
+        self.seconds += seconds
+
+    def add(self, other: "_Timings") -> None:
+        self.counts = [own + theirs for own, theirs in zip(self.counts, other.counts, strict=True)]
+        self.seconds += other.seconds
 
 
-def _no_timings() -> Timings:
-    return [0] * (len(BUCKETS) + 2)
+_Series: TypeAlias = list[tuple[tuple[str, ...], _Timings]]  # the values of the labels, with their timings
 
 
 class _Snapshot(BaseModel):
     taken: float
-    requests: list[tuple[tuple[str, ...], Timings]]
-    trainings: list[tuple[tuple[str, ...], Timings]]
+    requests: _Series
+    trainings: _Series
     gauges: dict[str, int]
 
 
 class Metrics:
     def __init__(self, gauges: Callable[[], dict[str, int]], shared: Path | None) -> None:
-        self._requests: defaultdict[tuple[str, str, int], Timings] = defaultdict(_no_timings)
-        self._trainings = {outcome: _no_timings() for outcome in ("succeeded", "failed", "cancelled")}
+        self._requests: defaultdict[tuple[str, str, int], _Timings] = defaultdict(_Timings)
+        self._trainings = {outcome: _Timings() for outcome in ("succeeded", "failed", "cancelled")}
         self._gauges = gauges
         self._file = shared / f"{os.getpid()}-{time.time_ns()}.json" if shared else None
         self._writing = asyncio.Lock()
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
-        timings = self._requests[method, route, status]
-        timings[bisect_left(BUCKETS, seconds)] += 1
-        timings[-1] += seconds
+        self._requests[method, route, status].observe(seconds)
 
     def count_training(self, outcome: str, seconds: float) -> None:
-        timings = self._trainings[outcome]
-        timings[bisect_left(BUCKETS, seconds)] += 1
-        timings[-1] += seconds
+        self._trainings[outcome].observe(seconds)
 
     async def keep_sharing(self) -> None:
         while self._file:
@@ -70,14 +81,15 @@ class Metrics:
 
     async def text(self) -> bytes:
         # What is reported has first been shared, so the next scrape is no lower, whichever process answers it.
-        return await asyncio.to_thread(self._render, await self._publish())
+        snapshot = await self._publish()
+        return await asyncio.to_thread(self._render, snapshot)
 
     async def _publish(self) -> _Snapshot:
         async with self._writing:
             snapshot = _Snapshot(
                 taken=time.time(),
-                requests=[(tuple(map(str, labels)), timings) for labels, timings in self._requests.items()],
-                trainings=[((outcome,), timings) for outcome, timings in self._trainings.items()],
+                requests=[_copied(labels, timings) for labels, timings in self._requests.items()],
+                trainings=[_copied((outcome,), timings) for outcome, timings in self._trainings.items()],
                 gauges=self._gauges(),
             )
             if self._file:
@@ -87,8 +99,13 @@ class Metrics:
     def _render(self, own: _Snapshot) -> bytes:
         from prometheus_client import generate_latest  # not at start-up, which it would slow by a twentieth
 
-        others = [path for path in self._file.parent.glob("*.json") if path != self._file] if self._file else []
-        return generate_latest(_Sum([own, *(_Snapshot.model_validate_json(path.read_bytes()) for path in others)]))
+        return generate_latest(_AllProcesses([own, *self._other_snapshots()]))
+
+    def _other_snapshots(self) -> list[_Snapshot]:
+        if self._file is None:
+            return []
+        files = [file for file in self._file.parent.glob("*.json") if file != self._file]
+        return [_Snapshot.model_validate_json(file.read_bytes()) for file in files]
 
 
 def _write(file: Path, snapshot: _Snapshot) -> None:
@@ -99,7 +116,7 @@ def _write(file: Path, snapshot: _Snapshot) -> None:
         draft.replace(file)
 
 
-class _Sum:
+class _AllProcesses:
     """The snapshots of all processes, as the client library's metric families."""
 
     def __init__(self, snapshots: list[_Snapshot]) -> None:
@@ -110,23 +127,30 @@ class _Sum:
 
         requests = [series for snapshot in self._snapshots for series in snapshot.requests]
         trainings = [series for snapshot in self._snapshots for series in snapshot.trainings]
-        yield from _timed("request", ["method", "route", "status"], requests)
-        yield from _timed("training", ["outcome"], trainings)
+        yield from _counter_and_histogram("request", ["method", "route", "status"], requests)
+        yield from _counter_and_histogram("training", ["outcome"], trainings)
         living = [snapshot for snapshot in self._snapshots if time.time() - snapshot.taken < DEAD_SECONDS]
         for name, meaning in GAUGES.items():
             yield GaugeMetricFamily(f"fitline_{name}", meaning, sum(snapshot.gauges[name] for snapshot in living))
 
 
-def _timed(noun: str, labels: list[str], series: list[tuple[tuple[str, ...], Timings]]) -> Iterator["Metric"]:
+def _copied(labels: tuple[object, ...], timings: _Timings) -> tuple[tuple[str, ...], _Timings]:
+    """For a snapshot, which a thread reads while the event loop goes on counting."""
+    return tuple(map(str, labels)), _Timings(list(timings.counts), timings.seconds)
+
+
+def _counter_and_histogram(noun: str, labels: list[str], series: _Series) -> Iterator["Metric"]:
     from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 
-    totals: defaultdict[tuple[str, ...], Timings] = defaultdict(_no_timings)
+    totals: defaultdict[tuple[str, ...], _Timings] = defaultdict(_Timings)
     for values, timings in series:
-        totals[values] = [total + part for total, part in zip(totals[values], timings, strict=True)]
+        totals[values].add(timings)
     counter = CounterMetricFamily(f"fitline_{noun}s", f"Finished {noun}s.", labels=labels)
     histogram = HistogramMetricFamily(f"fitline_{noun}_seconds", f"How long {noun}s took.", labels=labels)
-    for values, (*counts, seconds) in sorted(totals.items()):
-        counter.add_metric(values, sum(counts))
-        histogram.add_metric(values, list(zip([*map(str, BUCKETS), "+Inf"], accumulate(counts), strict=True)), seconds)
+    bounds = [*map(str, BUCKETS), "+Inf"]
+    for values, total in sorted(totals.items()):
+        cumulative_counts = list(zip(bounds, accumulate(total.counts), strict=True))
+        counter.add_metric(values, sum(total.counts))
+        histogram.add_metric(values, cumulative_counts, total.seconds)
     yield counter
     yield histogram

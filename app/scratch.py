@@ -35,6 +35,10 @@ def sweep(folder: Path) -> None:
     """Remove what dead processes of this host left in `folder`. Call it before this process puts anything there."""
     for path in folder.glob(f"{_HOST}-*"):
         owner = _OWNED.match(path.name)
-        # A restarted container's server has its predecessor's process id.
-        if owner and (int(owner[1]) == os.getpid() or not psutil.pid_exists(int(owner[1]))):
+        if owner and _has_died(int(owner[1])):
             remove(path)
+
+
+def _has_died(pid: int) -> bool:
+    """A restarted container's server has its predecessor's process id."""
+    return pid == os.getpid() or not psutil.pid_exists(pid)

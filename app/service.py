@@ -33,6 +33,7 @@ FILE_TASKS_WAITING = 64
 FILE_TASK_GRACE_SECONDS = 10  # to finish after its client has left, which is cheaper than a new worker
 LONG_BODY_BYTES = 2 * MB
 LONG_BODIES_AT_ONCE = 2
+TIDY_SECONDS = 3600
 
 
 def open_backend(location: str) -> Backend:
@@ -48,6 +49,8 @@ def open_backend(location: str) -> Backend:
 
 
 class Service:
+    """What routes work with: the stores, the cache of models, the workers with their queues, and the metrics."""
+
     def __init__(self, settings: Settings) -> None:
         backend = open_backend(settings.store)
         self.settings = settings
@@ -64,7 +67,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         scratch.sweep(Path(tempfile.gettempdir()))
-        _settle_memory()
+        _tune_memory()
         # The loop hears of a change before it hears that the thread has finished, and so before the reply is sent.
         loop = asyncio.get_running_loop()
         self.models.on_change = lambda *change: loop.call_soon_threadsafe(self.cache.note_change, *change)
@@ -98,7 +101,8 @@ class Service:
     def _gauges(self) -> dict[str, int]:
         gauges: dict[str, int] = {}
         for name, queue in ("trainings", self.trainings), ("file_tasks", self.file_tasks):
-            gauges |= {f"{name}_queued": queue.admitted - queue.running, f"{name}_running": queue.running}
+            gauges[f"{name}_queued"] = queue.admitted - queue.running
+            gauges[f"{name}_running"] = queue.running
         return gauges
 
     async def _tidy_store(self) -> None:
@@ -106,10 +110,10 @@ class Service:
             with suppress(StoreUnavailable, OSError):
                 await on_store_thread(self.jobs.expire)
                 await on_store_thread(self.models.remove_orphaned_samples)
-            await asyncio.sleep(3600)
+            await asyncio.sleep(TIDY_SECONDS)
 
 
-def _settle_memory() -> None:
+def _tune_memory() -> None:
     gc.freeze()  # what start-up made is permanent; the collector would walk it in the middle of requests
     # glibc hands freed memory back to the system, only to fault it in again for the next chunk of a large body,
     # until it has seen a block this large freed (mallopt(3), M_MMAP_THRESHOLD). The block is never touched.

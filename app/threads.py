@@ -1,4 +1,4 @@
-"""Ways off the event loop."""
+"""Ways off the event loop, and of waiting on it."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -15,6 +15,12 @@ _detached: set[asyncio.Task[Any]] = set()
 
 def on_store_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> asyncio.Future[T]:
     return asyncio.get_running_loop().run_in_executor(_store_threads, function, *arguments)
+
+
+async def finishes_within(work: asyncio.Future[Any], seconds: float | None) -> bool:
+    """Wait so long for `work`, which goes on either way."""
+    done, _ = await asyncio.wait([work], timeout=seconds)
+    return bool(done)
 
 
 def detach(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from hmac import compare_digest
 
+from pydantic import SecretStr
 from starlette.types import Scope
 
 from app import container
@@ -14,11 +15,14 @@ from app.settings import Settings
 # The page at / holds no data, and has to load in order to ask for the key.
 _OPEN = re.compile(r"/(|health|v2/health/\w+|docs|openapi\.json|static/.+)")
 _PREDICTING = re.compile(r"/(predict|models/[^/]+/predict|v2|v2/.*)")
+_BEARER = b"bearer "
+_KEY_START = len(_BEARER)
 _PROXIED = (b"forwarded", b"x-forwarded-", b"x-real-ip")
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d*)?")
 
 
 def is_open(path: str) -> bool:
+    """Whether anyone may call it, with no key."""
     return _OPEN.fullmatch(path) is not None
 
 
@@ -45,13 +49,13 @@ def is_published_on_loopback(settings: Settings) -> bool:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._full, self._predict = (
-            key.get_secret_value().encode() if key else b"" for key in (settings.api_key, settings.predict_key)
-        )
+        self._full_key = _as_bytes(settings.api_key)
+        self._predict_key = _as_bytes(settings.predict_key)
         self._container_host = container.host_addresses() if is_published_on_loopback(settings) else set()
 
     def check(self, scope: Scope, path: str) -> None:
-        if self._full or self._predict:
+        """Raise unless this caller may use this path."""
+        if self._full_key or self._predict_key:
             self._check_key(scope, path)
         elif not _is_local(scope, self._container_host) and not is_open(path):
             raise Forbidden(
@@ -62,19 +66,24 @@ class Access:
     def _check_key(self, scope: Scope, path: str) -> None:
         key = b""
         for name, value in scope["headers"]:
-            if name == b"authorization" and value[:7].lower() == b"bearer ":
-                key = value[7:].strip()
-        if (key and compare_digest(key, self._full)) or is_open(path):
+            if name == b"authorization" and value[:_KEY_START].lower() == _BEARER:
+                key = value[_KEY_START:].strip()
+        if (key and compare_digest(key, self._full_key)) or is_open(path):
             return
-        if not (key and compare_digest(key, self._predict)):
+        if not (key and compare_digest(key, self._predict_key)):
             raise Unauthorized("Send this server's key in the header `Authorization: Bearer <key>`.")
         if not _PREDICTING.fullmatch(path):
             raise Forbidden("This key may only use /predict, /models/{id}/predict and /v2. Send the full key.")
 
 
+def _as_bytes(key: SecretStr | None) -> bytes:
+    return key.get_secret_value().encode() if key else b""
+
+
 def _is_local(scope: Scope, container_host: set[str]) -> bool:
     """The Host check stops DNS rebinding, and the Origin check stops other sites' pages in the user's own browser."""
-    host, origin = b"", None
+    host = b""
+    origin = None
     for name, value in scope["headers"]:
         if name == b"host":
             host = value

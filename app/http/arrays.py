@@ -12,7 +12,10 @@ from fitline.errors import TooLarge
 
 LONG_LIST = 64
 MAX_CONTAINERS = 2_000_000  # an empty one is two bytes of JSON, and seventy of memory
-_BYTES_PER_CONTAINER = 500
+_BYTES_PER_CONTAINER = 500  # with fewer, the body is rows, and not long lists
+_SHORT_BODY_BYTES = 4000
+_CASE_BIT = 0x20  # all that tells "[" from "{"
+_EXACT_INTEGERS = 2**53  # in a double
 # simdjson finds a key by comparing it with each that comes before it.
 _MOST_KEYS = 5000
 _LONGEST_KEY = 200
@@ -20,9 +23,9 @@ _LONGEST_KEY = 200
 
 def parse_with_arrays(content: bytes) -> Any:
     """As `parse_json`, which also judges whatever is out of the ordinary, but a long list of numbers is an array."""
-    if len(content) <= 8 * _BYTES_PER_CONTAINER:
+    if len(content) <= _SHORT_BODY_BYTES:
         return parse_json(content)
-    openings = np.count_nonzero(np.frombuffer(content, np.uint8) | 0x20 == ord("{"))  # "[" differs by that bit
+    openings = _count_opening_brackets(content)
     if openings > MAX_CONTAINERS:
         raise TooLarge(f'The body has over {MAX_CONTAINERS:,} objects and lists. Send fewer rows, or use "columns".')
     is_mostly_lists = openings * _BYTES_PER_CONTAINER < len(content)
@@ -35,6 +38,11 @@ def parse_with_arrays(content: bytes) -> Any:
             if converter.containers == openings:  # else a list within a list may have been flattened
                 return document
     return parse_json(content)
+
+
+def _count_opening_brackets(content: bytes) -> int:
+    codes = np.frombuffer(content, np.uint8)
+    return int(np.count_nonzero((codes | _CASE_BIT) == ord("{")))
 
 
 class _Converter:
@@ -67,6 +75,6 @@ class _Converter:
             return [self.convert(item) for item in node]
         with suppress(TypeError):
             numbers = np.frombuffer(node.as_buffer(of_type="d"))
-            if abs(numbers).max() < 2**53:  # a longer whole number may be a label, and would lose digits
+            if abs(numbers).max() < _EXACT_INTEGERS:  # a longer whole number may be a label, and would lose digits
                 return numbers
         return node.as_list()

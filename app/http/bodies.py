@@ -31,14 +31,17 @@ def header(scope: Scope, wanted: bytes) -> bytes | None:
 class Body:
     """A request's body. One that declares more than its limit is refused before any is read."""
 
-    __slots__ = ("_inflater", "_limit", "_receive", "_received", "_scope", "_unpacked", "_waited", "more")
+    __slots__ = ("_has_more", "_inflater", "_limit", "_receive", "_received", "_scope", "_unpacked", "_waited")
 
     def __init__(self, scope: Scope, receive: Receive, limit: BodyLimit) -> None:
-        self._scope, self._receive, self._limit = scope, receive, limit
-        self._received = self._unpacked = 0
+        self._scope = scope
+        self._receive = receive
+        self._limit = limit
+        self._received = 0
+        self._unpacked = 0
         self._waited = 0.0  # for the latest STEP_BYTES
         self._inflater: Inflater | None = None
-        self.more = True
+        self._has_more = True
         for name, value in scope["headers"]:
             if name == b"content-length" and float(value) > limit.max_bytes:
                 raise limit.exceeded()
@@ -52,7 +55,7 @@ class Body:
     async def as_sent(self) -> bytes:
         """All of it, for `unpack`, which may take a while."""
         chunks = [await self._next_chunk()]
-        while self.more:
+        while self._has_more:
             chunks.append(await self._next_chunk())
         return b"".join(chunks)
 
@@ -70,7 +73,7 @@ class Body:
 
     async def stream(self) -> AsyncIterator[bytes]:
         """Unpacked, in pieces."""
-        while self.more:
+        while self._has_more:
             chunk = await self._next_chunk()
             if self._inflater is None:
                 yield chunk
@@ -87,19 +90,23 @@ class Body:
         self._received += len(chunk)
         if self._received > self._limit.max_bytes:
             raise self._limit.exceeded()
-        self.more = message.get("more_body", False)
+        self._has_more = message.get("more_body", False)
         return chunk
 
     async def _receive_in_time(self) -> Message:
         """A client has `stall_seconds` for each STEP_BYTES, so a byte now and then does not keep its place."""
-        seconds, started = self._limit.stall_seconds, monotonic()
+        seconds = self._limit.stall_seconds
+        started = monotonic()
         try:
             async with asyncio.timeout(seconds - self._waited):
                 message = await self._receive()
         except TimeoutError:
             raise UploadStalled(f"Almost nothing arrived for {seconds:g} seconds. Send the request again.") from None
         completes_step = self._received % STEP_BYTES + len(message.get("body", b"")) >= STEP_BYTES
-        self._waited = 0.0 if completes_step else self._waited + monotonic() - started
+        if completes_step:
+            self._waited = 0.0
+        else:
+            self._waited += monotonic() - started
         return message
 
     def _inflate(self, inflater: Inflater, chunk: bytes) -> Iterator[bytes]:
@@ -108,13 +115,14 @@ class Body:
             if self._unpacked > self._limit.max_bytes:
                 raise self._limit.exceeded()
             yield piece
-        if not self.more:
+        if not self._has_more:
             inflater.finish()
 
 
 async def unless_client_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work`, and cancel it if the client hangs up. The body must have been read."""
-    task, hang_up = asyncio.ensure_future(work), asyncio.ensure_future(receive())
+    task = asyncio.ensure_future(work)
+    hang_up = asyncio.ensure_future(receive())
     either: list[asyncio.Future[Any]] = [task, hang_up]
     try:
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)

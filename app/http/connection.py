@@ -130,7 +130,8 @@ class Connection(HttpToolsProtocol):
     def _refuse(self, error: FitlineError) -> None:
         problem = Problem.of(error)
         log("error", error, route="other", status=problem.status, code=problem.code)
-        self._refused, self._in_head = True, False
+        self._refused = True
+        self._in_head = False
         if self.transport.is_closing():
             return
         if self.pipeline or (self._is_answering and self.cycle.response_started):
@@ -150,7 +151,8 @@ class Connection(HttpToolsProtocol):
         unsent_bytes = self.transport.get_write_buffer_size()
         state = (self._progress, unsent_bytes)
         if state != self._last_state:
-            self._last_state, self._unchanged_since = state, self.loop.time()
+            self._last_state = state
+            self._unchanged_since = self.loop.time()
         waited = self.loop.time() - self._unchanged_since
         if unsent_bytes or self._refused:
             if waited > _stall_seconds():

@@ -1,4 +1,4 @@
-"""The forms that come with a file. Their options are the core's own, so each is described once."""
+"""The forms that come with a file. Their options are the library's own, so each is described once."""
 
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -16,6 +16,9 @@ from fitline.notices import listing
 from fitline.options import ReadOptions, TrainOptions
 
 M = TypeVar("M", bound=BaseModel)
+
+_FILE = "The table: CSV or TSV (also gzipped), xlsx, xls or Parquet."
+_FIRST_FIELDS = ("file", "target", "solver", "family", "name", "features", "exclude")
 
 
 def valid_name(sent: str) -> str:
@@ -48,60 +51,77 @@ class ScoreForm(ReadOptions, frozen=True):
 
 def parse_form(schema: type[M], fields: Fields) -> M:
     """An empty field is unset, a list is a repeated field, and an object is JSON."""
-    kinds, values = _kinds(schema), dict[str, Any]()
+    json_types = _json_types(schema)
+    values: dict[str, object] = {}
     for name, texts in fields.items():
         filled = [text for text in texts if text]
-        if name not in kinds or (filled and kinds[name] == "array"):
-            values[name] = filled
-        elif len(set(filled)) > 1:
-            raise InvalidOption(f"The field {listing([name])} came more than once. Send one value.")
+        if name not in json_types:
+            values[name] = filled  # for `validate` to refuse, even if it is empty
         elif filled:
-            values[name] = _json(name, filled[0]) if kinds[name] == "object" else filled[0]
+            values[name] = _value(name, filled, json_types[name])
         if too_much := excess(str(values.get(name))):
             raise TooLarge(f"The field {listing([name])} has {too_much}. Shorten it.")
     return validate(schema, values)
 
 
+def _value(name: str, texts: list[str], json_type: str) -> object:
+    if json_type == "array":
+        return texts
+    if len(set(texts)) > 1:
+        raise InvalidOption(f"The field {listing([name])} came more than once. Send one value.")
+    return _json(name, texts[0]) if json_type == "object" else texts[0]
+
+
 def form_schema(schema: type[BaseModel]) -> dict[str, Any]:
     """The form for OpenAPI. Left untouched in Swagger UI, it sends only defaults and empty fields."""
-    properties = {"file": {"type": "string", "format": "binary", "description": _FILE}}
-    for name, described in _described(schema).items():
-        properties[name] = _as_field(described, _kinds(schema)[name])
-    first = ["file", "target", "solver", "family", "name", "features", "exclude"]
-    order = [name for name in first if name in properties]
-    order += sorted((name for name in properties if name not in first), key=ReadOptions.model_fields.__contains__)
-    fields = {name: properties[name] for name in order}
+    fields = {"file": {"type": "string", "format": "binary", "description": _FILE}}
+    for name, property_schema in _properties(schema).items():
+        fields[name] = _form_field(property_schema, _json_types(schema)[name])
+    ordered = {name: fields[name] for name in sorted(fields, key=_position)}
     required = [] if "source" in fields else ["file"]
-    return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
+    return {"type": "object", "properties": ordered, "required": required, "additionalProperties": False}
 
 
-_FILE = "The table: CSV or TSV (also gzipped), xlsx, xls or Parquet."
+def _position(name: str) -> int:
+    """The commonest fields come first, and the reading options last."""
+    if name in _FIRST_FIELDS:
+        return _FIRST_FIELDS.index(name)
+    if name not in ReadOptions.model_fields:
+        return len(_FIRST_FIELDS)
+    return len(_FIRST_FIELDS) + 1
 
 
-def _as_field(described: dict[str, Any], kind: str) -> dict[str, Any]:
-    members, default = _members(described), described.get("default")
-    field: dict[str, Any] = (
-        dict(members[0]) if len(members) == 1 and kind not in ("array", "object") else {"type": "string"}
-    )
-    field["description"] = described["description"] + (" Separate them with commas." if kind == "array" else "")
+def _form_field(property_schema: dict[str, Any], json_type: str) -> dict[str, Any]:
+    """A list, an object or a choice of types is typed as text."""
+    members = _members(property_schema)
+    is_scalar = len(members) == 1 and json_type not in ("array", "object")
+    field: dict[str, Any] = dict(members[0]) if is_scalar else {"type": "string"}
+    field["description"] = property_schema["description"]
+    if json_type == "array":
+        field["description"] += " Separate them with commas."
     if all("enum" in member or "const" in member for member in members):
         field["enum"] = [value for member in members for value in member.get("enum", [member.get("const")])]
-    # Without an example, Swagger UI fills a field with "string" or 0.
-    return field | ({"examples": [""]} if default in (None, [], {}) else {"default": default})
+    default = property_schema.get("default")
+    if default in (None, [], {}):
+        field["examples"] = [""]  # without one, Swagger UI fills a field with "string" or 0
+    else:
+        field["default"] = default
+    return field
 
 
-def _members(described: dict[str, Any]) -> list[dict[str, Any]]:
-    return [member for member in described.get("anyOf", [described]) if member.get("type") != "null"]
+def _members(property_schema: dict[str, Any]) -> list[dict[str, Any]]:
+    """The members of a union but for null, or else the one type."""
+    return [member for member in property_schema.get("anyOf", [property_schema]) if member.get("type") != "null"]
 
 
 @cache
-def _described(schema: type[BaseModel]) -> dict[str, dict[str, Any]]:
+def _properties(schema: type[BaseModel]) -> dict[str, dict[str, Any]]:
     return dict(schema.model_json_schema()["properties"])
 
 
 @cache
-def _kinds(schema: type[BaseModel]) -> dict[str, str]:
-    return {name: _members(described)[0]["type"] for name, described in _described(schema).items()}
+def _json_types(schema: type[BaseModel]) -> dict[str, str]:
+    return {name: _members(property_schema)[0]["type"] for name, property_schema in _properties(schema).items()}
 
 
 def _json(name: str, text: str) -> object:

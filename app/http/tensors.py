@@ -1,4 +1,4 @@
-"""The Open Inference Protocol's tensors, as JSON and in its binary extension, to and from what the core takes."""
+"""The Open Inference Protocol's tensors, as JSON and in its binary extension, to and from what the library takes."""
 
 import math
 import struct
@@ -26,6 +26,7 @@ Size: TypeAlias = Annotated[int, Field(ge=0, lt=2**31)]
 MAX_TENSORS = 20_000
 LONGEST_NAME = 1000
 
+_MOST_DIGITS = 19  # of a length in a header
 _LENGTH = struct.Struct("<I")
 
 
@@ -96,39 +97,56 @@ class Output:
 
 
 def decode(model: Model, content: bytes, json_length: bytes | None) -> tuple[InferenceRequest, Data]:
-    split = len(content) if json_length is None else _json_length(json_length, len(content))
-    request, rest = validate(InferenceRequest, parse_with_arrays(content[:split])), memoryview(content)[split:]
+    """The body is JSON, or `json_length` bytes of JSON and then the bytes of each binary tensor in turn."""
+    json_end = len(content) if json_length is None else _json_length(json_length, len(content))
+    request = validate(InferenceRequest, parse_with_arrays(content[:json_end]))
+    rest = memoryview(content)[json_end:]
     columns: dict[str, Cells] = {}
     for tensor in request.inputs:
         if tensor.name in columns:
             raise InvalidRequest(f"There are two inputs named {listing([tensor.name])}. Send each column once.")
         size = tensor.parameters.binary_data_size if tensor.parameters else None
-        columns[tensor.name] = _from_json(tensor) if size is None else _from_bytes(tensor, rest, size)
-        rest = rest[size or 0 :]
+        if size is None:
+            columns[tensor.name] = _from_json(tensor)
+        else:
+            columns[tensor.name] = _from_bytes(tensor, rest, size)
+            rest = rest[size:]
     if len(rest):
         raise MalformedBody(f"{len(rest)} bytes follow the last tensor. Check each binary_data_size.")
-    return request, _arranged(model, request.inputs, columns)
-
-
-def _arranged(model: Model, tensors: list[Input], columns: dict[str, Cells]) -> Data:
-    first, wanted = tensors[0], [column.name for column in model.inputs]
-    width = math.prod(first.shape[1:])
-    stands_for_only_column = len(wanted) == 1 and not names.find(first.name[:LONGEST_NAME], model.inputs)
-    if len(tensors) == 1 and (width != 1 or stands_for_only_column):
-        if width != len(wanted):
-            raise InvalidRequest(f"One tensor must be [rows, {len(wanted)}], with the columns {listing(wanted, 20)}.")
-        cells = columns[first.name]
-        if isinstance(cells, np.ndarray):
-            return cells.reshape(-1, width)
-        return {name: cells[place::width] for place, name in enumerate(wanted)}
-    for tensor in tensors:
-        if tensor.shape[1:] not in ([], [1]):
+    if _is_whole_table(model, request.inputs):
+        table = request.inputs[0]
+        return request, _by_position(model, table, columns[table.name])
+    for tensor in request.inputs:
+        if _width(tensor) != 1:
             raise InvalidRequest(f"{listing([tensor.name])} is one column, so its shape must be [rows] or [rows, 1].")
-    return columns
+    return request, columns
+
+
+def _width(tensor: Input) -> int:
+    return math.prod(tensor.shape[1:])
+
+
+def _is_whole_table(model: Model, tensors: list[Input]) -> bool:
+    """Whether one tensor, under any name, holds all of the model's columns."""
+    if len(tensors) > 1:
+        return False
+    if _width(tensors[0]) != 1:
+        return True
+    return len(model.inputs) == 1 and not names.find(tensors[0].name[:LONGEST_NAME], model.inputs)
+
+
+def _by_position(model: Model, tensor: Input, cells: Cells) -> Data:
+    wanted = [column.name for column in model.inputs]
+    width = _width(tensor)
+    if width != len(wanted):
+        raise InvalidRequest(f"One tensor must be [rows, {len(wanted)}], with the columns {listing(wanted, 20)}.")
+    if isinstance(cells, np.ndarray):
+        return cells.reshape(-1, width)
+    return {name: cells[place::width] for place, name in enumerate(wanted)}
 
 
 def _json_length(declared: bytes, most: int) -> int:
-    if not (declared.isdigit() and len(declared) < 20 and int(declared) <= most):
+    if not (declared.isdigit() and len(declared) <= _MOST_DIGITS and int(declared) <= most):
         raise MalformedBody("Inference-Header-Content-Length must be the number of bytes of JSON in the body.")
     return int(declared)
 
@@ -137,20 +155,20 @@ def _dtype(datatype: Datatype) -> np.dtype[Any]:
     return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
 
 
-def _misfit(tensor: Input) -> InvalidRequest:
+def _mismatch(tensor: Input) -> InvalidRequest:
     return InvalidRequest(f"The data of {listing([tensor.name])} is not {tensor.datatype} of shape {tensor.shape}.")
 
 
 def _from_json(tensor: Input) -> Cells:
     cells = tensor.data
     if not isinstance(cells, list | np.ndarray):
-        raise _misfit(tensor)
+        raise _mismatch(tensor)
     if len(cells) and isinstance(cells[0], list):  # the protocol allows a list for each row
         if not all(isinstance(row, list) and [len(row)] == tensor.shape[1:] for row in cells):
-            raise _misfit(tensor)
+            raise _mismatch(tensor)
         cells = [cell for row in cells for cell in row]
     if len(cells) != math.prod(tensor.shape):
-        raise _misfit(tensor)
+        raise _mismatch(tensor)
     return cells
 
 
@@ -161,57 +179,72 @@ def _from_bytes(tensor: Input, rest: memoryview, size: int) -> Cells:
     if tensor.datatype == "BYTES":
         texts = _texts(tensor, rest[:size])
         if len(texts) != count:
-            raise _misfit(tensor)
+            raise _mismatch(tensor)
         return texts
     if size != count * _dtype(tensor.datatype).itemsize:
-        raise _misfit(tensor)
+        raise _mismatch(tensor)
     array: NDArray[Any] = np.frombuffer(rest[:size], _dtype(tensor.datatype))
     return array
 
 
 def _texts(tensor: Input, content: memoryview) -> list[str]:
     """Each is a four-byte length and then that much UTF-8."""
-    texts, end = [], 0
+    texts = []
+    end = 0
     try:
         while end < len(content):
             start = end + _LENGTH.size
             end = start + _LENGTH.unpack_from(content, end)[0]
             texts.append(str(content[start:end], "utf-8"))
     except (struct.error, UnicodeDecodeError):
-        raise _misfit(tensor) from None
+        raise _mismatch(tensor) from None
     if end > len(content):
-        raise _misfit(tensor)
+        raise _mismatch(tensor)
     return texts
 
 
 def label_datatype(model: Model) -> Datatype:
-    kinds = {type(label) for label in model.classes or [0.0]}
-    if kinds == {int} and all(abs(int(label)) < 2**63 for label in model.classes or []):
+    """The type of the output `predictions`."""
+    if not model.classes:
+        return "FP64"
+    kinds = {type(label) for label in model.classes}
+    if kinds == {bool}:
+        return "BOOL"
+    if kinds == {int} and all(abs(int(label)) < 2**63 for label in model.classes):
         return "INT64"
-    return "BOOL" if kinds == {bool} else "FP64" if kinds <= {int, float} else "BYTES"
+    return "FP64" if kinds <= {int, float} else "BYTES"
 
 
-def outputs_of(model: Model, reply: dict[str, Any]) -> dict[str, Output]:
-    predictions, datatype = reply["predictions"], label_datatype(model)
+def outputs_of(model: Model, answers: dict[str, Any]) -> dict[str, Output]:
+    predictions = answers["predictions"]
+    datatype = label_datatype(model)
     cells = list(map(str, predictions)) if datatype == "BYTES" else predictions
     outputs = [Output("predictions", datatype, [len(cells)], cells)]
-    if (probabilities := reply.get("probabilities")) is not None:
+    probabilities = answers.get("probabilities")
+    if probabilities is not None:
         outputs.append(Output("probabilities", "FP64", list(probabilities.shape), probabilities.ravel()))
     return {output.name: output for output in outputs}
 
 
 def encode(request: InferenceRequest, outputs: dict[str, Output]) -> tuple[list[dict[str, Any]], list[bytes]]:
     """The wanted outputs for the reply's JSON, and the bytes of those that follow it."""
-    described, binary = [], []
-    all_binary = request.parameters is not None and request.parameters.binary_data_output
+    json_parts = []
+    binary_parts = []
     for wanted in request.outputs or [WantedOutput(name=name) for name in outputs]:
-        if (output := outputs.pop(wanted.name, None)) is None:
+        output = outputs.pop(wanted.name, None)
+        if output is None:
             raise InvalidRequest(f"The output {listing([wanted.name])} is not this model's, or is asked for twice.")
-        choice = wanted.parameters.binary_data if wanted.parameters else None
-        if all_binary if choice is None else choice:
+        if _wants_binary(request, wanted):
             tensor, content = output.as_binary()
-            described.append(tensor)
-            binary.append(content)
+            json_parts.append(tensor)
+            binary_parts.append(content)
         else:
-            described.append(output.as_json())
-    return described, binary
+            json_parts.append(output.as_json())
+    return json_parts, binary_parts
+
+
+def _wants_binary(request: InferenceRequest, wanted: WantedOutput) -> bool:
+    """An output's own choice comes before the request's."""
+    if wanted.parameters and wanted.parameters.binary_data is not None:
+        return wanted.parameters.binary_data
+    return request.parameters is not None and request.parameters.binary_data_output

@@ -29,6 +29,8 @@ BATCH_BYTES = 2 * MB
 SMALL_BYTES = 64 * 1024  # quicker to write than to hand to a thread
 MAX_FIELD_BYTES = 4 * MB  # all fields together, with their headers
 MAX_FIELDS = 20_000
+REMOVAL_SECONDS = 0.005  # that a reply waits for its upload to be deleted
+LONGEST_FILENAME = 255
 _AS_IT_IS = (b"", b"7bit", b"8bit", b"binary")  # values of Content-Transfer-Encoding
 _NOT_A_FORM = "Send a multipart form with the table as its field `file`, as curl -F file=@data.csv does."
 
@@ -37,7 +39,8 @@ class _Spool:
     """Writes and hashes one batch on two threads while the event loop receives the next."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._hash = file, hashlib.sha256()
+        self._file = file
+        self._hash = hashlib.sha256()
         self._batch: list[memoryview] = []
         self._busy: list[asyncio.Future[None]] = []
         self._waiting_bytes = 0
@@ -51,16 +54,21 @@ class _Spool:
             await self.flush()
 
     async def flush(self) -> None:
-        await self.settle()
-        batch, size, self._batch, self._waiting_bytes = self._batch, self._waiting_bytes, [], 0
+        await self.wait_for_threads()
+        batch = self._batch
+        is_small = self._waiting_bytes < SMALL_BYTES
+        self._batch = []
+        self._waiting_bytes = 0
         for step in self._file.writelines, self._digest:
-            if size < SMALL_BYTES:
+            if is_small:
                 step(batch)
             else:
                 self._busy.append(asyncio.get_running_loop().run_in_executor(None, step, batch))
 
-    async def settle(self) -> None:
-        busy, self._busy = self._busy, []
+    async def wait_for_threads(self) -> None:
+        """Wait for both threads, even if one fails."""
+        busy = self._busy
+        self._busy = []
         for outcome in await asyncio.gather(*busy, return_exceptions=True):
             if outcome is not None:
                 raise outcome
@@ -97,12 +105,16 @@ class _Form:
         self.fields: Fields = defaultdict(list)
         self.filename: str | None = None
         self.complete = False
-        self._spool, self._field_bytes = spool, 0
-        self._name, self._parts = "", 0
+        self._spool = spool
+        self._field_bytes = 0
+        self._part_count = 0
+        self._name = ""  # of the current part
         self._part_headers: dict[bytes, bytes] = {}
         self._base64: _Base64 | None = None
-        self._header, self._value = bytearray(), bytearray()
-        self._chunk, self._within_file = b"", False
+        self._header = bytearray()
+        self._value = bytearray()  # of the current header, or of the current text field
+        self._chunk = b""
+        self._within_file = False  # the parser's last chunk ended in the file, with no start of a boundary
         self._parser = MultipartParser(
             boundary,
             {
@@ -121,7 +133,8 @@ class _Form:
         if self._within_file and b"\r" not in chunk:
             self._spool.add(memoryview(chunk))
         else:
-            self._chunk, self._within_file = chunk, False
+            self._chunk = chunk
+            self._within_file = False
             self._parser.write(chunk)
 
     def _collect(self, into: bytearray, data: bytes) -> None:
@@ -138,9 +151,10 @@ class _Form:
         self._value.clear()
 
     def _begin_content(self) -> None:
-        headers, self._part_headers = self._part_headers, {}
-        self._parts += 1
-        if self._parts > MAX_FIELDS:
+        headers = self._part_headers
+        self._part_headers = {}
+        self._part_count += 1
+        if self._part_count > MAX_FIELDS:
             raise TooLarge(f"The form has over {MAX_FIELDS:,} fields. Send a list as one field, with commas.")
         self._base64 = _decoder(headers.get(b"content-transfer-encoding", b""))
         _, options = parse_options_header(headers.get(b"content-disposition"))
@@ -150,7 +164,7 @@ class _Form:
         if self._name == "file":
             if self.filename is not None:
                 raise InvalidRequest("The form has more than one `file`. Send one table.")
-            self.filename = options.get(b"filename", b"").decode(errors="replace")[:255]
+            self.filename = options.get(b"filename", b"").decode(errors="replace")[:LONGEST_FILENAME]
         elif options.get(b"filename") and self._name != "types":
             raise InvalidRequest(f"A file came as the field {listing([self._name])}. Send it as the field `file`.")
 
@@ -197,10 +211,13 @@ async def receive_form(request: Request, settings: Settings) -> AsyncIterator[tu
         raise InvalidRequest(_NOT_A_FORM)
     async with _scratch_file() as path:
         if kind == b"multipart/form-data":
-            form, sha256 = await _read(body, options.get(b"boundary", b""), path)
-            filename, fields = form.filename, form.fields
+            form, sha256 = await _read_multipart(body, options.get(b"boundary", b""), path)
+            fields = form.fields
+            filename = form.filename
         else:
-            filename, sha256, fields = None, "", await _read_encoded(body)
+            fields = await _read_urlencoded(body)
+            filename = None
+            sha256 = ""
         if filename is None and not any(fields.get("source", ())):
             raise InvalidRequest("The form has no field `file`. Send the table in it, as curl -F file=@data.csv does.")
         yield Upload(Workspace.of(path.parent, settings), path, filename or "", sha256), fields
@@ -226,7 +243,7 @@ async def _scratch_file() -> AsyncIterator[Path]:
     finally:
         # Freeing a large file takes tens of milliseconds, which the reply need not wait for.
         removal = asyncio.get_running_loop().run_in_executor(None, scratch.remove, path.parent)
-        await asyncio.wait([removal], timeout=0.005)
+        await asyncio.wait([removal], timeout=REMOVAL_SECONDS)
 
 
 @asynccontextmanager
@@ -237,10 +254,10 @@ async def _spooling(path: Path) -> AsyncIterator[_Spool]:
             yield spool
             await spool.flush()
         finally:
-            await spool.settle()
+            await spool.wait_for_threads()
 
 
-async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
+async def _read_multipart(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
     try:
         async with _spooling(path) as spool:
             form = _Form(boundary, spool)
@@ -256,7 +273,7 @@ async def _read(body: Body, boundary: bytes, path: Path) -> tuple[_Form, str]:
     return form, spool.sha256()
 
 
-async def _read_encoded(body: Body) -> Fields:
+async def _read_urlencoded(body: Body) -> Fields:
     """What clients send for a form that has no file."""
     text = bytearray()
     async for chunk in body.stream():

@@ -23,23 +23,24 @@ class Workload:
     rows: int
     bytes_per_row: int  # of the reply
     terms_per_row: int
-    is_plain: bool
+    is_plain: bool  # with neither intervals nor explanations
 
     @classmethod
-    def of(cls, model: Model, data: Data, asked: PredictOptions) -> Self:
-        blueprint, uncertainty = model.predictor.blueprint, model.predictor.uncertainty
+    def of(cls, model: Model, data: Data, options: PredictOptions) -> Self:
+        blueprint = model.predictor.blueprint
+        uncertainty = model.predictor.uncertainty
         reply_bytes = NUMBER_BYTES
         terms = 1 + blueprint.dense_width + len(blueprint.sparse)
         if model.classes:
             longest_label = max(len(str(label).encode()) for label in model.classes)
             reply_bytes = longest_label + NUMBER_BYTES * len(model.classes)
-        if asked.interval and uncertainty:
+        if options.interval and uncertainty:
             reply_bytes += 2 * NUMBER_BYTES
             terms += len(uncertainty.terms)
-        if asked.explain:
+        if options.explain:
             contributions = sum(len(column.name.encode()) + NUMBER_BYTES for column in model.inputs)
             reply_bytes += EXPLANATION_BYTES + NUMBER_BYTES + contributions
-        return cls(_count_rows(data), reply_bytes, terms, is_plain=not (asked.interval or asked.explain))
+        return cls(_count_rows(data), reply_bytes, terms, is_plain=not (options.interval or options.explain))
 
     @property
     def is_quick(self) -> bool:
@@ -48,6 +49,7 @@ class Workload:
         return self.is_plain and is_small
 
     def check(self, settings: Settings) -> None:
+        """Refuse more rows than the limits on the reply and on memory allow."""
         by_reply = int(settings.max_reply_mb * MB) // self.bytes_per_row
         most_rows = min(by_reply, MAX_TERMS // self.terms_per_row)
         if self.rows > most_rows:

@@ -24,6 +24,9 @@ RECHECK_SECONDS = 0.75
 TRUST_SECONDS = 1.5
 PATIENCE_SECONDS = 1.0  # with a slow store, before the model in hand is used
 
+_BYTES_PER_MODEL = 32_000
+_BYTES_PER_FILE_BYTE = 8
+
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
@@ -31,20 +34,24 @@ class Loaded:
     file: bytes  # as stored, so that an export or a worker needs no serialising
 
     @property
-    def weight(self) -> int:
+    def memory_bytes(self) -> int:
         """About its size in memory."""
-        return 32_000 + 8 * len(self.file)
+        return _BYTES_PER_MODEL + _BYTES_PER_FILE_BYTE * len(self.file)
 
 
 @dataclass(slots=True)
 class _Pointer:
+    """The id that a reference stood for, and when that was last known to be so."""
+
     model_id: str
     checked: float
 
 
 class ModelCache:
     def __init__(self, store: ModelStore, max_bytes: int) -> None:
-        self._store, self._max_bytes, self._bytes = store, max_bytes, 0
+        self._store = store
+        self._max_bytes = max_bytes
+        self._bytes = 0
         self._models: OrderedDict[str, Loaded] = OrderedDict()  # by id, the least recently used first
         self._pointers: dict[str, _Pointer] = {}  # by reference
         self._checks: dict[str, asyncio.Task[str]] = {}
@@ -53,7 +60,10 @@ class ModelCache:
     def get_if_current(self, reference: str) -> Model | None:
         """The model, if it is known to be current."""
         pointer = self._pointers.get(reference)
-        if pointer is None or (loaded := self._models.get(pointer.model_id)) is None:
+        if pointer is None:
+            return None
+        loaded = self._models.get(pointer.model_id)
+        if loaded is None:
             return None
         age = monotonic() - pointer.checked
         if age > RECHECK_SECONDS:
@@ -64,7 +74,7 @@ class ModelCache:
         return self.get_if_current(reference) or (await self.loaded(reference)).model
 
     async def loaded(self, reference: str) -> Loaded:
-        """While the store is away, as last seen."""
+        """The model with its file. While the store is away, the reference stands for what it last did."""
         reference = canonical(reference)
         model_id = await self._id_of(reference)
         try:
@@ -78,7 +88,7 @@ class ModelCache:
         if loaded := self._models.get(model_id):
             self._models.move_to_end(model_id)
             return loaded
-        return await asyncio.shield(_shared(self._loads, model_id, self._load))
+        return await asyncio.shield(_single_flight(self._loads, model_id, self._load))
 
     def note_change(self, reference: str, model_id: str | None) -> None:
         """A name has moved, or it or a model has gone. That holds from here on, whatever becomes of the store."""
@@ -98,6 +108,7 @@ class ModelCache:
                     await self.check_changed()
 
     async def check_changed(self) -> None:
+        """Drop deleted models, and look again at each reference on which the store disagrees."""
         names = await on_store_thread(self._store.names)
         deleted = set(await on_store_thread(self._store.recently_deleted))
         for model_id in deleted:
@@ -114,16 +125,17 @@ class ModelCache:
         if self.get_if_current(reference):
             return self._pointers[reference].model_id
         pointer = self._pointers.get(reference)
-        can_do_without = pointer is not None and pointer.model_id in self._models
+        has_fallback = pointer is not None and pointer.model_id in self._models
         check = self._check(reference)
-        await asyncio.wait([check], timeout=PATIENCE_SECONDS if can_do_without else None)
-        if not check.done() and (pointer := self._pointers.get(reference)):
+        await asyncio.wait([check], timeout=PATIENCE_SECONDS if has_fallback else None)
+        pointer = self._pointers.get(reference)
+        if pointer and not check.done():
             pointer.checked = monotonic()
             return pointer.model_id
         return await asyncio.shield(check)
 
     def _check(self, reference: str) -> asyncio.Task[str]:
-        return _shared(self._checks, reference, self._resolve)
+        return _single_flight(self._checks, reference, self._resolve)
 
     async def _resolve(self, reference: str) -> str:
         started = monotonic()
@@ -136,7 +148,8 @@ class ModelCache:
         except StoreUnavailable:
             if reference not in self._pointers:
                 raise
-            model_id, started = self._pointers[reference].model_id, monotonic()
+            model_id = self._pointers[reference].model_id
+            started = monotonic()
         if self._is_latest_check(reference):
             self._pointers[reference] = _Pointer(model_id, started)
         if model_id in self._models:
@@ -149,26 +162,29 @@ class ModelCache:
     async def _load(self, model_id: str) -> Loaded:
         loaded = Loaded(*await on_store_thread(self._store.load, model_id))
         self._models[model_id] = loaded
-        self._bytes += loaded.weight
-        self._make_room()
+        self._bytes += loaded.memory_bytes
+        self._evict()
         return loaded
 
-    def _make_room(self) -> None:
+    def _evict(self) -> None:
         """The largest is not counted, or one that outweighs the cache would push out the others, and they it."""
-        largest = max(self._models, key=lambda model_id: self._models[model_id].weight)
-        while self._bytes - self._models[largest].weight > self._max_bytes:
+        largest = self._largest()
+        while self._bytes - self._models[largest].memory_bytes > self._max_bytes:
             oldest = next(iter(self._models))
             self._forget(oldest)
             if oldest == largest:
-                largest = max(self._models, key=lambda model_id: self._models[model_id].weight)
+                largest = self._largest()
+
+    def _largest(self) -> str:
+        return max(self._models, key=lambda model_id: self._models[model_id].memory_bytes)
 
     def _forget(self, model_id: str) -> None:
         if loaded := self._models.pop(model_id, None):
-            self._bytes -= loaded.weight
+            self._bytes -= loaded.memory_bytes
             self._pointers.pop(model_id, None)
 
 
-def _shared(
+def _single_flight(
     under_way: dict[str, asyncio.Task[T]], key: str, work: Callable[[str], Coroutine[Any, Any, T]]
 ) -> asyncio.Task[T]:
     """One task for all who ask for `key` until it ends."""

@@ -24,7 +24,7 @@ _UNREACHABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EIO, errno.ESTALE,
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _as_store_errors() -> Iterator[None]:
     try:
         yield
     except Timeout as error:
@@ -43,14 +43,14 @@ class Folder:
         _remove_old_drafts(self._root)
         _make_private(self._root)
 
-    @_reaching()
+    @_as_store_errors()
     def read(self, key: str) -> bytes | None:
         try:
             return (self._root / key).read_bytes()
         except FileNotFoundError:
             return None
 
-    @_reaching()
+    @_as_store_errors()
     def read_start(self, key: str, size: int) -> bytes | None:
         try:
             with (self._root / key).open("rb") as file:
@@ -58,13 +58,14 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    @_reaching()
+    @_as_store_errors()
     def exists(self, key: str) -> bool:
         return (self._root / key).exists()
 
-    @_reaching()
+    @_as_store_errors()
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
-        path, draft = self._root / key, self._root / f"{scratch.own_prefix()}{secrets.token_hex(8)}.tmp"
+        path = self._root / key
+        draft = self._root / f"{scratch.own_prefix()}{secrets.token_hex(8)}.tmp"
         path.parent.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
         try:
             with open(draft, "xb", opener=partial(os.open, mode=_PRIVATE_FILE)) as file:
@@ -79,11 +80,11 @@ class Folder:
         if durable:
             _flush_entries(path.parent)
 
-    @_reaching()
+    @_as_store_errors()
     def delete(self, key: str) -> None:
         (self._root / key).unlink(missing_ok=True)
 
-    @_reaching()
+    @_as_store_errors()
     def names_in(self, folder: str) -> list[str]:
         with suppress(FileNotFoundError):
             return os.listdir(self._root / folder)  # noqa: PTH208 - five times quicker than making Paths
@@ -92,7 +93,7 @@ class Folder:
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:
         path = self._root / key
-        with _reaching():
+        with _as_store_errors():
             path.parent.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
             with FileLock(path, timeout=LOCK_WAIT_SECONDS, mode=_PRIVATE_FILE, poll_interval=0.002):
                 yield

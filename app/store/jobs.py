@@ -21,7 +21,7 @@ from app.store.models import ModelStore, NewModel
 from fitline.errors import FitlineError
 from fitline.notices import listing
 
-SILENCE_SECONDS = 8
+SILENCE_SECONDS = 8  # without a heartbeat, after which a job has lost its owner
 KEEP_SECONDS = 7 * 24 * 3600
 
 
@@ -114,6 +114,7 @@ class JobStore:
             return self._succeed(job, new.id)
 
     def expire(self) -> None:
+        """Delete old records and their locks. An id starts with its time."""
         oldest = new_id("j", seconds_ago=KEEP_SECONDS)
         for name in self._backend.names_in("jobs/"):
             if name.startswith("j_") and name < oldest:

@@ -11,7 +11,7 @@ from app.ids import MODEL_ID
 from app.store.backend import Backend
 
 FIRST_READ_BYTES = 2**14  # enough for a model of some dozens of terms
-_GROWTH = 4
+_GROWTH = 4  # of each further read
 _readers = ThreadPoolExecutor(16, thread_name_prefix="listing")  # on a bucket, the time goes on round trips
 
 

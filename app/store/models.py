@@ -122,7 +122,8 @@ class ModelStore:
         model_id = self._id_of(reference)
         while not self.exists(model_id):
             # The name may have moved, and its old model gone, between the two looks.
-            model_id, tried = self._id_of(reference), model_id
+            tried = model_id
+            model_id = self._id_of(reference)
             if model_id == tried:
                 raise _not_found(reference)
         return model_id
@@ -138,10 +139,14 @@ class ModelStore:
         return replace(stored, sample=self.sample(stored.id))
 
     def _read(self, reference: str) -> StoredModel:
-        while (content := self._backend.read(f"{(model_id := self.resolve(reference))}.json")) is None:
-            if model_id == reference or self._id_of(reference) == model_id:
+        while True:
+            model_id = self.resolve(reference)
+            content = self._backend.read(f"{model_id}.json")
+            if content is not None:
+                return StoredModel(model_id, content)
+            name_has_moved = model_id != reference and self._id_of(reference) != model_id
+            if not name_has_moved:
                 raise _not_found(reference)
-        return StoredModel(model_id, content)
 
     def sample(self, model_id: str) -> bytes | None:
         return self._backend.read(f"samples/{model_id}.json")
@@ -152,8 +157,9 @@ class ModelStore:
     def delete(self, reference: str) -> None:
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
-            if users := [name for name, named in self.names().items() if named == model_id]:
-                raise ModelInUse(f"{model_id} is in use as {listing(users)}. Move or delete the name first.")
+            names = [name for name, named_id in self.names().items() if named_id == model_id]
+            if names:
+                raise ModelInUse(f"{model_id} is in use as {listing(names)}. Move or delete the name first.")
             self._erase(model_id)
             self.on_change(model_id, None)
             with suppress(OSError, StoreUnavailable):  # the model is gone, as others will find when they next use it
@@ -173,6 +179,7 @@ class ModelStore:
             raise StoreUnavailable(f"The store's {_NAMES} is damaged. Restore it, or remove it.") from error
 
     def point(self, name: str, reference: str) -> str:
+        """Make or move a name, and return the id that it then points to."""
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
             self._write_names(self.names() | {name: model_id})

@@ -19,7 +19,7 @@ from fitline import s3
 LEASE_SECONDS = 60  # an older lock has lost its holder
 RENEW_SECONDS = 10  # which leaves the rest of the lease for one write with its retries
 _READ_TIMEOUT = 4
-_OUTRUN = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
+_LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 _WRONGLY_SET_UP = (
     "NoSuchBucket",
     "InvalidBucketName",
@@ -32,7 +32,7 @@ _WRONGLY_SET_UP = (
 
 
 @contextmanager
-def _reaching(*harmless: str) -> Iterator[None]:
+def _as_store_errors(*harmless: str) -> Iterator[None]:
     """Leave the block quietly on a `harmless` kind of error."""
     try:
         yield
@@ -51,7 +51,7 @@ def _refuse_wrong_set_up(url: str) -> None:
         s3.Prefix(url, _READ_TIMEOUT, attempts=1).has_keys("")
     except s3.ERRORS as error:
         if s3.kind_of(error) in _WRONGLY_SET_UP:
-            with _reaching():
+            with _as_store_errors():
                 raise
 
 
@@ -71,17 +71,17 @@ class Bucket:
         """The reply to a HEAD has no body, and so cannot tell an absent key from an absent bucket."""
         return self.read_start(key, 1) is not None
 
-    @_reaching()
+    @_as_store_errors()
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
         self._locks.renew()
         self._prefix.client.put_object(**self._prefix.at(key), Body=content)
 
-    @_reaching()
+    @_as_store_errors()
     def delete(self, key: str) -> None:
         self._locks.renew()
         self._prefix.client.delete_object(**self._prefix.at(key))
 
-    @_reaching()
+    @_as_store_errors()
     def names_in(self, folder: str) -> list[str]:
         keys = [item["Key"] for page in self._prefix.pages(folder) for item in page.get("Contents", [])]
         return [key.removeprefix(self._prefix.root + folder) for key in keys]
@@ -89,7 +89,7 @@ class Bucket:
     def lock(self, key: str) -> AbstractContextManager[None]:
         return self._locks.holding(key)
 
-    @_reaching()
+    @_as_store_errors()
     def _download(self, key: str, **part: str) -> bytes | None:
         content = io.BytesIO()
         try:
@@ -111,7 +111,7 @@ class _Lease:
     written: float = 0
 
 
-class _Found(NamedTuple):
+class _StoredLock(NamedTuple):
     token: bytes
     tag: str
     age: float  # in seconds
@@ -145,7 +145,8 @@ class _Locks:
                 self._renew(lease)
 
     def _renew(self, lease: _Lease) -> None:
-        old_token, lease.token = lease.token, self._new_token()
+        old_token = lease.token
+        lease.token = self._new_token()
         try:
             if not self._claim(lease, IfMatch=lease.tag):
                 raise StoreUnavailable("The store was so slow that another replica took its lock. Try again.")
@@ -164,7 +165,7 @@ class _Locks:
                 raise StoreUnavailable("The store is locked by another replica. Try again shortly.")
             time.sleep(random.uniform(0.01, 0.1))
 
-    @_reaching()
+    @_as_store_errors()
     def _claim(self, lease: _Lease, **condition: Any) -> bool:
         """Write the lease's token if `condition` holds, and say whether the lock then has it."""
         started = time.monotonic()
@@ -172,30 +173,31 @@ class _Locks:
             reply = self._prefix.client.put_object(**self._prefix.at(lease.key), Body=lease.token, **condition)
             tag = reply["ETag"]
         except s3.ERRORS as error:
-            if s3.kind_of(error) not in _OUTRUN:
+            if s3.kind_of(error) not in _LOST_RACE:
                 raise
             # If a reply is lost, boto3 writes again, and is refused because of its own first write.
-            found = self._look(lease.key)
+            found = self._read_lock(lease.key)
             if found is None or found.token != lease.token:
                 return False
             tag = found.tag
-        lease.tag, lease.written = tag, started
+        lease.tag = tag
+        lease.written = started
         return True
 
     def _take_abandoned(self, lease: _Lease) -> bool:
         """Take a lock whose holder has died, or one that an outage kept this process from deleting."""
-        found = self._look(lease.key)
+        found = self._read_lock(lease.key)
         if found is None:
             return False
         is_left_over = found.token.startswith(self._owner) and found.token not in self._in_use
         is_abandoned = is_left_over or found.age > LEASE_SECONDS
         return is_abandoned and self._claim(lease, IfMatch=found.tag)
 
-    def _look(self, key: str) -> _Found | None:
+    def _read_lock(self, key: str) -> _StoredLock | None:
         token = io.BytesIO()
-        with _reaching("NoSuchKey"):
+        with _as_store_errors("NoSuchKey"):
             reply = self._prefix.download(key, token)
-            return _Found(token.getvalue(), reply["ETag"], time.time() - reply["LastModified"].timestamp())
+            return _StoredLock(token.getvalue(), reply["ETag"], time.time() - reply["LastModified"].timestamp())
         return None
 
     def _release(self, lease: _Lease) -> None:

@@ -20,17 +20,22 @@ from fitline.errors import FitlineError, MemoryLimit
 
 REPORT_SECONDS = 0.1
 LARGE_TASK_SECONDS = 0.1
+_STDIN, _STDOUT = 0, 1
 
 
 class _Reporter:
     """Passes on progress at a pace that costs the task nothing. Any of its threads may call."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
-        self._pipe, self._stage, self._due = pipe, "", 0.0
+        self._pipe = pipe
+        self._stage = ""
+        self._due = 0.0
 
     def __call__(self, stage: str, fraction: float) -> None:
-        if (now := monotonic()) > self._due or stage != self._stage:
-            self._stage, self._due = stage, now + REPORT_SECONDS
+        now = monotonic()
+        if now > self._due or stage != self._stage:
+            self._stage = stage
+            self._due = now + REPORT_SECONDS
             send(self._pipe, Step(stage, float(fraction)))
 
 
@@ -61,11 +66,12 @@ def _give_back_memory() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which first finishes its requests
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(_STDIN), "rb")
+    replies = os.fdopen(os.dup(_STDOUT), "wb")
     # Libraries must not meet the pipes: a stray print would corrupt a reply, and on Windows loading one can hang
     # while another thread reads standard input.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(sys.stderr.fileno(), 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)
+    os.dup2(sys.stderr.fileno(), _STDOUT)
     tasks: SimpleQueue[Task[object]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     rehearse()

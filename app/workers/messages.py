@@ -28,6 +28,8 @@ class Task(Protocol[T_co]):
 
 @dataclass(frozen=True)
 class Step:
+    """How far the task has come."""
+
     stage: str
     fraction: float
 

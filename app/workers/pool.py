@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from app.errors import QueueFull, TimeLimit, WorkerLost
 from app.settings import MB, Settings
-from app.threads import detach
+from app.threads import detach, finishes_within
 from app.workers.messages import Progress, Task, ignore_progress
 from app.workers.process import Worker
 from fitline.errors import MemoryLimit
@@ -23,9 +23,11 @@ LIBRARY_BYTES = 96 * MB  # what a worker loads only when first needed, such as c
 class WorkQueue:
     """A bounded queue for one kind of work, so that long work of one kind never holds up the other."""
 
-    def __init__(self, width: int, queue: int) -> None:
-        self._turns, self._capacity = asyncio.Semaphore(width), width + queue
-        self.admitted = self.running = 0
+    def __init__(self, max_running: int, max_waiting: int) -> None:
+        self._turns = asyncio.Semaphore(max_running)
+        self._capacity = max_running + max_waiting
+        self.admitted = 0  # those with a place, whether they are being uploaded, waiting or running
+        self.running = 0
 
     @contextmanager
     def reserve_place(self) -> Iterator[None]:
@@ -40,6 +42,7 @@ class WorkQueue:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
+        """Wait until fewer than `max_running` are running."""
         async with self._turns:
             self.running += 1
             try:
@@ -49,12 +52,15 @@ class WorkQueue:
 
 
 class Pool:
+    """The worker processes. A task gets one to itself."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._workers: set[Worker] = set()
         self._idle: asyncio.LifoQueue[Worker | WorkerLost] = asyncio.LifoQueue()
-        self._waiting = self._starting = 0
-        self._last_crowded = monotonic()
+        self._waiting = 0  # tasks without a worker
+        self._starting = 0  # workers that are not warm yet
+        self._last_all_busy = monotonic()
         self._closed = False
 
     async def run(self, task: Task[T], progress: Progress = ignore_progress, grace_seconds: float = 0) -> T:
@@ -62,11 +68,11 @@ class Pool:
         worker = await self._take()
         result = worker.run(task, progress)
         try:
-            await self._watch(worker, result)
+            await self._enforce_limits(worker, result)
             return result.result()
         except asyncio.CancelledError:
             with suppress(TimeoutError, TimeLimit, MemoryLimit):
-                await asyncio.wait_for(self._watch(worker, result), grace_seconds)
+                await asyncio.wait_for(self._enforce_limits(worker, result), grace_seconds)
             raise
         finally:
             # On a finished future, cancel() only stops asyncio from logging an error that nobody stayed to hear.
@@ -77,11 +83,12 @@ class Pool:
 
     async def maintain(self) -> None:
         """Keep a worker warm, and retire those that a burst left behind."""
-        self._supply()
+        self._start_needed_workers()
         while True:
             await asyncio.sleep(IDLE_SECONDS / 6)
-            while self._idle.qsize() > 1 and monotonic() - self._last_crowded > IDLE_SECONDS:
-                if isinstance(worker := self._idle.get_nowait(), Worker):
+            while self._idle.qsize() > 1 and monotonic() - self._last_all_busy > IDLE_SECONDS:
+                worker = self._idle.get_nowait()
+                if isinstance(worker, Worker):
                     self._retire(worker)
 
     def close(self) -> None:
@@ -89,11 +96,12 @@ class Pool:
         for worker in self._workers:
             worker.stop()
 
-    async def _watch(self, worker: Worker, result: asyncio.Future[T]) -> None:
+    async def _enforce_limits(self, worker: Worker, result: asyncio.Future[T]) -> None:
         """Watched from outside, since a limit on address space would count what libraries reserve and never use."""
-        seconds, memory_mb = self._settings.max_train_seconds, self._settings.memory_mb
+        seconds = self._settings.max_train_seconds
+        memory_mb = self._settings.memory_mb
         deadline = monotonic() + seconds
-        while not (await asyncio.wait([result], timeout=WATCH_SECONDS))[0]:
+        while not await finishes_within(result, WATCH_SECONDS):
             if monotonic() > deadline:
                 raise TimeLimit(
                     f"The work was stopped at the limit of {seconds:g} seconds. Use fewer rows or iterations, "
@@ -110,7 +118,7 @@ class Pool:
         self._waiting += 1
         try:
             while True:
-                self._supply()
+                self._start_needed_workers()
                 worker = await self._idle.get()
                 if isinstance(worker, WorkerLost):
                     raise worker
@@ -120,16 +128,21 @@ class Pool:
         finally:
             self._waiting -= 1
         if self._idle.empty():
-            self._last_crowded = monotonic()
+            self._last_all_busy = monotonic()
         return worker
 
-    def _supply(self) -> None:
-        while not self._closed and (not self._workers or self._waiting > self._idle.qsize() + self._starting):
-            self._workers.add(worker := Worker())
+    def _start_needed_workers(self) -> None:
+        while not self._closed and self._lacks_a_worker():
+            worker = Worker()
+            self._workers.add(worker)
             self._starting += 1
-            detach(self._enlist(worker))
+            detach(self._add_when_warm(worker))
 
-    async def _enlist(self, worker: Worker) -> None:
+    def _lacks_a_worker(self) -> bool:
+        available = self._idle.qsize() + self._starting
+        return not self._workers or self._waiting > available
+
+    async def _add_when_warm(self, worker: Worker) -> None:
         try:
             await worker.warmed_up()
             self._idle.put_nowait(worker)
@@ -145,4 +158,4 @@ class Pool:
     def _retire(self, worker: Worker) -> None:
         worker.stop()
         self._workers.discard(worker)
-        self._supply()
+        self._start_needed_workers()

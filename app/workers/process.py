@@ -23,7 +23,7 @@ from fitline.errors import FitlineError
 
 T = TypeVar("T")
 
-_KEYS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY", f"{PREFIX}SOURCES")
+_SECRETS = (f"{PREFIX}API_KEY", f"{PREFIX}PREDICT_KEY", f"{PREFIX}SOURCES")
 # Blocks of rows come from one heap, and what parsing frees is used again, which saves page faults. Other C libraries
 # ignore this. Not huge pages: pyarrow reserves a whole block's room for each column, and they would make it all real.
 _TUNING = {"arena_max": 1, "mmap_threshold": 32 * MB, "trim_threshold": 64 * MB}
@@ -39,7 +39,7 @@ def _start() -> subprocess.Popen[bytes]:
     """A new worker, which gives way to predictions."""
     # The server's import path, and not the working folder, which may have an app/ or fitline/ of its own.
     program = "import sys; sys.path[:] = sys.argv[1:]; from app.workers.child import main; main()"
-    environment = {name: value for name, value in os.environ.items() if name not in _KEYS}
+    environment = {name: value for name, value in os.environ.items() if name not in _SECRETS}
     # With one allocator for pyarrow and numpy, what either frees the other can use, and all of it can be given back.
     environment.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     environment.setdefault("GLIBC_TUNABLES", _MALLOC)
@@ -56,11 +56,12 @@ def _lost() -> WorkerLost:
 
 
 class Worker:
-    _gauge: psutil.Process
+    _measured: psutil.Process
 
     def __init__(self) -> None:
         self._process = _start()
-        self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = cast(IO[bytes], self._process.stdout)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="worker")
         self._idle_bytes = 0
         self._stopped = False
@@ -68,7 +69,7 @@ class Worker:
     async def warmed_up(self) -> None:
         pid = await asyncio.wrap_future(self._thread.submit(self._exchange, None, ignore_progress))
         try:
-            self._gauge = psutil.Process(pid)  # on Windows, what was started may be only a launcher
+            self._measured = psutil.Process(pid)  # on Windows, what was started may be only a launcher
         except psutil.NoSuchProcess as error:
             raise _lost() from error
         self._idle_bytes = self.grown_bytes()
@@ -84,22 +85,25 @@ class Worker:
     def grown_bytes(self) -> int:
         """Memory in use beyond the idle footprint."""
         with suppress(psutil.Error):
-            return private_bytes(self._gauge) - self._idle_bytes
+            return private_bytes(self._measured) - self._idle_bytes
         return 0
 
     def stop(self) -> None:
         if not self._stopped:
             self._stopped = True
             self._process.kill()
-            self._thread.submit(self._bury)
+            self._thread.submit(self._reap)
             self._thread.shutdown(wait=False)
 
     def _exchange(self, task: Task[T] | None, progress: Progress) -> Any:
+        """Send the task, if any, and block until the worker's next result."""
         try:
             if task is not None:
                 send(self._requests, task)
-            while isinstance(message := pickle.load(self._replies), Step):
+            message = pickle.load(self._replies)
+            while isinstance(message, Step):
                 progress(message.stage, message.fraction)
+                message = pickle.load(self._replies)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._process.kill()
             self._process.wait()
@@ -108,6 +112,6 @@ class Worker:
             raise message
         return message.result
 
-    def _bury(self) -> None:
+    def _reap(self) -> None:
         with suppress(OSError), self._process:  # closes the pipes and reaps it
             pass

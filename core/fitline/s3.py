@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import GetObjectOutputTypeDef, ListObjectsV2OutputTypeDef
 
 DEFAULT_ATTEMPTS = 5
+_COPY_BYTES = 2**20
 # urllib3's own errors get through where TLS fails in the middle of a body.
 ERRORS = (exceptions.BotoCoreError, exceptions.ClientError, HTTPError)
 
@@ -61,7 +62,7 @@ class Prefix:
         while True:
             reply = self.client.get_object(**self.at(key), **conditions)
             try:
-                shutil.copyfileobj(reply["Body"], copy, 2**20)
+                shutil.copyfileobj(reply["Body"], copy, _COPY_BYTES)
             except ERRORS:
                 attempts_left -= 1
                 if not attempts_left:

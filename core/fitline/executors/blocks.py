@@ -86,6 +86,7 @@ def in_order(tasks: Iterable[Callable[[], T]], ahead: int = 2 * CORES) -> Iterat
 
 
 def in_turn(streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Iterator[Callable[[], T]]:
+    """The tasks of one stream after another."""
     for done, stream in enumerate(streams):
         for task, share in stream():
             progress((done + share) / len(streams))
@@ -106,8 +107,11 @@ class Threads:
 
 
 class LocalBlocks(Generic[T]):
+    """The `Blocks` of `Threads`: a list in memory."""
+
     def __init__(self, executor: Threads, blocks: list[T]) -> None:
-        self.executor, self._blocks = executor, blocks
+        self.executor = executor
+        self._blocks = blocks
 
     def __len__(self) -> int:
         return len(self._blocks)

@@ -48,13 +48,13 @@ _SAME_RELEASE = {
 def connect(address: str) -> Iterator["Cluster"]:
     """The cluster drops all of this work when the connection closes, even if that is because this process is killed."""
     try:
-        asyncio.run(_greet(address))
+        asyncio.run(_ping(address))
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # compared below
             client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="fitline")
     except (OSError, ValueError):
         raise ClusterUnavailable("The Dask scheduler cannot be reached. Check its address, or try again.") from None
     try:
-        with _reaching():
+        with _as_cluster_errors():
             _wait_for_a_worker(client)
             _compare_versions(client)
         yield Cluster(client)
@@ -62,7 +62,7 @@ def connect(address: str) -> Iterator["Cluster"]:
         client.close()
 
 
-async def _greet(address: str) -> None:
+async def _ping(address: str) -> None:
     """A client's own timeout ends once the port accepts, so it would wait for ever on a frozen scheduler."""
     async with (
         asyncio.timeout(PATIENCE_SECONDS),
@@ -97,11 +97,12 @@ def _compare_versions(client: Client) -> None:
 
 
 def _release(version: str | None, parts: int | None) -> list[str]:
+    """The first `parts` numbers of a version, or all of them."""
     return (version or "").split(".")[:parts]
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _as_cluster_errors() -> Iterator[None]:
     try:
         yield
     except KilledWorker:
@@ -125,28 +126,30 @@ class Cluster:
         self._client = client
 
     def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
-        return self.read([partial(list, [(task, 1.0)]) for task in tasks], lambda share: None)
+        streams: list[Stream[T]] = [partial(list, [(task, 1.0)]) for task in tasks]  # of one block each
+        return self.read(streams, progress=lambda share: None)
 
     def read(self, streams: Sequence[Stream[T]], progress: Callable[[float], None]) -> Blocks[T]:
         """One partition per stream."""
         partitions = self.submit("read", _read, [cloudpickle.dumps(stream) for stream in streams])
-        with _reaching():
+        with _as_cluster_errors():
             for done, future in enumerate(as_completed(partitions, loop=self._client.loop), 1):
                 if future.status != "finished":
                     future.result()  # raises, so that a bad file is reported before the others are read
                 progress(done / len(streams))
-        return _Blocks(self, partitions, self.results(self.submit("count", len, partitions)))
+        sizes = self.results(self.submit("count", len, partitions))
+        return _Blocks(self, partitions, sizes)
 
     def submit(self, name: str, function: Callable[[Any], U], arguments: Sequence[object]) -> list[Future[U]]:
         # Dask learns how long tasks take by their name, and on that decides whether moving rows would pay.
         key = f"{name}-{uuid.uuid4().hex}"
         keys = [(key, index) for index in range(len(arguments))]
         run = partial(_run, cloudpickle.dumps((function, np.geterr())))
-        with _reaching():
+        with _as_cluster_errors():
             return self._client.map(run, arguments, key=keys)
 
     def results(self, futures: list[Future[U]]) -> list[U]:
-        with _reaching():
+        with _as_cluster_errors():
             return list(self._client.gather(futures))
 
 
@@ -178,7 +181,8 @@ class _Blocks(Blocks[T]):
     def __getitem__(self, index: int) -> T:
         place = bisect_right(self._starts, index) - 1
         pick = operator.itemgetter(index - self._starts[place])
-        block: T = self._executor.results(self._executor.submit("fetch", pick, [self._partitions[place]]))[0]
+        futures = self._executor.submit("fetch", pick, [self._partitions[place]])
+        block: T = self._executor.results(futures)[0]
         return block
 
     def only(self, indices: Sequence[int]) -> Blocks[T]:

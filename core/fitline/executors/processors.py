@@ -15,7 +15,8 @@ GROUPS = Path("/sys/fs/cgroup")
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    allowed = [quota for group in _groups() if (quota := _quota(group))]
+    quotas = [_quota(group) for group in _groups()]
+    allowed = [quota for quota in quotas if quota]
     return math.ceil(min([cores, *allowed]))
 
 

@@ -1,6 +1,7 @@
 """The executor for tables larger than memory: blocks go to files, and are mapped back for as long as a visit lasts."""
 
 import operator
+import os
 import pickle
 import secrets
 import weakref
@@ -26,7 +27,9 @@ class Spilling:
     """Threads over memory until `is_full()` first says so. Every block made from then on goes to a file in `folder`."""
 
     def __init__(self, folder: Path, is_full: Callable[[], bool], threads: Threads | None = None) -> None:
-        self._folder, self._is_full, self._threads = folder, is_full, threads or Threads()
+        self._folder = folder
+        self._is_full = is_full
+        self._threads = threads or Threads()
         self.spilled = False
 
     def load(self, tasks: Iterable[Callable[[], T]]) -> Blocks[T]:
@@ -39,6 +42,7 @@ class Spilling:
         return self.keep(task(), {})
 
     def keep(self, block: T, mapped: "_Mapped") -> "_Slot[T]":
+        """The block in memory, or on disk. `mapped` holds the files of the block that it was made from."""
         if self.spilled or self._is_full():
             self.spilled = True
             return _OnDisk(_write(block, _File(self._folder), mapped))
@@ -64,6 +68,8 @@ def _remove(path: Path) -> None:
 
 
 class _Extent(NamedTuple):
+    """A stretch of a file, in bytes."""
+
     file: _File
     start: int
     size: int
@@ -99,23 +105,31 @@ def _write(block: object, file: _File, mapped: _Mapped) -> list[_Extent]:
     arrays: list[pa.Buffer] = []
 
     def is_small(array: pickle.PickleBuffer) -> bool:
-        if large := array.raw().nbytes >= _LARGE:
-            arrays.append(pa.py_buffer(array.raw()))
-        return not large
+        """A small array stays in the pickle, and a large one is set aside."""
+        if array.raw().nbytes < _LARGE:
+            return True
+        arrays.append(pa.py_buffer(array.raw()))
+        return False
 
-    pickled, extents = pickle.dumps(block, protocol=5, buffer_callback=is_small), []
+    pickled = pickle.dumps(block, protocol=5, buffer_callback=is_small)
+    extents = []
     with file.path.open("xb") as stream:
         for part in pa.py_buffer(pickled), *arrays:
-            if not (extent := _within(mapped, part)):
-                extent = _Extent(file, stream.seek(-stream.tell() % _ALIGNMENT, 1), part.size)
+            extent = _within(mapped, part)
+            if extent is None:
+                padding = -stream.tell() % _ALIGNMENT
+                start = stream.seek(padding, os.SEEK_CUR)
+                extent = _Extent(file, start, part.size)
                 stream.write(part)
             extents.append(extent)
     return extents
 
 
 def _within(mapped: _Mapped, part: pa.Buffer) -> _Extent | None:
+    """Where the part already is on disk, if it is a view of a mapped file."""
     for file, whole in mapped.items():
-        if 0 <= (start := part.address - whole.address) < whole.size:
+        start = part.address - whole.address
+        if 0 <= start < whole.size:
             return _Extent(file, start, part.size)
     return None
 

@@ -15,7 +15,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 @contextmanager
-def _reaching(file: Entry | None = None) -> Iterator[None]:
+def _as_source_errors(file: Entry | None = None) -> Iterator[None]:
     try:
         yield
     except s3.ERRORS as error:
@@ -37,7 +37,7 @@ class Bucket:
     def _prefix(self) -> s3.Prefix:
         return s3.Prefix(self._url, read_timeout=15)
 
-    @_reaching()
+    @_as_source_errors()
     def entries(self, folder: str, pattern: str) -> list[Entry]:
         literal_start = _WILDCARD.split(pattern)[0]
         listed = list(self._list(folder + literal_start))
@@ -54,7 +54,7 @@ class Bucket:
     def fetch(self, file: Entry) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "download")
-            with _reaching(file), path.open("wb") as copy:
+            with _as_source_errors(file), path.open("wb") as copy:
                 self._prefix.download(file.path, copy, IfMatch=file.version)
             yield path
 

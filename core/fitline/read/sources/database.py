@@ -28,7 +28,9 @@ from fitline.read.sources.dialects import Dialect, Selected
 from fitline.read.sources.needed import needed_columns
 
 _CELL_BYTES = 32  # as a Python object
-_TYPED = ({int, float}, {int, Decimal}, {str}, {bytes}, {bool}, {date}, {datetime}, {timedelta})
+_BLOCKS_AT_HALFWAY = 50  # of the progress shown
+# The Python types that can share one Arrow array.
+_COMPATIBLE_TYPES = ({int, float}, {int, Decimal}, {str}, {bytes}, {bool}, {date}, {datetime}, {timedelta})
 
 
 def read_database(
@@ -36,7 +38,7 @@ def read_database(
 ) -> Table:
     """Columns that the options rule out are not fetched. They stay in the table, empty, so that it keeps its names."""
     dialect, connection = _connect(url)
-    with _reading(dialect, name), connection:
+    with _as_source_errors(dialect, name), connection:
         for setting in dialect.session_settings:
             connection.exec_driver_sql(setting)
         key = _key_of(connection, dialect, name)
@@ -54,7 +56,8 @@ def read_database(
             with connection.execute(query, execution_options={"yield_per": size}) as result:
                 for rows in result.partitions():
                     # Counting the rows would cost a second scan, so the share only shows that there is progress.
-                    yield partial(_chunk, rows, needed, done + 1), done / (done + 50 * size)
+                    share = done / (done + _BLOCKS_AT_HALFWAY * size)
+                    yield partial(_chunk, rows, needed, first_row=done + 1), share
                     done += len(rows)
 
         grid = Grid(header, [chunks], lambda: Source(format="sql"))
@@ -65,7 +68,7 @@ def _connect(address: str) -> tuple[Dialect, sql.Connection]:
     try:
         url = sql.make_url(address)
         dialect = dialects.dialect_of(url)
-        return dialect, sql.create_engine(dialect.completed(url), poolclass=sql.NullPool).connect()
+        return dialect, sql.create_engine(dialect.with_defaults(url), poolclass=sql.NullPool).connect()
     except ModuleNotFoundError as error:
         raise SourceUnavailable(f"The source's database needs the driver {error.name}. Install it.") from None
     except ValueError:
@@ -75,12 +78,12 @@ def _connect(address: str) -> tuple[Dialect, sql.Connection]:
 
 
 @contextmanager
-def _reading(dialect: Dialect, name: str) -> Iterator[None]:
+def _as_source_errors(dialect: Dialect, name: str) -> Iterator[None]:
     """An outage is worth another try. What the database refuses, or holds but cannot give, is not."""
     try:
         yield
     except (sql.exc.DBAPIError, UnicodeDecodeError) as error:
-        if isinstance(error, sql.exc.DBAPIError) and (error.connection_invalidated or dialect.may_pass(error)):
+        if isinstance(error, sql.exc.DBAPIError) and (error.connection_invalidated or dialect.is_transient(error)):
             raise _unavailable(error) from None
         kind = _kind_of(error)
         if kind in ("CharacterNotInRepertoire", "UnicodeDecodeError"):
@@ -99,7 +102,8 @@ def _unavailable(error: Exception) -> SourceUnavailable:
 def _kind_of(error: Exception) -> str:
     """All that may be shown of an error. A driver's message may hold the host, the user or the whole URL."""
     cause = getattr(error, "orig", None) or error
-    kind, number = type(cause).__name__, dialects.error_number(cause)
+    kind = type(cause).__name__
+    number = dialects.error_number(cause)
     return f"{kind} {number}" if number else kind
 
 
@@ -133,7 +137,7 @@ def _chunk(rows: Sequence[Sequence[object]], needed: list[bool], first_row: int)
 def _typed(values: Sequence[object]) -> pa.Array:
     """As Parquet would hold them. SQLite's columns may mix types; those, and types such as UUID, become text."""
     kinds = set(map(type, values)) - {NoneType}
-    if any(kinds <= family for family in _TYPED):
+    if any(kinds <= compatible for compatible in _COMPATIBLE_TYPES):
         with suppress(pa.ArrowInvalid, pa.ArrowTypeError, OverflowError, TypeError):  # beyond Arrow's numbers
             return pa.array(values)
     return pa.array([None if value is None else str(value) for value in values], pa.string())

@@ -1,4 +1,4 @@
-"""Where databases differ: how to open one for reading, what may be read of a table, and which errors may pass."""
+"""Where databases differ: how to open one for reading, what may be read of a table, and which errors are transient."""
 
 from contextlib import suppress
 from typing import Any, ClassVar
@@ -30,7 +30,7 @@ class Dialect:
 
     session_settings: ClassVar[tuple[str, ...]] = ()
 
-    def completed(self, url: sql.URL) -> sql.URL:
+    def with_defaults(self, url: sql.URL) -> sql.URL:
         """The operator's URL, with defaults for what it leaves unsaid."""
         return url
 
@@ -50,19 +50,19 @@ class Dialect:
         with connection.execute(no_rows) as result:
             return {title: column(title) for title in result.keys()}  # noqa: SIM118
 
-    def may_pass(self, error: sql.exc.DBAPIError) -> bool:
+    def is_transient(self, error: sql.exc.DBAPIError) -> bool:
         """Whether the same query could succeed later with nothing changed."""
         return isinstance(error, sql.exc.OperationalError | sql.exc.InterfaceError)
 
 
 class SQLite(Dialect):
-    def completed(self, url: sql.URL) -> sql.URL:
+    def with_defaults(self, url: sql.URL) -> sql.URL:
         """Left to itself, SQLite creates a file that is missing."""
         if "uri" in url.query:
             return url
         return url.set(database=f"file:{quote(url.database or '')}").update_query_dict({"mode": "ro", "uri": "true"})
 
-    def may_pass(self, error: sql.exc.DBAPIError) -> bool:
+    def is_transient(self, error: sql.exc.DBAPIError) -> bool:
         code: str = getattr(error.orig, "sqlite_errorname", "")
         return code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR", "SQLITE_CANTOPEN"))
 
@@ -80,9 +80,9 @@ class PostgreSQL(Dialect):
         ORDER BY attnum
     """)
     # SQLSTATEs: a lost connection, a conflict, a lack of resources, a busy lock, a cancellation, a system error.
-    _PASSING = ("08", "40", "53", "55P03", "57", "58")
+    _TRANSIENT = ("08", "40", "53", "55P03", "57", "58")
 
-    def completed(self, url: sql.URL) -> sql.URL:
+    def with_defaults(self, url: sql.URL) -> sql.URL:
         """Left to itself, the driver waits minutes for a silent host, and gives bytes for an SQL_ASCII database."""
         if url.drivername.split("+")[0] == "postgres":  # as libpq and most hosts write it
             url = url.set(drivername=url.drivername.replace("postgres", "postgresql", 1))
@@ -106,9 +106,9 @@ class PostgreSQL(Dialect):
             return sql.cast(cells, sql.Text)  # labels in any case, and they too may hold `infinity`
         return cells
 
-    def may_pass(self, error: sql.exc.DBAPIError) -> bool:
+    def is_transient(self, error: sql.exc.DBAPIError) -> bool:
         state: str | None = getattr(error.orig, "sqlstate", None)
-        return state.startswith(self._PASSING) if state else super().may_pass(error)
+        return state.startswith(self._TRANSIENT) if state else super().is_transient(error)
 
 
 class MySQL(Dialect):
@@ -122,9 +122,9 @@ class MySQL(Dialect):
         ORDER BY ordinal_position
     """)
     # A shutdown, a broken network, a busy lock, a deadlock, a cancellation, a time limit or a lost connection.
-    _PASSING = frozenset({1053, 1158, 1159, 1160, 1161, 1205, 1213, 1317, 1927, 1969, 2006, 2013, 3024})
+    _TRANSIENT = frozenset({1053, 1158, 1159, 1160, 1161, 1205, 1213, 1317, 1927, 1969, 2006, 2013, 3024})
 
-    def completed(self, url: sql.URL) -> sql.URL:
+    def with_defaults(self, url: sql.URL) -> sql.URL:
         """The driver that the extra `sql` installs, unless another is named."""
         return url if "+" in url.drivername else url.set(drivername=f"{url.drivername}+pymysql")
 
@@ -132,7 +132,7 @@ class MySQL(Dialect):
         try:
             return super().key(inspector, name)
         except sql.exc.DBAPIError as error:
-            if self.may_pass(error):
+            if self.is_transient(error):
                 raise
             return []  # a user who was granted only some columns may not see the table's definition
 
@@ -153,8 +153,8 @@ class MySQL(Dialect):
             return sql.func.nullif(cells + sql.literal_column("0"), sql.literal_column("0"))
         return cells
 
-    def may_pass(self, error: sql.exc.DBAPIError) -> bool:
-        return error_number(error.orig) in self._PASSING
+    def is_transient(self, error: sql.exc.DBAPIError) -> bool:
+        return error_number(error.orig) in self._TRANSIENT
 
 
 _BY_SCHEME = {"sqlite": SQLite, "postgresql": PostgreSQL, "postgres": PostgreSQL, "mysql": MySQL, "mariadb": MySQL}

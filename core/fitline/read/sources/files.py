@@ -1,10 +1,10 @@
 """Many files as one table. Each is opened as an upload would be; their types are then settled together."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, groupby
 
 from fitline.data import names
 from fitline.data.table import Table
@@ -19,7 +19,8 @@ from fitline.read.pipeline import Progress, read_grid, read_table
 from fitline.read.sources.paths import Entry, Place
 
 # Small files are read in runs, so that a pass on a cluster is a few tasks and not one for each file.
-_RUNS, _LONGEST_RUN = 16, 128 * 2**20
+_RUNS = 16
+_LONGEST_RUN_BYTES = 128 * 2**20
 
 
 def read_files(
@@ -39,14 +40,20 @@ def read_files(
 
 
 def _runs(files: Sequence[Entry]) -> list[list[Entry]]:
-    *starts, total = accumulate((file.size for file in files), initial=0)
-    size = min(total / _RUNS, _LONGEST_RUN)
-    runs = groupby(zip(files, starts, strict=True), lambda placed: (placed[1] + placed[0].size / 2) // size)
-    return [[file for file, _ in run] for _, run in runs]
+    """Neighbouring files in runs of about equal size. A file goes to the run in which its middle falls."""
+    run_bytes = min(sum(file.size for file in files) / _RUNS, _LONGEST_RUN_BYTES)
+    runs: defaultdict[float, list[Entry]] = defaultdict(list)
+    start = 0
+    for file in files:
+        middle = start + file.size / 2
+        runs[middle // run_bytes].append(file)
+        start += file.size
+    return list(runs.values())
 
 
 @contextmanager
 def _naming(file: Entry) -> Iterator[None]:
+    """Say in any error which file it is about."""
     try:
         yield
     except SourceUnavailable:
@@ -69,7 +76,8 @@ class _Reader:
     def outline(self, file: Entry) -> Grid:
         """The file without its rows."""
         with self._open(file) as grid:
-            header, source = replace(grid.header, skipped=grid.header.skipped.in_file(file.path)), grid.source()
+            header = replace(grid.header, skipped=grid.header.skipped.in_file(file.path))
+            source = grid.source()
         return Grid(header, [], lambda: source, grid.notices)
 
     def chunks(self, run: list[Entry], header: Header, first: Entry, as_written: bool) -> Iterator[tuple[Task, float]]:
@@ -86,7 +94,8 @@ def _places(wanted: Header, own: Header, first: Entry) -> list[int]:
     """Where a file has each of the table's columns."""
     if own.titles == wanted.titles:
         return list(range(len(own.titles)))
-    columns, places = file_columns(own), []
+    columns = file_columns(own)
+    places = []
     free = {column.name: place for place, column in enumerate(columns)}
     advice = "Every file needs the same columns, in any order. Narrow path, or correct the file."
     for name in (column.name for column in file_columns(wanted)):
@@ -100,6 +109,7 @@ def _places(wanted: Header, own: Header, first: Entry) -> list[int]:
 
 
 def _aligned(task: Task, file: Entry, places: list[int], above: Lines) -> Chunk:
+    """The task's chunk with its columns in the table's order. `above` is what was skipped before the header."""
     with _naming(file):
         chunk = task()
     return replace(

@@ -11,7 +11,7 @@ from fitline.read.sources.paths import Entry, changed, fits
 
 
 @contextmanager
-def _reaching(path: str) -> Iterator[None]:
+def _as_source_errors(path: str) -> Iterator[None]:
     """The message leaves out where the folder is, which is the operator's affair."""
     try:
         yield
@@ -25,7 +25,7 @@ class Folder:
         self._root = root.expanduser().resolve()
 
     def entries(self, folder: str, pattern: str) -> list[Entry]:
-        with _reaching(folder):
+        with _as_source_errors(folder):
             names = [path.name for path in (self._root / folder).iterdir() if fits(path.name, pattern)]
         return [self._entry(folder + name) for name in names]
 
@@ -33,18 +33,20 @@ class Folder:
     def fetch(self, file: Entry) -> Iterator[Path]:
         if self._entry(file.path) != file:
             raise changed(file)
-        with _reaching(file.path):
+        with _as_source_errors(file.path):
             (self._root / file.path).open("rb").close()
         yield self._root / file.path
         if self._entry(file.path) != file:
             raise changed(file)
 
     def _entry(self, path: str) -> Entry:
-        with _reaching(path):
+        with _as_source_errors(path):
             real = (self._root / path).resolve()
             if not real.is_relative_to(self._root):
                 raise InvalidOption(f"{listing([path])} is a link that leads out of the source. Leave it out of path.")
-            facts, inside = real.stat(), real.relative_to(self._root).as_posix()
-        if stat.S_ISDIR(facts.st_mode):
+            status = real.stat()
+        inside = real.relative_to(self._root).as_posix()
+        if stat.S_ISDIR(status.st_mode):
             return Entry(f"{inside}/")
-        return Entry(inside, facts.st_size if stat.S_ISREG(facts.st_mode) else 0, str(facts.st_mtime_ns))
+        size = status.st_size if stat.S_ISREG(status.st_mode) else 0  # a pipe or a device counts as empty
+        return Entry(inside, size, version=str(status.st_mtime_ns))

@@ -13,7 +13,8 @@ def needed_columns(columns: Sequence[Column], options: ReadOptions) -> list[bool
         return [True] * len(columns)
 
     def named(texts: Sequence[str]) -> set[str]:
-        return {column.name for text in texts if (column := names.find(text, columns))}
+        found = (names.find(text, columns) for text in texts)
+        return {column.name for column in found if column}
 
     # Any option that is one text may be a column's name, as weights is.
     single = [value for value in dict(options).values() if isinstance(value, str)]

@@ -45,21 +45,35 @@ def find(place: Place, path: str) -> list[Entry]:
     steps = tuple(step for step in path.split("/") if step not in ("", "."))
     if path.startswith("/") or ".." in steps:
         raise InvalidOption("path cannot start with / or hold '..'. Give it from the source's root, as sales/*.csv.")
-    files, seen, waiting = set[Entry](), set[tuple[str, int]](), [("", 0)]
-    while waiting:
-        if (visit := waiting.pop()) in seen:  # links may lead in a circle
-            continue
-        seen.add(visit)
-        folder, done = visit
-        is_deep = done == len(steps) or steps[done] == "**"
-        if is_deep and done < len(steps):
-            waiting.append((folder, done + 1))
-        for entry in place.entries(folder, "*" if is_deep else steps[done]):
-            if entry.path.endswith("/"):
-                waiting.append((entry.path, done + (not is_deep)))
-            elif entry.size and done + (not is_deep) == len(steps):
-                files.add(entry)
+    files = _walk(place, steps)
     if not files:
         raise InvalidOption(f"The source has no file with data at {listing([path])}. Check path.")
     named_exactly = [file for file in files if file.path == path]  # d//e.csv, where a bucket also has d/e.csv
     return named_exactly or sorted(files)
+
+
+def _walk(place: Place, steps: tuple[str, ...]) -> set[Entry]:
+    """The files with data that the steps of a path lead to. A visit is a folder, and how many steps led there."""
+    files: set[Entry] = set()
+    visited: set[tuple[str, int]] = set()
+    waiting = [("", 0)]
+    while waiting:
+        visit = waiting.pop()
+        if visit in visited:  # links may lead in a circle
+            continue
+        visited.add(visit)
+        folder, steps_done = visit
+        if steps_done == len(steps):  # the path names this folder, and so all that is under it
+            pattern = "*"
+        elif steps[steps_done] == "**":
+            pattern = "*"
+            waiting.append((folder, steps_done + 1))  # it may also stand for no folder at all
+        else:
+            pattern = steps[steps_done]
+            steps_done += 1
+        for entry in place.entries(folder, pattern):
+            if entry.path.endswith("/"):
+                waiting.append((entry.path, steps_done))
+            elif entry.size and steps_done == len(steps):
+                files.add(entry)
+    return files
