@@ -1,7 +1,7 @@
 """JSON rows, JSON columns and tensors to typed rows, matched to a model's columns by name."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fitline.arrays import Matrix, Vector
 from fitline.data import names
-from fitline.data.bounds import MAX_MARKS_IN_A_ROW, MAX_UNKNOWN_KEYS, excess
+from fitline.data.bounds import MAX_MARKS_IN_A_ROW, MAX_UNKNOWN_KEYS, excess, expands_too_much
 from fitline.data.cells import read_date, read_label, read_number
 from fitline.data.rows import Labels, Rows
 from fitline.data.table import Column
@@ -25,6 +25,8 @@ from fitline.notices import listing
 Cells: TypeAlias = Sequence[Any] | NDArray[Any]
 Records: TypeAlias = list[dict[str, Any]]
 Data: TypeAlias = Records | Mapping[str, Cells] | NDArray[Any]
+
+_LONG_ARRAY = 64  # a shorter one is not worth sorting
 
 
 def _doubles(cells: Sequence[Any]) -> Vector:
@@ -183,8 +185,12 @@ def _numbers(cells: Cells, column: Column) -> Cells:
 
 
 def _labels(cells: Cells, column: Column) -> Labels:
+    labels = _each(cells, _label, column)
+    if column.type == "text" and expands_too_much([text for text in labels if text]):
+        detail = f"'{column.name}' has too many symbols that each stand for several characters. Send fewer rows."
+        raise TooLarge(detail, column.name)
     codes: dict[str | None, int] = {None: -1}
-    found = [codes.setdefault(label, len(codes) - 1) for label in _each(cells, _label, column)]
+    found = [codes.setdefault(label, len(codes) - 1) for label in labels]
     return Labels(np.array(found, np.int32), [label for label in codes if label is not None])
 
 
@@ -201,23 +207,34 @@ def _listed(cells: Cells) -> Sequence[Any]:
 
 
 def _each(cells: Cells, read: Callable[[Any, Column], Any], column: Column) -> list[Any]:
-    """Read every cell, each distinct text once."""
-    texts: dict[str, Any] = {}
+    """Read every cell. Of a long array of numbers, each distinct one is read once."""
+    if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "fiub" or len(cells) < _LONG_ARRAY:
+        return _read_rows(enumerate(_listed(cells)), read, column)
+    _, first_rows, places = np.unique(cells, return_index=True, return_inverse=True)
+    in_order = np.sort(first_rows)  # so that an error names the first bad row
+    values = _read_rows(zip(in_order.tolist(), _listed(cells[in_order]), strict=True), read, column)
+    value_of_place = np.array(values, object)[np.searchsorted(in_order, first_rows)]
+    return list(value_of_place[places])
+
+
+def _read_rows(cells: Iterable[tuple[int, Any]], read: Callable[[Any, Column], Any], column: Column) -> list[Any]:
+    """Read cells that come with their rows, each distinct text or whole number once."""
+    known: dict[str | int, Any] = {}
     values = []
-    for cell in _listed(cells):
+    for row, cell in cells:
         try:
             if cell != cell:
                 raise ValueError("NaN")
-            if type(cell) is not str:
+            if type(cell) is not str and type(cell) is not int:
                 values.append(read(cell, column))
-            elif cell in texts:
-                values.append(texts[cell])
+            elif cell in known:
+                values.append(known[cell])
             else:
-                if len(cell) > MAX_MARKS_IN_A_ROW and (too_much := excess(cell)):
-                    raise TooLarge(f"Row {len(values)} has {too_much} for '{column.name}'. Shorten it.", column.name)
-                values.append(texts.setdefault(cell, read(cell, column)))
+                if type(cell) is str and len(cell) > MAX_MARKS_IN_A_ROW and (too_much := excess(cell)):
+                    raise TooLarge(f"Row {row} has {too_much} for '{column.name}'. Shorten it.", column.name)
+                values.append(known.setdefault(cell, read(cell, column)))
         except (ValueError, OverflowError):
-            raise _unreadable(cell, len(values), column) from None
+            raise _unreadable(cell, row, column) from None
     return values
 
 

@@ -1,5 +1,6 @@
 """Learning the blueprint: summarise the columns, drop those that tell nothing, and let each encoder learn itself."""
 
+import operator
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from fitline.features.encoders import DENSE_LEARNERS, SPARSE_LEARNERS
 from fitline.features.imputation import Span
 from fitline.features.levels import Levels
 from fitline.features.training import TrainingColumns, check_magnitude
-from fitline.features.words import BagOfWords, choose_vocabulary
+from fitline.features.words import FEW_ROWS, BagOfWords, choose_vocabulary
 from fitline.notices import Notice
 from fitline.options import TrainOptions
 from fitline.prepare.levels import learn_levels
@@ -59,7 +60,8 @@ def _learn_vocabularies(usable: UsableRows, roles: Roles) -> dict[str, dict[str,
     vocabularies = {}
     for column in columns:
         rows_with_word = usable.blocks.reduce(partial(_rows_with_each_word, column), _add_in_place)
-        vocabularies[column] = choose_vocabulary(rows_with_word, usable.rows)
+        texts_with_word = _texts_with_each_word(usable, column) if usable.rows < FEW_ROWS else Counter[str]()
+        vocabularies[column] = choose_vocabulary(rows_with_word, texts_with_word)
     return vocabularies
 
 
@@ -70,6 +72,15 @@ def _split_texts(columns: list[str], rows: Rows) -> Rows:
 
 def _rows_with_each_word(column: str, rows: Rows) -> Counter[str]:
     return BagOfWords.of(rows.labels[column]).rows_with_each_word()
+
+
+def _texts_with_each_word(usable: UsableRows, column: str) -> Counter[str]:
+    pairs = usable.blocks.reduce(partial(_words_with_their_texts, column), operator.or_)
+    return Counter(word for word, _ in pairs)
+
+
+def _words_with_their_texts(column: str, rows: Rows) -> set[tuple[str, int]]:
+    return BagOfWords.of(rows.labels[column]).words_with_their_texts()
 
 
 def _add_in_place(total: Counter[str], more: Counter[str]) -> Counter[str]:
