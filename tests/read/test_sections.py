@@ -217,6 +217,12 @@ def test_titles_in_a_column_of_numbers_are_skipped():
     assert values(read(f"t,y\nMorning,\n{run}Evening run,\n{run}"))["t"] == [*range(30)] * 2
 
 
+@pytest.mark.parametrize("opening", ["\n", "\nangle,distance,car\n"])
+def test_the_third_of_three_numbered_groups_is_not_the_sum_of_the_others(opening):
+    groups = [text([angle, angle * 7 % 5 + car / 10, car] for angle in range(1, 10)) for car in (1, 2, 3)]
+    assert read("angle,distance,car\n" + opening.join(groups)).rows == 27
+
+
 def test_groups_that_grow_are_not_a_summary():
     groups = ["".join(f"{dose},{dose + n}\n" for n in range(5)) for dose in (1, 10, 100, 1000)]
     assert read("dose,y\n" + "\n".join(groups)).rows == 20

@@ -163,8 +163,10 @@ def _may_be_summary(section: Section) -> bool:
         return False
     if section.comparison.is_out_of_range:
         return True
-    is_titled_so = speaks_of_totals(section.title) and len(section.rows) <= _FEW_ROWS
-    return is_titled_so or (section.has_heading and section.has_other_shape)
+    if len(section.rows) > _FEW_ROWS:
+        return False
+    is_unlike = len(section.rows) > 1 and section.has_other_shape
+    return speaks_of_totals(section.title) or (section.has_heading and is_unlike)
 
 
 def _has_labels_of_totals(section: Section) -> bool:

@@ -57,7 +57,10 @@ class Comparison:
         agrees = np.isclose(below.sum(axis=0), [totals, 2 * totals], rtol=1e-4, atol=0).any(axis=0)
         # Rows that sum up others are larger than those, whereas small counts can add up alike by chance.
         is_larger = np.nanmax(np.abs(below), axis=0) > 1.2 * np.nanmax(np.abs(above), axis=0)
-        if _most(agrees & is_larger & (totals != 0)):
+        are_sums = agrees & is_larger & (totals != 0)
+        # A column with one value may number a group, and group 3 adds up to groups 1 and 2. Alone, it proves nothing.
+        is_constant = (below == below[0]).all(axis=0) & (len(below) > 1)
+        if _most(are_sums & ~is_constant) or (len(are_sums) > 1 and are_sums.all()):
             return True
         return any(self._are_group_means(column) for column in range(min(len(self.chunk.columns), _KEY_COLUMNS)))
 
