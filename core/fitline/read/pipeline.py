@@ -1,4 +1,4 @@
-"""The pipeline from a file to a table: chunks, drafts, a survey, plans, typed rows."""
+"""The pipeline from a file to a table: chunks, drafts, a survey, types, typed rows."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +25,8 @@ from fitline.read.layout.sums import last_row_sums_the_rest
 
 Progress = Callable[[str, float], None]
 
-DEFAULT_OPTIONS, THREADS = ReadOptions(), Threads()
+DEFAULT_OPTIONS = ReadOptions()
+THREADS = Threads()
 
 
 def read_table(
@@ -48,73 +49,86 @@ def read_grid(
     grid: Grid, options: ReadOptions, executor: Executor, known: Sequence[Column], progress: Progress
 ) -> Table:
     """Type the cells of any source of chunks."""
-    drafts, plans = _draft_and_settle(grid, column_specs(grid.header, options, known), options, executor, progress)
-    keys, sizes, maps, findings = zip(*drafts.gather(_whereabouts), strict=True)
-    starts = [0, *accumulate(sizes)]
-    if not starts[-1]:
+    specs = column_specs(grid.header, options, known)
+    drafts, conversions = _draft_and_infer(grid, specs, options, executor, progress)
+    keys, sizes, line_maps, findings = zip(*drafts.gather(_outline), strict=True)
+    *starts, rows = accumulate(sizes, initial=0)
+    line_of = partial(_line_of, starts, line_maps)
+    if not rows:
         raise UnreadableFile(NO_ROWS)
-    plans = refine_types(plans, drafts)
+    conversions = refine_types(conversions, drafts)
 
-    converter = Converter(plans)
+    converter = Converter(conversions)
     typed = drafts.map(converter, release=True)
-    flaws = typed.reduce(GapsAndStrays.of)
-    blocks = typed.map(partial(_placed, dict(zip(keys, starts, strict=False))), release=True)
+    gaps_and_strays = typed.reduce(GapsAndStrays.of)
+    start_by_key = dict(zip(keys, starts, strict=True))
+    blocks = typed.map(partial(_placed, start_by_key), release=True)
     if not all(sizes):
         blocks = blocks.only([index for index, size in enumerate(sizes) if size])
 
-    judged = profile_columns(plans, blocks, converter.positions, flaws, options=options)
+    profiled = profile_columns(conversions, blocks, converter.positions, gaps_and_strays, options=options)
     notices = _layout_notices(grid, sum(findings, Findings(grid.header.skipped)))
-    if last_row_sums_the_rest(judged.blocks):
-        notices = _with_unlabelled_total(notices, _line_of(starts, maps, starts[-1] - 1))
-    profiles = [_with_cause_of_emptiness(profile, starts[-1], grid.notices) for profile in judged.profiles]
-    return Table(profiles, judged.blocks, starts[-1], grid.source(), partial(_line_of, starts, maps), notices)
+    if last_row_sums_the_rest(profiled.blocks):
+        notices = _with_unlabelled_total(notices, line_of(rows - 1))
+    profiles = [_with_cause_of_emptiness(profile, rows, grid.notices) for profile in profiled.profiles]
+    return Table(profiles, profiled.blocks, rows, grid.source(), line_of, notices)
 
 
-def _draft_and_settle(
-    grid: Grid, hints: list[ColumnSpec], options: ReadOptions, executor: Executor, progress: Progress
+def _draft_and_infer(
+    grid: Grid, specs: list[ColumnSpec], options: ReadOptions, executor: Executor, progress: Progress
 ) -> tuple[Blocks[Draft], list[Conversion]]:
+    """Parse the chunks and infer the types. If a late chunk upsets a type, `infer_types` asks for a second parse."""
     latest: list[Blocks[Draft]] = []
     furthest = 0.0
 
     def report(share: float) -> None:
         nonlocal furthest
-        progress("reading", furthest := max(furthest, share))
+        furthest = max(furthest, share)  # so that a second parse does not set the progress back
+        progress("reading", furthest)
 
-    def survey(hints: list[ColumnSpec]) -> Surveys:
+    def survey(specs: list[ColumnSpec]) -> Surveys:
         latest.clear()  # before loading, so that two parses are never held at once
-        latest.append(executor.read([partial(_drafts, *part, hints) for part in enumerate(grid.parts)], report))
-        if not len(latest[0]):
+        parts = [partial(_drafts, number, part, specs) for number, part in enumerate(grid.parts)]
+        drafts = executor.read(parts, report)
+        if not len(drafts):
             raise UnreadableFile(NO_ROWS)
-        return latest[0].reduce(partial(Surveys.of, hints))
+        latest.append(drafts)
+        return drafts.reduce(partial(Surveys.of, specs))
 
-    plans = infer_types(hints, survey, options.decimal, grid.source())
-    return latest[0], plans
-
-
-def _drafts(number: int, part: Part, hints: Sequence[ColumnSpec]) -> Iterator[tuple[Callable[[], Draft], float]]:
-    for index, (task, share) in enumerate(part(any(hint.as_text for hint in hints))):
-        yield partial(_draft, task, (number, index), hints), share
+    conversions = infer_types(specs, survey, options.decimal, grid.source())
+    return latest[0], conversions
 
 
-def _draft(task: Task, key: Key, hints: Sequence[ColumnSpec]) -> Draft:
-    return Draft.of(task(), key, hints)
+def _drafts(number: int, part: Part, specs: Sequence[ColumnSpec]) -> Iterator[tuple[Callable[[], Draft], float]]:
+    as_written = any(spec.as_text for spec in specs)
+    for index, (task, share) in enumerate(part(as_written)):
+        yield partial(_draft, task, (number, index), specs), share
+
+
+def _draft(task: Task, key: Key, specs: Sequence[ColumnSpec]) -> Draft:
+    return Draft.of(task(), key, specs)
 
 
 def _placed(starts: Mapping[Key, int], typed: TypedBlock) -> Rows:
+    """The rows, with their place in the whole table."""
     return replace(typed.rows, start=starts[typed.key])
 
 
-def _whereabouts(draft: Draft) -> tuple[Key, int, LineMap, Findings]:
+def _outline(draft: Draft) -> tuple[Key, int, LineMap, Findings]:
+    """What is needed of a draft here, while its cells may lie on another machine."""
     return draft.key, len(draft.rows), draft.lines, draft.findings
 
 
 def _line_of(starts: Sequence[int], maps: Sequence[LineMap], row: int) -> int:
-    block = bisect_right(starts, row, hi=len(maps)) - 1
+    """The line in the file of a row of the table. `starts` are the blocks' first rows."""
+    block = bisect_right(starts, row) - 1
     return maps[block][row - starts[block]]
 
 
 def _layout_notices(grid: Grid, findings: Findings) -> list[Notice]:
-    skipped, short, doubtful = findings.skipped, findings.short, findings.doubtful
+    skipped = findings.skipped
+    short = findings.short
+    doubtful = findings.doubtful
     notices = list(grid.notices)
     if not any(grid.header.titles):
         message = "The first row is data, so the columns are named column_1 and so on. Set header_row if it is not."
@@ -122,7 +136,8 @@ def _layout_notices(grid: Grid, findings: Findings) -> list[Notice]:
     if skipped.count:
         message = f"Skipped {counted(skipped.count, 'row')} of titles, units, totals, notes or nothing: {skipped}."
         notices.append(Notice(code="rows_skipped", message=message, count=skipped.count, line=skipped.first[0]))
-    for line in findings.other_tables.first[:1]:
+    if findings.other_tables.count:
+        line = findings.other_tables.first[0]
         message = f"Another table starts on line {line:,}, and was left out. Set header_row to read that one instead."
         notices.append(Notice(code="other_table", message=message, line=line, fixes=[{"header_row": int(line)}]))
     if short.count:
