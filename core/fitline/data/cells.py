@@ -11,12 +11,21 @@ from numbers import Integral, Real
 from string import ascii_lowercase
 
 from fitline.data.bounds import normalised
-from fitline.data.dates import CLOCKS, SERIAL, SERIAL_OF_1970, YEAR_FIRST, digits_of, match_date, parse_date
+from fitline.data.dates import (
+    CLOCKS,
+    LAST_SERIAL,
+    SERIAL,
+    SERIAL_OF_1970,
+    YEAR_FIRST,
+    digits_of,
+    match_date,
+    parse_date,
+)
 from fitline.data.durations import duration_of, from_hours, match_duration
 from fitline.data.numerals import PLAIN_FLAGS, Mark, Numeral, narrow, parse_numeral
 from fitline.data.table import Column
 
-# In lower case. They are gaps among numbers and dates; among labels, NA may be North America.
+# In lower case. They are gaps among numbers and dates; among labels, most may be answers.
 MISSING_MARKS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "?", "-", "--", "---"}
     | {".", "..", "...", "…", "—", "——", "/", ":", "k.a.", "k. a.", "n.d.", "n/d", "n.v.", "缺失", "暂无", "暂无数据"}
@@ -34,11 +43,12 @@ TRUTHS = {"false": 0.0, "true": 1.0, "falsch": 0.0, "wahr": 1.0, "faux": 0.0, "v
 PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 
-_ISO_DAY, _ORDINAL_OF_1970 = re.compile(r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"), date(1970, 1, 1).toordinal()
+_ISO_DAY = re.compile(r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_ORDINAL_OF_1970 = date(1970, 1, 1).toordinal()
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?(?P<exponent>[eE][-+][0-9]{1,2}))")
 # NFKC would also rewrite m² and Chinese punctuation, and labels are shown to users.
 _PLAIN_LETTERS = {
-    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum()},
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum()},  # full width
     **dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f\u3000"), ord(" ")),
     ord("’"): ord("'"),  # as word processors replace them
     ord("–"): ord("-"),
@@ -66,7 +76,8 @@ def read_number(cell: object, column: Column) -> float:
             return math.nan
         value = _spelt_number(text, column)
     elif isinstance(cell, (float, int, Real)):  # the abstract check is slow, so it comes last
-        value = math.inf if isinstance(cell, int) and cell.bit_length() > 1023 else float(cell)
+        overflows = isinstance(cell, int) and cell.bit_length() > 1023
+        value = math.inf if overflows else float(cell)
     elif isinstance(cell, timedelta):
         value = from_hours(cell.total_seconds() / 3600, column.unit)
     else:
@@ -115,19 +126,23 @@ def read_date(cell: object, column: Column) -> float:
     """Days since 1970, or NaN for a gap. The cell is in the column's format or ISO 8601; else a ValueError."""
     if isinstance(cell, str):
         text = cell.strip(PADDING)
+    elif isinstance(cell, date):
+        text = cell.isoformat()
     else:
-        text = cell.isoformat() if isinstance(cell, date) else read_label(cell) or ""
+        text = read_label(cell) or ""
     if is_gap(text, column.missing_values):
         return math.nan
     if _ISO_DAY.fullmatch(text) and "%Y-%d" not in str(column.date_format):  # nearly every date in JSON
         with suppress(ValueError):
             return float(date.fromisoformat(text).toordinal() - _ORDINAL_OF_1970)
-    if column.date_format == SERIAL and (numeral := parse_numeral(text)):
+    numeral = parse_numeral(text) if column.date_format == SERIAL else None
+    if numeral:
         serial = _value(numeral, ".", None)
-        if 0 < serial < 1e6:
+        if 0 < serial < LAST_SERIAL:
             return serial - SERIAL_OF_1970
     for date_format in date_formats(column):
-        if (days := parse_date(text, date_format, column.zone, column.first_year)) is not None:
+        days = parse_date(text, date_format, column.zone, column.first_year)
+        if days is not None:
             return days
     raise ValueError("not a date")
 
@@ -156,18 +171,20 @@ def read_label(cell: object) -> str | None:
         return "true" if cell else "false"
     if isinstance(cell, Integral):
         return str(cell)
-    if isinstance(cell, Real) and math.isfinite(value := float(cell)):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e22 else repr(value)
-    raise ValueError("not a label")
+    if not isinstance(cell, Real) or not math.isfinite(cell):
+        raise ValueError("not a label")
+    value = float(cell)
+    return str(int(value)) if value.is_integer() and abs(value) < 1e22 else repr(value)
 
 
 def _text_label(cell: str) -> str | None:
     text = cell.strip(PADDING)
     if not text.isascii():
         text = normalised(text.translate(_PLAIN_LETTERS))
-    if decimal := _DECIMAL.fullmatch(text):
-        if decimal["exponent"] and math.isfinite(float(text)):
-            return read_label(float(text))
-        text = text if decimal["exponent"] else text.rstrip("0").removesuffix(".")
-        return "0" if text == "-0" else text
-    return text or None
+    decimal = _DECIMAL.fullmatch(text)
+    if not decimal:
+        return text or None
+    if decimal["exponent"]:
+        return read_label(float(text)) if math.isfinite(float(text)) else text
+    text = text.rstrip("0").removesuffix(".")
+    return "0" if text == "-0" else text

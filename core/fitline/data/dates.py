@@ -21,7 +21,9 @@ MINUTES = "%M:%S"  # a duration whose hours are left out when there are none: 34
 CLOCKS = (CLOCK, MINUTES)
 SERIAL = "serial"  # a spreadsheet's count of days
 SERIAL_OF_1970 = 25569
+LAST_SERIAL = 1e6  # in the year 4637
 FIRST_YEAR = 1950  # of the hundred that two digits stand for, unless a column says otherwise
+_DAYS_TO_1970 = 719_468  # from 1 March of the year 0
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTH_NAMES = (
@@ -94,15 +96,12 @@ NUMBER_LIKE = ("%Y", "%Y年", "%Y%m", "%Y.%m", "%m.%Y", "%Y%m%d%H%M%S")
 def pattern_of(date_format: str) -> re.Pattern[str]:
     """The expression for a `strftime` format. Unless the format has a time, any time of day may follow the date."""
     if date_format == CLOCK:
-        return re.compile(r"(?=.*:)" + _TIME.replace("{1,2}", "{1,4}", 1), re.IGNORECASE)
+        with_long_hours = _TIME.replace("{1,2}", "{1,4}", 1)
+        return re.compile(rf"(?=.*:){with_long_hours}", re.IGNORECASE)
     if date_format == MINUTES:
         return re.compile(r"(?:(?P<hour>\d{1,4}):)?(?P<minute>\d\d?):(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?")
-    parts = []
-    for token in re.findall("%.?|.", narrow(date_format), re.DOTALL):
-        if token[0] == "%" and token[1:] not in _DIRECTIVES:
-            raise ValueError(f"{token} is not part of a date format")
-        parts.append(_DIRECTIVES[token[1]] if token[0] == "%" else _LITERALS.get(token, re.escape(token)))
-    body = "".join(parts)
+    tokens = re.findall("%.?|.", narrow(date_format), re.DOTALL)
+    body = "".join(map(_token_pattern, tokens))
     # Fields that touch have no room for a short one, and 2024.1 may be what a spreadsheet left of 2024.10.
     if re.search("%[YymdHM]%[YymdHM]", date_format) or date_format == "%Y.%m":
         body = body.replace("{1,2}", "{2}")
@@ -112,6 +111,14 @@ def pattern_of(date_format: str) -> re.Pattern[str]:
         return re.compile(body, re.IGNORECASE)
     except re.error:
         raise ValueError("it has the same field twice") from None
+
+
+def _token_pattern(token: str) -> str:
+    if not token.startswith("%"):
+        return _LITERALS.get(token, re.escape(token))
+    if token[1:] not in _DIRECTIVES:
+        raise ValueError(f"{token} is not part of a date format")
+    return _DIRECTIVES[token[1]]
 
 
 def match_date(text: str, date_format: str) -> re.Match[str] | None:
@@ -125,38 +132,51 @@ def days_of(found: re.Match[str], digits: Digits, zone: str | None, first_year: 
     """
     text = {name: value for name, value in found.groupdict().items() if value}
     field = {name: digits(*found.span(name)) for name, value in text.items() if value.isdigit()}
-    year, month, day = field.get("year", 1970), field.get("month", 1), field.get("day", 1)
-    if "short_year" in field:
-        year = first_year + (field["short_year"] - first_year) % 100
-    if "quarter" in text:
-        month = 3 * field.get("quarter", "一二三四".find(text["quarter"]) + 1) - 2
-    if "name" in text:
-        month = _MONTHS.get(text["name"].lower(), 0)
+    day, is_real_day = _calendar_day(text, field, first_year)
+
     hour, minute, second = field.get("hour", 0), field.get("minute", 0), field.get("second", 0)
-    valid = (minute < 60) & (second <= 60)
-    if "year" in found.re.groupindex or "short_year" in field:
-        valid = valid & (hour * 3600 + minute * 60 + second <= 86400)
-    if half := text.get("half") or text.get("early"):
-        hour = hour % 12 + 12 * ((half[0] in "pP下") | (hour > 12))
-    first = _first_of_month(year, month)
-    valid = valid & (year >= 1000) & (month >= 1) & (month <= 12)
-    valid = valid & (day >= 1) & (day <= _first_of_month(year, month + 1) - first)
-    seconds = (first + day - 1) * 86400 + hour * 3600 + minute * 60 + second
+    is_real_time = (minute < 60) & (second <= 60)  # 60 is a leap second
+    if "year" in found.re.groupindex or "short_year" in field:  # with no date, the hours may pass 24
+        is_real_time = is_real_time & (hour * 3600 + minute * 60 + second <= 86400)
+    half_of_day = text.get("half") or text.get("early")
+    if half_of_day:
+        is_after_noon = (half_of_day[0] in "pP下") | (hour > 12)
+        hour = hour % 12 + 12 * is_after_noon  # arithmetic, so that it serves one cell and many alike
+
+    seconds = day * 86400 + hour * 3600 + minute * 60 + second
     if zone and text.keys() & {"east", "utc", "utc_name"}:
         offset = field.get("zone_hour", 0) * 3600 + field.get("zone_minute", 0) * 60
         utc = seconds + offset if text.get("east") == "-" else seconds - offset
         seconds = utc + (offset_at(zone, utc) if isinstance(utc, int) else offsets_at(zone, utc))
     fraction = field.get("fraction", 0) / 10 ** len(text.get("fraction", ""))
-    return (seconds + fraction) / 86400, valid
+    return (seconds + fraction) / 86400, is_real_day & is_real_time
+
+
+def _calendar_day(text: dict[str, str], field: dict[str, Any], first_year: int) -> tuple[Any, Any]:
+    """Whole days since 1970, and whether the calendar has that day. `field` holds those of `text` that are digits."""
+    year, month, day = field.get("year", 1970), field.get("month", 1), field.get("day", 1)
+    if "short_year" in field:
+        year = first_year + (field["short_year"] - first_year) % 100
+    if "quarter" in text:
+        quarter = field.get("quarter", "一二三四".find(text["quarter"]) + 1)
+        month = 3 * quarter - 2
+    if "name" in text:
+        month = _MONTHS.get(text["name"].lower(), 0)
+    first = _first_of_month(year, month)
+    days_in_month = _first_of_month(year, month + 1) - first
+    is_real = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= days_in_month)
+    return first + day - 1, is_real
 
 
 def _first_of_month(year: Any, month: Any) -> Any:
     """Days from 1970. Counting years from March puts the leap day last, and five months then take 153 days."""
-    year, month = year - (month < 3), (month + 9) % 12
-    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 - 719468
+    years, months_after_march = divmod(12 * year + month - 3, 12)
+    leap_days = years // 4 - years // 100 + years // 400
+    return 365 * years + leap_days + (153 * months_after_march + 2) // 5 - _DAYS_TO_1970
 
 
 def digits_of(found: re.Match[str]) -> Digits:
+    """For the one cell that was matched."""
     return lambda start, end: int(found.string[start:end])
 
 

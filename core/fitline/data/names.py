@@ -17,12 +17,13 @@ def fold(name: str) -> str:
 
 
 def _matches(name: str, columns: Sequence[Column]) -> list[Column]:
-    trimmed, key = name.strip(PADDING), fold(name)
-    return (
-        [column for column in columns if column.name == trimmed]
-        or [column for column in columns if fold(column.name) == key]
-        or [column for column in columns if key in map(fold, column.aliases)]
-    )
+    trimmed = name.strip(PADDING)
+    exact = [column for column in columns if column.name == trimmed]
+    if exact:
+        return exact
+    key = fold(name)
+    loose = [column for column in columns if fold(column.name) == key]
+    return loose or [column for column in columns if key in map(fold, column.aliases)]
 
 
 def find(name: str, columns: Sequence[Column]) -> Column | None:
@@ -41,7 +42,10 @@ def require(name: str, columns: Sequence[Column], option: str) -> Column:
         raise UnknownColumn(f"{asked}, which fits {listing([c.name for c in matches])}. Give one in full.", name)
     names = {fold(column.name): column.name for column in columns}
     nearest = difflib.get_close_matches(fold(name)[:200], names, n=1)
-    hint = f"Did you mean '{names[nearest[0]]}'?" if nearest else f"It has {listing([c.name for c in columns], 20)}."
+    if nearest:
+        hint = f"Did you mean '{names[nearest[0]]}'?"
+    else:
+        hint = f"It has {listing([column.name for column in columns], 20)}."
     raise UnknownColumn(f"{asked}, but the table has no such column. {hint}", name)
 
 
@@ -51,7 +55,8 @@ def expand(values: Sequence[str], columns: Sequence[Column]) -> list[str]:
     # In two steps, since a name in a list with plain commas may hold a Chinese one.
     for commas in (",", "[，、]"):
         items = [part for item in items for part in _split(item, commas, columns)]
-    return [trimmed for item in items if (trimmed := item.strip(PADDING))]
+    trimmed = [item.strip(PADDING) for item in items]
+    return [item for item in trimmed if item]
 
 
 def _split(value: str, commas: str, columns: Sequence[Column]) -> list[str]:

@@ -63,13 +63,18 @@ def is_currency(unit: str) -> bool:
 
 def split_unit(unit: str | None) -> tuple[int, str]:
     """A column's unit as a power of ten and the rest: 万元 is (4, 元)."""
-    scale = re.match(_SCALE, unit) if unit else None
-    power, base = (_SCALES[scale[0]], scale.string[scale.end() :].lstrip()) if scale else (0, unit or "")
-    return power, _one_spelling(base)
+    if not unit:
+        return 0, ""
+    scale = re.match(_SCALE, unit)
+    if not scale:
+        return 0, _one_spelling(unit)
+    return _SCALES[scale[0]], _one_spelling(unit[scale.end() :].lstrip())
 
 
 def join_unit(scale: str, base: str) -> str | None:
-    return (f"{scale} {base}".strip() if scale.isascii() else scale + base) or None
+    """A column's unit, such as `Mio €` or `万元`."""
+    space = " " if scale.isascii() else ""
+    return f"{scale}{space}{base}".strip() or None
 
 
 def _one_spelling(unit: str) -> str:
@@ -118,10 +123,13 @@ class Numeral:
             elif character == mark or character in "eE+-":
                 spelt.append((character.replace(",", "."), None))
         # A scale goes into the exponent, because 1.1 × 10,000 is not exactly 11,000.
-        shift = _SCALES.get(self.scale, 0) - power if self.scale or self.unit else 0
-        if shift and self.exponent:
+        shift = _SCALES.get(self.scale, 0) - power
+        is_bare = not self.scale and not self.unit  # and so in the column's unit already
+        if is_bare or not shift:
+            return spelt
+        if self.exponent:
             return None
-        return spelt + [(character, None) for character in f"e{shift}" if shift]
+        return spelt + [(character, None) for character in f"e{shift}"]
 
 
 def parse_numeral(text: str) -> Numeral | None:
@@ -137,38 +145,63 @@ def parse_numeral(text: str) -> Numeral | None:
 
 
 def _take_apart(text: str) -> Numeral | None:
-    if not (found := _NUMERAL.fullmatch(text)):
-        zero = _ACCOUNTING_ZERO.fullmatch(text)
-        return Numeral(False, 0, "", "", "", _one_spelling(zero[1] or zero[2]), (".", ",")) if zero else None
-    signs = [sign for sign in found.group("open", "sign", "inner", "after") if sign and sign[0] != ","]
-    if len(signs) > 1 or (signs == ["("]) != bool(found["close"]):
+    found = _NUMERAL.fullmatch(text)
+    if not found:
+        return _accounting_zero(text)
+    signs = [sign for sign in found.group("open", "sign", "inner", "after") if sign and not sign.startswith(",")]
+    opens_bracket = signs == ["("]
+    if len(signs) > 1 or opens_bracket != bool(found["close"]):
         return None
-    body, unit = found["body"], found["unit"] or ""
-    if found["after"] and unit and not is_currency(unit):  # 12- is an accountant's minus, but 12-B is a code
+    marks = _decimal_marks(found)
+    unit = _unit(found)
+    if not marks or unit is None:
         return None
-    if len(re.findall("[\u3400-\u9fff]", unit)) > 4:  # with no spaces, a sentence would pass for a unit
-        return None
-    marks = tuple(mark for mark, pattern in _BODIES.items() if pattern.fullmatch(body))
-    if len(marks) == 2 and (found["exponent"] or found["after"] in (",-", ",--")) and not body.isdigit():
-        marks = ("," if "," in body or not found["exponent"] else ".",)  # 1,234E+05 and 1.234,- have one reading
-    if not marks:
-        return None
-    unit = unit.removesuffix("s") if len(unit) > 3 else unit  # 1 year, 2 years
-    unit = _one_spelling((found["currency"] or "") + unit)
-    if found["word"]:
-        if not (unit or found["scale"]) or _NAMING.fullmatch(unit):
-            return None
-        unit = f"{found['word'].strip()}…{unit}"
     return Numeral(
         negative=signs in (["-"], ["("]),
         start=found.start("body"),
-        body=body,
+        body=found["body"],
         exponent=found["exponent"] or "",
         scale=found["scale"] or "",
         unit=unit,
         marks=marks,
         may_be_flagged=_may_be_flag(unit, found),
     )
+
+
+def _accounting_zero(text: str) -> Numeral | None:
+    found = _ACCOUNTING_ZERO.fullmatch(text)
+    if not found:
+        return None
+    currency = _one_spelling(found[1] or found[2])
+    return Numeral(negative=False, start=0, body="", exponent="", scale="", unit=currency, marks=(".", ","))
+
+
+def _decimal_marks(found: re.Match[str]) -> tuple[Mark, ...]:
+    """Those under which the digits are well formed."""
+    body = found["body"]
+    marks = tuple(mark for mark, pattern in _BODIES.items() if pattern.fullmatch(body))
+    if len(marks) < 2 or body.isdigit():
+        return marks
+    if found["exponent"]:  # 1,234E+05 has no thousands
+        return (",",) if "," in body else (".",)
+    return (",",) if found["after"] in (",-", ",--") else marks  # 1.234,- shows its mark
+
+
+def _unit(found: re.Match[str]) -> str | None:
+    """With its currency, and any word before the number. None if such letters make the cell a label."""
+    unit = found["unit"] or ""
+    if found["after"] and unit and not is_currency(unit):  # 12- is an accountant's minus, but 12-B is a code
+        return None
+    if len(re.findall("[\u3400-\u9fff]", unit)) > 4:  # with no spaces, a sentence would pass for a unit
+        return None
+    if len(unit) > 3:
+        unit = unit.removesuffix("s")  # 1 year, 2 years
+    unit = _one_spelling((found["currency"] or "") + unit)
+    if not found["word"]:
+        return unit
+    if not (unit or found["scale"]) or _NAMING.fullmatch(unit):
+        return None
+    return f"{found['word'].strip()}…{unit}"
 
 
 def _may_be_flag(unit: str, found: re.Match[str]) -> bool:

@@ -11,7 +11,9 @@ from fitline.arrays import Indices
 
 _DAY = 86400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EARLIEST, _LATEST = -719_000 * _DAY, 2_932_000 * _DAY  # within the years that `datetime` holds
+# Within the years that `datetime` holds.
+_EARLIEST = -719_000 * _DAY
+_LATEST = 2_932_000 * _DAY
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,8 @@ from fitline.errors import UnreadableFile
 from fitline.executors.blocks import Blocks, Executor, Threads
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
-from fitline.read.columns.column_types import Conversion, infer_types
+from fitline.read.columns.column_types import infer_types
+from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.converting import Converter, GapsAndStrays, TypedBlock
 from fitline.read.columns.drafts import Draft, Key, LineMap
 from fitline.read.columns.profiling import profile_columns, refine_types

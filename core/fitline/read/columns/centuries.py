@@ -19,7 +19,8 @@ def full_years(short_years: Collection[int], name: str, this_year: int) -> list[
     runs = _runs(short_years)
     if name in BIRTH_NAMES or not runs:
         return sorted(this_year - (this_year - year) % 100 for year in short_years)
-    latest_middle = this_year + (_DEADLINE_LOOK_AHEAD if name in DEADLINE_NAMES else USUAL_LOOK_AHEAD)
+    look_ahead = _DEADLINE_LOOK_AHEAD if name in DEADLINE_NAMES else USUAL_LOOK_AHEAD
+    latest_middle = this_year + look_ahead
     years = []
     for run in runs:
         middle = (run[0] + run[-1]) // 2
@@ -31,8 +32,11 @@ def full_years(short_years: Collection[int], name: str, this_year: int) -> list[
 def _runs(short_years: Collection[int]) -> list[list[int]]:
     """A run that passes 99 goes on with 100. There are none if the years go all the way round."""
     ordered = sorted(short_years)
-    steps = [(year - ordered[place - 1] - 1) % 100 + 1 for place, year in enumerate(ordered)]
-    starts = [place for place, step in enumerate(steps) if step > _WIDEST_STEP]
+    starts = []
+    for place, year in enumerate(ordered):
+        step = (year - ordered[place - 1]) % 100 or 100  # the first comes after the last, and a lone year after itself
+        if step > _WIDEST_STEP:
+            starts.append(place)
     if not starts:
         return []
     twice_round = ordered + [year + 100 for year in ordered]
@@ -47,5 +51,6 @@ def window_around(earliest: int, latest: int) -> int:
     if spare < 0:
         return min(latest, usual_end) - 99
     # Centred on recent years alone, the window would put 65 in 2065.
-    end = min(latest + spare // 2, max(usual_end, latest + 20))
-    return end - 99
+    centred_end = latest + spare // 2
+    latest_end = max(usual_end, latest + 20)
+    return min(centred_end, latest_end) - 99

@@ -13,11 +13,10 @@ from fitline.read.columns.conversion import Conversion, new_column, type_notice
 from fitline.read.columns.date_formats import date_conversion, lacks_years
 from fitline.read.columns.decimal_marks import Evidence, Locale, usual_mark
 from fitline.read.columns.specs import ColumnSpec
-from fitline.read.columns.survey import FEW, Survey, Surveys, Trait
+from fitline.read.columns.survey import FEW, Survey, Surveys
 from fitline.read.columns.tick_lists import Verdict, first_list, may_be_ticks, weigh_ticks
+from fitline.read.columns.traits import Trait
 from fitline.read.columns.units import find_unit, has_flags, number_conversion
-
-__all__ = ["Conversion", "infer_types"]
 
 _MOST_UNITS = 8  # more are the letters of codes such as 12A
 _NO_CELLS = Survey()

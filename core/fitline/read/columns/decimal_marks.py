@@ -11,7 +11,8 @@ from fitline.errors import UnreadableValue
 from fitline.notices import Notice
 from fitline.read.columns.plain import EITHER_MARK
 from fitline.read.columns.specs import ColumnSpec
-from fitline.read.columns.survey import WHOLE_SHARE, Example, Survey, Topic, Trait
+from fitline.read.columns.survey import WHOLE_SHARE, Example, Survey, Topic
+from fitline.read.columns.traits import Trait
 
 
 @dataclass(slots=True)
@@ -27,12 +28,7 @@ class Evidence:
     def __post_init__(self) -> None:
         points = self.survey.traits.get(Trait.DECIMAL_POINT, 0) + self.plain.get(".", 0)
         commas = self.survey.traits.get(Trait.DECIMAL_COMMA, 0) + self.plain.get(",", 0)
-        if points >= commas:
-            self.proven_marks = (".", ",") if commas else (".",)
-        else:
-            self.proven_marks = (",", ".") if points else (",",)
-        if not points and not commas:
-            self.proven_marks = ()
+        self.proven_marks = _commoner_first(points, commas)
 
     @property
     def has_unsure_points(self) -> bool:
@@ -56,6 +52,14 @@ class Evidence:
             return False
         has_many_whole = survey.traits[Trait.SMALL_WHOLE] >= max(WHOLE_SHARE * survey.cells, 2)
         return has_many_whole or ("", "€") in survey.units
+
+
+def _commoner_first(points: int, commas: int) -> tuple[Mark, ...]:
+    if points and commas:
+        return (".", ",") if points >= commas else (",", ".")
+    if points:
+        return (".",)
+    return (",",) if commas else ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,90 +12,108 @@ from fitline.read.columns.spellings import gap_marks
 from fitline.read.columns.tick_lists import TICK_LIST
 from fitline.read.strings import as_vector, is_text, matching, trimmed, unpack, zone_of
 
-_NOT_A_QUANTITY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\.0)?|\d{16,}")  # 20240131, or a card number
-EITHER_MARK = "?."  # what a column shows of its decimal mark if every point is as in 1.234
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+EITHER_MARK = "?."  # what a column shows of its decimal mark if every point is as in 1.234
+
+_HAS_TWO_READINGS = re.compile(TWO_READINGS)
+_NOT_A_QUANTITY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\.0)?|\d{16,}")  # 20240131, or a card number
+_TO_FLOAT = pc.CastOptions.safe(pa.float64())  # made once: in a wide table, that costs more than a cast
+_FIRST_CELLS = 4
+_SAMPLE = 64  # cells that are searched before all are
+_MOST_BOXES = 20  # of a survey's question
 
 
 def read_plain(cells: pa.Array, typed_mark: str = "") -> tuple[Vector, str] | None:
-    """The numbers, and what they show of the decimal mark: `.`, `,`, `?.` if all are like 1.234, or nothing.
+    """The numbers, and what they show of the decimal mark: `.`, `,`, `EITHER_MARK` or nothing.
 
     None if any cell needs a closer look. Cells that are typed already show `typed_mark`.
     """
-    if zone_of(cells):
+    is_typed = not is_text(cells)
+    if is_typed and zone_of(cells):
         return None
-    sample = [cell for cell in cells[:4].to_pylist() if cell is not None]
-    if sample and _NOT_A_QUANTITY.fullmatch(str(sample[0])):
+    first_cells = [cell for cell in cells[:_FIRST_CELLS].to_pylist() if cell is not None]
+    if first_cells and _NOT_A_QUANTITY.fullmatch(str(first_cells[0])):
         return None
-    if not is_text(cells):
-        return _finite(as_vector(cells), typed_mark)
+    read = (as_vector(cells), typed_mark) if is_typed else _read_text(cells, first_cells)
+    if read is None or np.isinf(read[0]).any():
+        return None
+    return read
+
+
+def _read_text(cells: pa.Array, first_cells: list[str]) -> tuple[Vector, str] | None:
     # A cast that fails is slow, so it is tried only where the first cells promise success.
-    numbers, mark = cast_numbers(cells) if all(map(PLAIN_NUMBER.fullmatch, sample)) else None, "."
+    numbers = cast_numbers(cells) if all(map(PLAIN_NUMBER.fullmatch, first_cells)) else None
+    mark = "."
     if numbers is None:
-        if not all(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")) or is_gap(cell.strip()) for cell in sample):
+        if not all(map(_is_nearly_plain, first_cells)):
             return None
-        numbers, cells, mark = _cast_untidy(cells)
-        if numbers is not None and _may_be_labels(numbers, cells, mark):
+        cells = _tidied(cells)
+        numbers, mark = _cast_with_either_mark(cells)
+        if numbers is None or _may_be_labels(numbers, cells, mark):
             return None
-    shown = None if numbers is None else _mark_shown(cells, sample, mark)
-    return None if numbers is None or shown is None else _finite(numbers, shown)
+    shown = _mark_shown(cells, first_cells, mark)
+    return None if shown is None else (numbers, shown)
 
 
-def _finite(numbers: Vector, mark: str) -> tuple[Vector, str] | None:
-    return None if np.isinf(numbers).any() else (numbers, mark)
+def cast_numbers(cells: pa.Array) -> Vector | None:
+    try:
+        return as_vector(pc.call_function("cast", [cells], _TO_FLOAT))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _is_nearly_plain(cell: str) -> bool:
+    text = cell.strip()
+    return PLAIN_NUMBER.fullmatch(text.replace(",", ".")) is not None or is_gap(text)
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    """With no padding, and with null for marks such as NA."""
+    offsets, data = unpack(cells)
+    if not len(data):
+        return cells
+    has_spaces_or_letters = data.min() <= ord(" ") or data.max() > ord("9")
+    has_short_marks = (data[offsets[1:] - 1] < ord("0")).any()  # a cell ends below the digits, as - . and / do
+    if not (has_spaces_or_letters or has_short_marks):
+        return cells
+    cells = trimmed(cells)
+    return pc.if_else(gap_marks(cells), pa.scalar(None, pa.string()), cells)
+
+
+def _cast_with_either_mark(cells: pa.Array) -> tuple[Vector | None, str]:
+    """The numbers, and their decimal mark. Cells with both marks are not read."""
+    offsets, data = unpack(cells)
+    is_comma = data == ord(",")
+    if not is_comma.any():
+        return cast_numbers(cells), "."
+    if (data == ord(".")).any():
+        return None, ","
+    with_points = data + np.uint8(ord(".") - ord(",")) * is_comma  # several times faster than np.where
+    _, validity = cells.is_valid().buffers()
+    respelt = pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(with_points), validity)
+    return cast_numbers(respelt), ","
 
 
 def _may_be_labels(numbers: Vector, cells: pa.Array, mark: str) -> bool:
     """Marks with no number among them may be a rating in stars, and 1,2 may be two ticked boxes."""
     if cells.null_count == len(cells):
         return True
-    is_small = mark == "," and np.fmax.reduce(numbers) < 20
-    return bool(is_small and matching(cells[:64].drop_null(), TICK_LIST).all())
+    is_small = mark == "," and np.fmax.reduce(numbers) < _MOST_BOXES
+    return bool(is_small and matching(cells[:_SAMPLE].drop_null(), TICK_LIST).all())
 
 
-def cast_numbers(cells: pa.Array) -> Vector | None:
-    try:
-        return as_vector(cells.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
-
-
-def _cast_untidy(cells: pa.Array) -> tuple[Vector | None, pa.Array, str]:
-    """Numbers with decimal commas, padding or marks for gaps; also the cells as tidied, and their mark."""
-    data = unpack(cells)[1]
-    if data.min(initial=255) <= ord(" ") or data.max(initial=0) > ord("9") or _has_short_marks(cells):
-        cells = trimmed(cells)
-        cells = pc.if_else(gap_marks(cells), pa.scalar(None, pa.string()), cells)
-        data = unpack(cells)[1]
-    commas = data == ord(",")
-    if not commas.any():
-        return cast_numbers(cells), cells, "."
-    if (data == ord(".")).any():
-        return None, cells, ","
-    offsets, pointed = unpack(cells)[0], data + np.uint8(ord(".") - ord(",")) * commas
-    valid = cells.is_valid().buffers()[1]
-    return (
-        cast_numbers(pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(pointed), valid)),
-        cells,
-        ",",
-    )
-
-
-def _has_short_marks(cells: pa.Array) -> bool:
-    """Whether a cell ends in something below the digits, as the marks `-`, `.` and `/` do."""
-    offsets, data = unpack(cells)
-    return len(data) > 0 and bool((data[offsets[1:] - 1] < ord("0")).any())
-
-
-def _mark_shown(cells: pa.Array, sample: list[str], mark: str) -> str | None:
+def _mark_shown(cells: pa.Array, first_cells: list[str], mark: str) -> str | None:
     """None where the cells may not be the numbers they were cast to: 1,234, or a code such as 007."""
-    if any(mark in cell and cell[-1].isdigit() and not re.match(TWO_READINGS, cell.strip()) for cell in sample):
-        return mark
+    for cell in first_cells:
+        if mark in cell and cell[-1].isdigit() and not _HAS_TWO_READINGS.match(cell.strip()):
+            return mark
     offsets, data = unpack(cells)
     if (data == ord(mark)).any():
         marked = cells.filter(pc.match_substring(cells, mark))
-        if not matching(marked[:64], TWO_READINGS).all() or not matching(marked, TWO_READINGS).all():
+        have_two_readings = matching(marked[:_SAMPLE], TWO_READINGS).all() and matching(marked, TWO_READINGS).all()
+        if not have_two_readings:
             return mark
-        return "?." if mark == "." else None
-    starts = offsets[:-1][np.diff(offsets) > 1]
-    return None if (data[starts] == ord("0")).any() else ""
+        return EITHER_MARK if mark == "." else None
+    starts, ends = offsets[:-1], offsets[1:]
+    has_leading_zero = (data[starts[ends - starts > 1]] == ord("0")).any()
+    return None if has_leading_zero else ""

@@ -4,7 +4,7 @@ Cells of one shape have their digits in the same places. So the rules for one ce
 numpy applies the outcome to all its cells. That keeps files and JSON to one set of rules at compiled speed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from fitline.arrays import Codes, Indices, Mask, Vector
 from fitline.data.cells import MISSING_MARKS, PLAIN_NUMBER, TRUTHS, date_formats, read_label, without_flag
-from fitline.data.dates import CLOCKS, FIRST_YEAR, SERIAL, SERIAL_OF_1970, days_of, match_date
+from fitline.data.dates import CLOCKS, FIRST_YEAR, LAST_SERIAL, SERIAL, SERIAL_OF_1970, days_of, match_date
 from fitline.data.durations import duration_of, from_hours, match_duration
 from fitline.data.numerals import LONGEST, Mark, Numeral, parse_numeral
 from fitline.data.rows import Labels
@@ -25,6 +25,7 @@ from fitline.read.strings import Bytes, as_mask, as_text, as_vector, matching, p
 
 @cache
 def _marks() -> pa.Array:
+    """The marks for a gap, also in full width."""
     wide = {code: code + 0xFEE0 for code in range(ord("!"), ord("~"))}
     return pa.array([*MISSING_MARKS, *(mark.translate(wide) for mark in MISSING_MARKS)])
 
@@ -44,12 +45,13 @@ def _digit_bytes(data: Bytes) -> Mask:
 
 def _outlines(offsets: Codes, data: Bytes, digits: Mask) -> pa.Array:
     """Each digit as 9. A leading zero stays, because 007 is a code and 0,123 cannot be a thousand and more."""
-    outlines = np.where(digits, data & 0xF0 | 9, data)
-    runs = np.flatnonzero(digits[1:] > digits[:-1]) + 1
-    next_run = np.append(runs, 0)[np.searchsorted(runs, offsets[:-1])]
-    first = np.where(digits[offsets[:-1]], offsets[:-1], next_run)
-    zeros = first[data[first] & 0x0F == 0]
-    outlines[zeros] = data[zeros]
+    outlines = np.where(digits, data & 0xF0 | 9, data)  # the low half of a digit's last byte is its value
+    starts = offsets[:-1]
+    runs_of_digits = np.flatnonzero(digits[1:] > digits[:-1]) + 1
+    next_run = np.append(runs_of_digits, 0)[np.searchsorted(runs_of_digits, starts)]
+    first_digits = np.where(digits[starts], starts, next_run)
+    leading_zeros = first_digits[data[first_digits] & 0x0F == 0]
+    outlines[leading_zeros] = data[leading_zeros]
     return pack(offsets, outlines)
 
 
@@ -60,10 +62,16 @@ def _written(cells: pa.Array) -> pa.Array:
     return as_text(cells)
 
 
+def _codes(cells: pa.DictionaryArray) -> Codes:
+    indices = cells.indices.fill_null(-1) if cells.null_count else cells.indices
+    codes: Codes = indices.to_numpy()
+    return codes
+
+
 def _shapeless_number(text: str, truths: bool) -> float:
     """A boolean, or a plain number with more digits than a numeral has."""
-    if PLAIN_NUMBER.fullmatch(text) and np.isfinite(value := float(text)):
-        return value
+    if PLAIN_NUMBER.fullmatch(text) and np.isfinite(float(text)):
+        return float(text)
     return TRUTHS.get(text.lower(), np.nan) if truths else np.nan
 
 
@@ -71,7 +79,9 @@ class Shape:
     """Distinct cells that differ only in their digits."""
 
     def __init__(self, values: pa.Array, members: Indices, cells: int) -> None:
-        self._values, self.members, self.cells = values, members, cells
+        self._values = values
+        self.members = members  # their places in `values`
+        self.cells = cells  # how many rows hold one of them
 
     @cached_property
     def sample(self) -> str:
@@ -85,14 +95,19 @@ class Shape:
     def _digits(self) -> Bytes:
         """Characters x cells. A digit's value is the low half of its last byte, in ASCII and in full width alike."""
         last_bytes = np.cumsum([len(character.encode()) for character in self.sample]) - 1
-        digits: Bytes = unpack(self._values.take(self.members))[1].reshape(len(self.members), -1).T[last_bytes] & 0x0F
+        _, data = unpack(self._values.take(self.members))
+        bytes_by_cell = data.reshape(len(self.members), -1)
+        digits: Bytes = bytes_by_cell.T[last_bytes] & 0x0F
         return digits
 
     def _integers(self, start: int, end: int) -> Indices:
-        integers: Indices = 10 ** np.arange(end - start)[::-1] @ self._digits[start:end]
+        """What each cell's digits between two positions spell."""
+        place_values = 10 ** np.arange(end - start)[::-1]
+        integers: Indices = place_values @ self._digits[start:end]
         return integers
 
     def numbers(self, numeral: Numeral, mark: Mark, unit: str | None) -> Vector | float:
+        """Each cell is respelt in plain form for Arrow to cast, so that it is rounded as `float` would round it."""
         spelt = numeral.spell(mark, unit)
         if spelt is None:
             return np.nan
@@ -109,8 +124,9 @@ class Shape:
             if not self.numeral or self.numeral.unit:
                 return None
             serials = np.asarray(self.numbers(self.numeral, ".", None))
-            return np.where((serials > 0) & (serials < 1e6), serials - SERIAL_OF_1970, np.nan)
-        if not (found := match_date(self.sample, date_format)):
+            return np.where((serials > 0) & (serials < LAST_SERIAL), serials - SERIAL_OF_1970, np.nan)
+        found = match_date(self.sample, date_format)
+        if not found:
             return None
         days, valid = days_of(found, self._integers, zone, first_year)
         return np.where(valid, days, np.full(len(self.members), np.nan))
@@ -154,22 +170,27 @@ class Spellings:
     def of(cls, cells: pa.Array, missing_values: tuple[str, ...] = ()) -> Self:
         written = _written(cells).dictionary_encode()
         values = trimmed(written.dictionary)
-        codes = (written.indices.fill_null(-1) if written.null_count else written.indices).to_numpy()
+        codes = _codes(written)
         lengths = np.diff(unpack(values)[0])
-        if not lengths.all() or lengths.sum() < len(unpack(written.dictionary)[1]):  # trimming may have joined some
+        _, untrimmed = unpack(written.dictionary)
+        if not lengths.all() or lengths.sum() < len(untrimmed):  # trimming may have emptied some, or made two alike
             merged = pc.if_else(lengths > 0, values, pa.scalar(None, pa.string())).dictionary_encode()
-            codes, values = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))[codes], merged.dictionary
+            codes = np.append(_codes(merged), np.int32(-1))[codes]
+            values = merged.dictionary
         return cls(codes, values, missing_values, zone_of(cells))
 
     @cached_property
     def counts(self) -> Indices:
+        """How many rows hold each value."""
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
     @cached_property
     def gaps(self) -> Mask:
         """The values that stand for a gap, should this be a column of numbers or dates."""
         gaps = as_mask(gap_marks(self.values))
-        return gaps | as_mask(pc.is_in(self.values, pa.array(self.missing_values))) if self.missing_values else gaps
+        if not self.missing_values:
+            return gaps
+        return gaps | as_mask(pc.is_in(self.values, pa.array(self.missing_values)))
 
     def gap_values(self) -> list[str]:
         values: list[str] = self.values.filter(self.gaps).to_pylist() if self.gaps.any() else []
@@ -220,30 +241,35 @@ class Spellings:
         formats = (SERIAL, *date_formats(column)) if column.date_format == SERIAL else date_formats(column)
         for shape in self.shapes():
             for date_format in formats:
-                if (read := shape.days(date_format, column.zone, column.first_year)) is not None:
-                    known = days[shape.members]
-                    days[shape.members] = np.where(np.isnan(known), read, known)
+                read = shape.days(date_format, column.zone, column.first_year)
+                if read is not None:
+                    read_earlier = days[shape.members]
+                    days[shape.members] = np.where(np.isnan(read_earlier), read, read_earlier)
         return days
 
     def labels(self, column: Column) -> Labels:
+        """Each row's label, in the one spelling that JSON gets too."""
         values: list[str] = self.values.to_pylist()
         if column.type == "category":
-            data = unpack(self.values)[1]
-            may_be_respelt = (data == ord(".")) | (data == ord("e")) | (data == ord("E")) | (data > 127)
-            if may_be_respelt.any():
-                for index in np.flatnonzero(self._respelt()):
-                    values[index] = read_label(values[index]) or ""
+            for index in self._may_be_respelt():
+                values[index] = read_label(values[index]) or ""
         if not column.missing_values:
             return Labels(self.codes, values)
         gaps = set(map(read_label, column.missing_values))
-        kept = np.array([-1 if value in gaps else code for code, value in enumerate(values)] + [-1], np.int32)
-        return Labels(kept[self.codes], values)
+        new_codes = [-1 if value in gaps else code for code, value in enumerate(values)]
+        return Labels(np.array([*new_codes, -1], np.int32)[self.codes], values)
 
-    def _respelt(self) -> Mask:
+    def _may_be_respelt(self) -> Sequence[int]:
         """The values that `read_label` may change: numbers with a point or an exponent, and letters beyond ASCII."""
-        if len(self.values) < 100:  # compiling the pattern would take longer
-            return np.ones(len(self.values), bool)
-        return matching(self.values, r"^-?\d+[.eE]|[^\x00-\x7f\x{4e00}-\x{9fff}]")
+        if len(self.values) < 100:  # finding them would take longer than reading all
+            return range(len(self.values))
+        _, data = unpack(self.values)
+        if not ((data == ord(".")) | (data == ord("e")) | (data == ord("E")) | (data > 127)).any():
+            return []
+        is_respelt = matching(self.values, r"^-?\d+[.eE]|[^\x00-\x7f\x{4e00}-\x{9fff}]")
+        places: list[int] = np.flatnonzero(is_respelt).tolist()
+        return places
 
     def per_row(self, values: Vector) -> Vector:
+        """From one number for each value to one for each row; NaN for an empty cell."""
         return np.append(values, np.nan)[self.codes]

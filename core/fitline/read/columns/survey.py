@@ -3,51 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum, auto
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.dates import CLOCK, MINUTES, SERIAL, SERIAL_OF_1970, YEAR_FIRST, match_date
-from fitline.data.durations import match_duration
 from fitline.data.numerals import Numeral, narrow
 from fitline.read.columns.drafts import Draft
 from fitline.read.columns.plain import EITHER_MARK
 from fitline.read.columns.specs import ColumnSpec
 from fitline.read.columns.spellings import Shape, Spellings
+from fitline.read.columns.traits import Trait, numeral_traits
 
 FEW = 20  # distinct values
 WHOLE_SHARE = 0.1  # of numbers rounded to three decimals, only one in a thousand is whole
 _SAMPLE = 64  # distinct cells
 _LONGEST_WORD = 80  # characters
 _PATIENCE = 40  # shapes that are neither numbers nor dates, after which a column is plainly labels
-_EXACT_DIGITS = 15  # that a float holds
-
-
-class Trait(IntEnum):
-    """What a survey counts. A cell may have several."""
-
-    DECIMAL_POINT = auto()  # 1.5 proves its mark
-    DECIMAL_COMMA = auto()  # 1,5
-    UNSURE_POINT = auto()  # 1.234 has two readings
-    UNSURE_COMMA = auto()  # 1,234
-    THOUSANDS_POINT = auto()  # 1.234,5
-    ZERO = auto()
-    SMALL_WHOLE = auto()  # under 1000
-    LARGE_WHOLE = auto()  # 1000 or more, with no mark for thousands
-    LEADING_ZERO = auto()  # 007
-    LONG_DIGITS = auto()  # more than a float holds
-    AFTER_WORD = auto()  # ca. 120 m²
-    FOOTNOTE = auto()  # 4.1*, or letters that may be a flag
-    WHOLE_WITH_FLAG = auto()  # 73 p
-    DATE = auto()
-    TIME = auto()  # 8:30 or 1h 30m
-    TIME_UNIT = auto()  # 45 min, which is a numeral too
-    LAP_TIME = auto()  # 1:23.4
-    SPELT_TIME = auto()  # with words or days
-    TO_THE_SECOND = auto()  # not a whole minute
-    STARS = auto()  # a gap such as ***
 
 
 # Cells that a message may have to show.
@@ -237,7 +210,7 @@ class _Surveyor:
     def _count_numeral(self, shape: Shape, numeral: Numeral) -> None:
         self.is_value[shape.members] = True
         self.survey.units[numeral.scale, numeral.unit] += shape.cells
-        for trait in (*_traits_of_digits(numeral, shape.sample), *_traits_of_letters(numeral, shape.sample)):
+        for trait in numeral_traits(numeral, shape.sample):
             self.survey.traits[trait] += shape.cells
         if numeral.may_be_flagged:
             self.survey.flags[numeral.unit] += shape.cells
@@ -287,38 +260,6 @@ class _Surveyor:
             most_hours[kind] = max(most_hours.get(kind, 0), np.nan_to_num(hours).max())
             if colons == 1:
                 self._note_example("short time", int(shape.members[0]))
-
-
-def _traits_of_digits(numeral: Numeral, cell: str) -> Iterator[Trait]:
-    body = numeral.body
-    if body.isdigit() and body != "0":
-        yield Trait.SMALL_WHOLE if len(body) < 4 else Trait.LARGE_WHOLE
-    if numeral.is_ambiguous:
-        yield Trait.UNSURE_COMMA if "," in body else Trait.UNSURE_POINT
-    elif numeral.marks == (".",):
-        yield Trait.DECIMAL_POINT
-    elif numeral.marks == (",",):
-        yield Trait.DECIMAL_COMMA
-        if "." in body:
-            yield Trait.THOUSANDS_POINT
-    elif cell == "0":
-        yield Trait.ZERO
-    elif cell.isdigit():
-        if len(body) > 1 and body[0] == "0":
-            yield Trait.LEADING_ZERO
-        if len(body) > _EXACT_DIGITS:
-            yield Trait.LONG_DIGITS
-
-
-def _traits_of_letters(numeral: Numeral, cell: str) -> Iterator[Trait]:
-    if numeral.is_worded:
-        yield Trait.AFTER_WORD
-    if numeral.has_footnote or numeral.may_be_flagged:
-        yield Trait.FOOTNOTE
-    if numeral.may_be_flagged and numeral.body.isdigit():
-        yield Trait.WHOLE_WITH_FLAG
-    if numeral.unit and match_duration(cell, CLOCK):
-        yield Trait.TIME_UNIT
 
 
 def _is_likely(date_format: str, days: Vector) -> Mask:

@@ -11,7 +11,8 @@ from fitline.notices import Notice
 from fitline.read.columns.column_names import DURATION_NAMES, TIME_OF_DAY_NAMES
 from fitline.read.columns.conversion import Conversion, new_column
 from fitline.read.columns.specs import ColumnSpec
-from fitline.read.columns.survey import FEW, Survey, Trait
+from fitline.read.columns.survey import FEW, Survey
+from fitline.read.columns.traits import Trait
 
 _MOST_SLOTS = 48  # a day of half hours
 _RATIO = re.compile(r"([1-9][0-9]?):([1-9][0-9])")

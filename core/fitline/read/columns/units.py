@@ -9,8 +9,9 @@ from fitline.notices import Notice
 from fitline.read.columns.conversion import Conversion, new_column
 from fitline.read.columns.decimal_marks import Evidence, Locale, guessed_mark_notice, unsure_mark_error
 from fitline.read.columns.specs import ColumnSpec
-from fitline.read.columns.survey import Example, Survey, Trait
+from fitline.read.columns.survey import Example, Survey
 from fitline.read.columns.times import count_times
+from fitline.read.columns.traits import Trait
 
 
 @dataclass(frozen=True, slots=True)

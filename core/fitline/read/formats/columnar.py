@@ -24,6 +24,7 @@ def field_cells(field: pa.Field, cells: pa.Array) -> pa.Array:
 
 
 def as_cells(cells: pa.Array) -> pa.Array:
+    """Any Arrow column as float64, strings, or times with a zone."""
     if pa.types.is_dictionary(cells.type):
         return as_cells(cells.dictionary).take(cells.indices)
     if isinstance(cells, pa.ExtensionArray):
@@ -32,21 +33,41 @@ def as_cells(cells: pa.Array) -> pa.Array:
     if pa.types.is_nested(kind):
         return pa.nulls(len(cells), pa.string())
     if pa.types.is_duration(kind):  # in hours, as 1:30 is
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 3600.0 * TICKS[kind.unit])
+        ticks = cells.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return pc.divide(ticks, 3600.0 * TICKS[kind.unit])
     if pa.types.is_decimal(kind) and kind.scale > 0:
         return cells.cast(pa.string()).cast(pa.float64())  # a direct cast is not correctly rounded
     if pa.types.is_floating(kind):
-        numbers = cells.cast(pa.float64())
-        gaps = pc.is_nan(numbers)
-        return pc.if_else(gaps, pa.scalar(None, pa.float64()), numbers) if gaps.true_count else numbers
-    if zone := zone_of(cells):
-        return cells if find_zone(zone) else cells.cast(pa.timestamp(kind.unit, "UTC"))
+        return _without_nan(cells.cast(pa.float64()))
+    if pa.types.is_integer(kind):
+        return _integers(cells)
     if pa.types.is_timestamp(kind):
-        days = cells.cast(pa.date32())
-        cells = days if pc.all(pc.equal(days.cast(cells.type, safe=False), cells)).as_py() else cells
+        return _moments(cells)
+    return _text(cells)
+
+
+def _without_nan(numbers: pa.Array) -> pa.Array:
+    is_nan = pc.is_nan(numbers)
+    return pc.if_else(is_nan, pa.scalar(None, pa.float64()), numbers) if is_nan.true_count else numbers
+
+
+def _integers(cells: pa.Array) -> pa.Array:
     try:
-        return cells.cast(pa.float64() if pa.types.is_integer(kind) else pa.string())
-    except pa.ArrowInvalid:  # a whole number that a float would round, or bytes that are not text
-        if pa.types.is_integer(kind):
-            return cells.cast(pa.string())
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:  # a float would round some
+        return cells.cast(pa.string())
+
+
+def _moments(cells: pa.Array) -> pa.Array:
+    if zone := zone_of(cells):
+        return cells if find_zone(zone) else cells.cast(pa.timestamp(cells.type.unit, "UTC"))
+    days = cells.cast(pa.date32())
+    are_all_midnight = pc.all(pc.equal(days.cast(cells.type, safe=False), cells)).as_py()
+    return _text(days if are_all_midnight else cells)
+
+
+def _text(cells: pa.Array) -> pa.Array:
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowInvalid:  # bytes that are not text
         return pa.array([cell and cell.hex() for cell in cells.to_pylist()], pa.string())

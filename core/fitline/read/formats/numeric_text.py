@@ -10,37 +10,51 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from fitline.arrays import Matrix
+from fitline.arrays import Matrix, Vector
 from fitline.data.cells import PLAIN_NUMBER
 from fitline.read.columns.plain import TWO_READINGS
 from fitline.read.formats.pieces import TILE
 
 _SAMPLE_LINES = 16
+_CELL_BYTES = 32  # enough for any float
 
 
 def read_numeric(data: bytes, delimiter: str, height: int, width: int) -> tuple[list[pa.Array], list[str]] | None:
     """Float64 columns, and for each `.` if a cell proves that mark or else nothing."""
-    head = data[: _SAMPLE_LINES * 32 * width].decode("latin-1").splitlines()[:-1][:_SAMPLE_LINES]
-    sample = [line.split(delimiter) for line in head]
+    sample = _first_rows(data, delimiter, width)
     if not sample or any(len(row) != width for row in sample) or b'"' in data:
         return None
-    marks = [_mark_in(cells) for cells in zip(*sample, strict=True)]
-    if None in marks or (not all(marks) and _has_leading_zero(data, delimiter)):
+    first_marks = [_mark_in(cells) for cells in zip(*sample, strict=True)]
+    if None in first_marks or ("" in first_marks and _has_leading_zero(data, delimiter)):
         return None
     numbers = _parse(data, delimiter)
     if numbers is None or numbers.shape != (height, width):
         return None
-    gappy = np.isnan(numbers.min(axis=0))
-    if gappy[-1] and data.count(delimiter.encode()) != height * (width - 1):  # pandas pads a short row in silence
+    has_gaps = np.isnan(numbers.min(axis=0)).tolist()
+    if has_gaps[-1] and data.count(delimiter.encode()) != height * (width - 1):  # pandas pads a short row in silence
         return None
-    for place in (place for place, mark in enumerate(marks) if not mark):
-        fractional = numbers[:, place][numbers[:, place] != np.floor(numbers[:, place])]
-        if (np.abs(fractional) < 1).any():
-            marks[place] = "."
-        elif not np.isnan(fractional).all():
+    columns, marks = [], []
+    for column, first_mark, is_gappy in zip(numbers.T, first_marks, has_gaps, strict=True):
+        mark = first_mark or _mark_of_values(column)
+        if mark is None:
             return None
-    columns = [pa.array(column, from_pandas=gaps) for column, gaps in zip(numbers.T, gappy.tolist(), strict=True)]
-    return columns, [mark or "" for mark in marks]
+        columns.append(pa.array(column, from_pandas=is_gappy))
+        marks.append(mark)
+    return columns, marks
+
+
+def _first_rows(data: bytes, delimiter: str, width: int) -> list[list[str]]:
+    head = data[: _SAMPLE_LINES * width * _CELL_BYTES].decode("latin-1")
+    whole_lines = head.splitlines()[:-1]
+    return [line.split(delimiter) for line in whole_lines[:_SAMPLE_LINES]]
+
+
+def _mark_of_values(numbers: Vector) -> str | None:
+    """0.123 proves its point, and whole numbers have none. None if all the fractions may have been like 1.234."""
+    fractions_and_gaps = numbers[numbers != np.floor(numbers)]
+    if (np.abs(fractions_and_gaps) < 1).any():
+        return "."
+    return "" if np.isnan(fractions_and_gaps).all() else None
 
 
 def _mark_in(cells: tuple[str, ...]) -> str | None:
@@ -61,8 +75,10 @@ def _has_leading_zero(data: bytes, delimiter: str) -> bool:
     array = np.frombuffer(data, np.uint8)
     for start in range(0, len(array), TILE):
         tile = array[start : start + TILE + 2]
-        opens = (tile[:-2] == ord(delimiter)) | (tile[:-2] <= ord(" "))
-        if (opens & (tile[1:-1] == ord("0")) & (tile[2:] - np.uint8(ord("0")) < 10)).any():
+        before, first, second = tile[:-2], tile[1:-1], tile[2:]
+        starts_cell = (before == ord(delimiter)) | (before <= ord(" "))
+        is_digit_next = second - np.uint8(ord("0")) < 10
+        if (starts_cell & (first == ord("0")) & is_digit_next).any():
             return True
     return re.match(rb"0\d", data) is not None
 

@@ -17,6 +17,7 @@ from fitline.errors import UnreadableFile
 from fitline.read.formats.columnar import field_cells, nested_notices
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
 
+_UNNAMED_INDEX = re.compile(r"^__index_level_\d+__$")  # as pandas stores it
 _BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
 _INT96 = {"coerce_int96_timestamp_unit": "us"}  # in nanoseconds, years after 2262 wrap round
 
@@ -26,7 +27,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
         schema, metadata = file.schema_arrow, file.metadata
         stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
         order = _index_first(schema)
-        titles = [re.sub(r"^__index_level_\d+__$", "", schema.field(place).name.strip(PADDING)) for place in order]
+        titles = [_UNNAMED_INDEX.sub("", schema.field(place).name.strip(PADDING)) for place in order]
     if not titles:
         raise UnreadableFile("The Parquet file has no columns.")
     limits.check_width(len(titles))
@@ -36,17 +37,16 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     batch_rows = limits.rows_per_block(size / max(metadata.num_rows, 1))
 
     def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
-        done, unpacked = 0, 0
+        rows_done = 0
+        unpacked = 0
         texts = [field.name for field in schema if _is_text(field.type)]
         with _refusing_damage(), pq.ParquetFile(path, read_dictionary=texts, **_BY_PAGE, **_INT96) as file:
             for batch in file.iter_batches(batch_rows, use_threads=False):
                 unpacked += sum(map(_unpacked_size, batch.columns))
                 limits.check_size(unpacked)
-                yield (
-                    partial(_chunk, batch.select(order), done + 1),
-                    min((done + len(batch)) / max(metadata.num_rows, 1), 1),
-                )
-                done += len(batch)
+                task = partial(_chunk, batch.select(order), first_row=rows_done + 1)
+                rows_done += len(batch)
+                yield task, min(rows_done / max(metadata.num_rows, 1), 1)
 
     return Grid(Header(titles, [()] * len(titles)), [chunks], lambda: Source(format="parquet"), nested_notices(schema))
 
@@ -63,7 +63,8 @@ def _refusing_damage() -> Iterator[None]:
 
 def _index_first(schema: pa.Schema) -> list[int]:
     """pandas stores a frame's index last, where it would be taken for the target."""
-    index, names = (schema.pandas_metadata or {}).get("index_columns", []), schema.names
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = schema.names
     return sorted(range(len(names)), key=lambda place: names[place] not in index)
 
 
@@ -72,6 +73,7 @@ def _is_text(kind: pa.DataType) -> bool:
 
 
 def _unpacked_size(cells: pa.Array) -> int:
+    """In bytes. A dictionary holds each text once, however many rows have it."""
     if pa.types.is_dictionary(cells.type) and _is_text(cells.type.value_type):
         return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)
     return int(cells.nbytes)
@@ -80,4 +82,5 @@ def _unpacked_size(cells: pa.Array) -> int:
 def _chunk(batch: pa.RecordBatch, first_row: int) -> Chunk:
     with _refusing_damage():
         batch.validate(full=True)
-        return Chunk(list(map(field_cells, batch.schema, batch.columns)), np.arange(first_row, first_row + len(batch)))
+        columns = [field_cells(field, cells) for field, cells in zip(batch.schema, batch.columns, strict=True)]
+        return Chunk(columns, np.arange(first_row, first_row + len(batch)))
