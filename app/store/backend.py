@@ -14,6 +14,9 @@ class Backend(Protocol):
     def read_start(self, key: str, size: int) -> bytes | None:
         """The first `size` bytes, or all if there are fewer."""
 
+    def read_end(self, key: str, size: int) -> bytes | None:
+        """The last `size` bytes, or all if there are fewer."""
+
     def exists(self, key: str) -> bool: ...
 
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:

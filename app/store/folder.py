@@ -59,6 +59,16 @@ class Folder:
             return None
 
     @_as_store_errors()
+    def read_end(self, key: str, size: int) -> bytes | None:
+        try:
+            with (self._root / key).open("rb") as file:
+                length = file.seek(0, os.SEEK_END)
+                file.seek(max(length - size, 0))
+                return file.read()
+        except FileNotFoundError:
+            return None
+
+    @_as_store_errors()
     def exists(self, key: str) -> bool:
         return (self._root / key).exists()
 

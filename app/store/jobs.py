@@ -61,7 +61,6 @@ class _Release(BaseModel):
 
     model_id: str
     name: str | None
-    previous_id: str | None  # what the name pointed to
 
 
 class _Record(BaseModel):
@@ -108,8 +107,9 @@ class JobStore:
             job = self._read(job_id).job
             if job.finished:
                 return job
-            previous_id = self._models.names().get(name) if name else None
-            self._write(job, durable=True, release=_Release(model_id=new.id, name=name, previous_id=previous_id))
+            if name:
+                self._models.await_name(new.id, name)
+            self._write(job, durable=True, release=_Release(model_id=new.id, name=name))
             self._models.add(new, name)
             return self._succeed(job, new.id)
 
@@ -119,6 +119,7 @@ class JobStore:
         for name in self._backend.names_in("jobs/"):
             if name.startswith("j_") and name < oldest:
                 self._backend.delete(f"jobs/{name}")
+        self._models.expire_awaited(2 * KEEP_SECONDS)  # well after the records that they speak for
 
     def _read(self, job_id: str) -> _Record:
         content = self._backend.read(f"jobs/{job_id}.json") if JOB_ID.fullmatch(job_id) else None
@@ -140,13 +141,15 @@ class JobStore:
         return record
 
     def _went_live(self, release: _Release) -> bool:
-        name_has_moved = release.name is None or self._models.names().get(release.name) != release.previous_id
-        return name_has_moved and self._models.exists(release.model_id)
+        if release.name is None:
+            return self._models.exists(release.model_id)
+        return self._models.has_had_name(release.model_id, release.name)
 
     def _succeed(self, job: Job, model_id: str) -> Job:
         succeeded = job.succeeded(model_id)
         with suppress(OSError, StoreUnavailable):  # the release in the record leads any reader to the same answer
             self._write(succeeded, durable=True)
+            self._models.stop_awaiting(model_id)
         return succeeded
 
     def _write(self, job: Job, *, durable: bool, release: _Release | None = None) -> Job:

@@ -1,4 +1,4 @@
-"""The stored models, a page at a time. Of each file, only as much is read as its summary needs."""
+"""The stored models, a page at a time. Of each file, only the end and what its summary needs are read."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -11,6 +11,7 @@ from app.ids import MODEL_ID
 from app.store.backend import Backend
 
 FIRST_READ_BYTES = 2**14  # enough for a model of some dozens of terms
+END_BYTES = 64
 _GROWTH = 4  # of each further read
 _readers = ThreadPoolExecutor(16, thread_name_prefix="listing")  # on a bucket, the time goes on round trips
 
@@ -59,8 +60,15 @@ class Listing:
                 return Summary.model_validate_json(start)
             fields = from_json(start, allow_partial=True)
             if _holds_summary(fields):
+                self._check_end(model_id)
                 return Summary.model_validate(fields)
             size *= _GROWTH
+
+    def _check_end(self, model_id: str) -> None:
+        """A copy that was interrupted, or that filled its disk, leaves a sound start."""
+        end = self._backend.read_end(f"{model_id}.json", END_BYTES) or b""
+        if not end.rstrip().endswith(b"}"):
+            raise ValueError("the file is cut short")
 
 
 def _holds_summary(fields: object) -> bool:

@@ -4,6 +4,7 @@
 samples/<id>.json   its points for charts
 names/names.json    every name, in one object: a move is one atomic write, on any file system
 names/deleted.json  the ids last deleted, for processes that hold those models in memory
+names/<id>.awaited  the name that a job is about to move to its model
 """
 
 from collections.abc import Callable
@@ -73,6 +74,10 @@ class StoredModel:
         with suppress(ValidationError):
             return Sample.model_validate_json(self.sample or b"")
         return None
+
+
+def _awaited(model_id: str) -> str:
+    return f"names/{model_id}.awaited"
 
 
 def _not_found(reference: str) -> ModelNotFound:
@@ -182,7 +187,10 @@ class ModelStore:
         """Make or move a name, and return the id that it then points to."""
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
-            self._write_names(self.names() | {name: model_id})
+            names = self.names()
+            if name in names:
+                self._note_was_named(names[name], name)
+            self._write_names(names | {name: model_id})
             self.on_change(name, model_id)
         return model_id
 
@@ -190,10 +198,35 @@ class ModelStore:
         name = canonical(name)
         with self._backend.lock(_LOCK):
             names = self.names()
-            if names.pop(name, None) is None:
+            if name not in names:
                 raise NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
+            self._note_was_named(names.pop(name), name)
             self._write_names(names)
             self.on_change(name, None)
+
+    def await_name(self, model_id: str, name: str) -> None:
+        """Leave a mark, by which `has_had_name` can answer even if this process dies and the name moves again."""
+        self._backend.write(_awaited(model_id), name.encode())
+
+    def has_had_name(self, model_id: str, name: str) -> bool:
+        """Whether the name that the model awaited has ever pointed to it."""
+        # In this order, since the mark goes before the name moves on.
+        return self.names().get(name) == model_id or not self._backend.exists(_awaited(model_id))
+
+    def stop_awaiting(self, model_id: str) -> None:
+        self._backend.delete(_awaited(model_id))
+
+    def expire_awaited(self, seconds: float) -> None:
+        """Remove old marks, which jobs that failed have left."""
+        oldest = new_id("m", seconds_ago=seconds)
+        for file_name in self._backend.names_in("names/"):
+            if file_name.endswith(".awaited") and file_name < oldest:
+                self._backend.delete(f"names/{file_name}")
+
+    def _note_was_named(self, model_id: str, name: str) -> None:
+        """Before a name leaves a model."""
+        if self._backend.read(_awaited(model_id)) == name.encode():
+            self.stop_awaiting(model_id)
 
     def _id_of(self, reference: str) -> str:
         """Only what has the form of an id ever becomes a key."""

@@ -67,6 +67,9 @@ class Bucket:
     def read_start(self, key: str, size: int) -> bytes | None:
         return self._download(key, Range=f"bytes=0-{size - 1}")
 
+    def read_end(self, key: str, size: int) -> bytes | None:
+        return self._download(key, Range=f"bytes=-{size}")
+
     def exists(self, key: str) -> bool:
         """The reply to a HEAD has no body, and so cannot tell an absent key from an absent bucket."""
         return self.read_start(key, 1) is not None

@@ -172,7 +172,7 @@ def model_file(server):
     return model["id"], server.http.get(f"/models/{model['id']}/file").content
 
 
-def test_a_listing_reads_only_the_start_of_each_model_and_only_once(proxy, store, model_file):
+def test_a_listing_reads_only_the_start_and_end_of_each_model_and_only_once(proxy, store, model_file):
     model_id, content = model_file
     padded = json.dumps(json.loads(content) | {"padding": "x" * 500_000}).encode()
     ids = [f"m_{number:022x}" for number in range(12)]
@@ -183,7 +183,16 @@ def test_a_listing_reads_only_the_start_of_each_model_and_only_once(proxy, store
     for _ in range(2):
         assert [summary.id for summary in models.page(10)[0]] == ids[:1:-1]
     downloads = [exchange.reply_bytes for exchange in proxy.passed if exchange.path.endswith(".json")]
-    assert downloads == [listing.FIRST_READ_BYTES] * 11
+    assert sorted(downloads) == [listing.END_BYTES] * 11 + [listing.FIRST_READ_BYTES] * 11
+
+
+def test_a_model_that_is_cut_short_is_not_listed(store, model_file, tmp_path):
+    model_id, content = model_file
+    padded = json.dumps(json.loads(content) | {"padding": "x" * 100_000}).encode() + b"\n"
+    for backend in store, Folder(tmp_path):
+        for stored, listed in (padded, 1), (padded[:60_000], 0), (padded[:60_000] + bytes(4096), 0):
+            backend.write(f"{model_id}.json", stored)
+            assert len(Listing(backend).page(1)[0]) == listed
 
 
 def test_a_summary_is_the_same_wherever_the_first_read_ends(model_file, tmp_path, monkeypatch):

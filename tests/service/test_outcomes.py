@@ -5,10 +5,12 @@ import errno
 import json
 import os
 import stat
+from contextlib import suppress
 
 import pytest
 
 from app.errors import ModelNotFound, StoreUnavailable, WorkerLost
+from app.ids import new_id
 from app.store import cache
 from app.store.cache import ModelCache
 from app.store.folder import Folder
@@ -52,7 +54,7 @@ def backend(tmp_path):
 
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "full"), StoreUnavailable("Away."), Killed()], ids=repr)
 @pytest.mark.parametrize("name", [None, "live"])
-@pytest.mark.parametrize("writes", range(6))
+@pytest.mark.parametrize("writes", range(7))
 def test_a_job_is_live_if_and_only_if_it_succeeded_whichever_write_fails(backend, model, writes, name, fault):
     store = ModelStore(backend)
     jobs, old, new = JobStore(backend, store), add(store, model, "live"), NewModel.of(model, sample=model.rows)
@@ -70,6 +72,38 @@ def test_a_job_is_live_if_and_only_if_it_succeeded_whichever_write_fails(backend
     assert reported in (None, job) and jobs.change(job.id, Job.cancelled) == job
     assert store.exists(new.id) == has_succeeded
     assert store.names() == {"live": new.id if has_succeeded and name else old}
+
+
+@pytest.mark.parametrize("afterwards", ["moved", "dropped", "moved back"])
+@pytest.mark.parametrize("writes", range(7))
+def test_a_killed_job_is_judged_by_its_own_move_whatever_became_of_the_name(backend, model, writes, afterwards):
+    store = ModelStore(backend)
+    jobs = JobStore(backend, store)
+    old, other, new = add(store, model, "live"), add(store, model), NewModel.of(model, sample=model.rows)
+    job = jobs.create()
+    backend.writes_left, backend.fault = writes, Killed()
+    with suppress(Killed):
+        jobs.finish(job.id, new, "live")
+    backend.writes_left = float("inf")
+    went_live = store.names()["live"] == new.id
+
+    if afterwards == "dropped":
+        store.drop_name("live")
+    else:
+        store.point("live", other if afterwards == "moved" else old)
+    job = jobs.change(job.id, lambda late: late.failed(WorkerLost("Lost.")))
+    assert (job.status == "succeeded") == went_live == store.exists(new.id)
+
+
+def test_no_mark_of_an_awaited_name_is_left_for_ever(backend, model):
+    store = ModelStore(backend)
+    jobs = JobStore(backend, store)
+    jobs.finish(jobs.create().id, NewModel.of(model), "live")
+    recent, old = new_id("m"), new_id("m", seconds_ago=30 * 24 * 3600)
+    for model_id in recent, old:
+        store.await_name(model_id, "live")
+    jobs.expire()
+    assert [name for name in backend.names_in("names/") if name.startswith("m_")] == [f"{recent}.awaited"]
 
 
 @pytest.mark.parametrize("by_another_process", [False, True])
