@@ -13,7 +13,8 @@ RUN pip install --no-deps . && NUMBA_CACHE_DIR=/opt/fitline/kernels fitline warm
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/fitline /opt/fitline
-RUN useradd --uid 10001 --no-create-home fitline && install -d -o 10001 -g 0 -m 775 /data
+# FITLINE_PUBLISHED counts only where /etc/fitline-image exists: see app/container.py.
+RUN useradd --uid 10001 --no-create-home fitline && install -d -o 10001 -g 0 -m 775 /data && touch /etc/fitline-image
 ENV PATH=/opt/fitline/bin:$PATH \
     FITLINE_HOST=0.0.0.0 \
     FITLINE_PORT=8000 \

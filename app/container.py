@@ -11,6 +11,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 ROUTES = Path("/proc/net/route")
+IMAGE_MARK = Path("/etc/fitline-image")  # the Dockerfile makes it. Unlike a variable, it is not copied by mistake
 _ANYWHERE = "00000000"
 _DOCKER_DESKTOP_HOST = "192.168.65.1"  # as seen from its virtual machine, which is built with LinuxKit
 

@@ -10,6 +10,7 @@ from starlette.types import Scope
 
 from app import container
 from app.errors import Forbidden, Unauthorized
+from app.logs import log
 from app.settings import Settings
 
 # The page at / holds no data, and has to load in order to ask for the key.
@@ -44,14 +45,17 @@ def _names_this_machine(host: bytes) -> bool:
 def is_published_on_loopback(settings: Settings) -> bool:
     """Whether this is a container that only its own machine can call. Docker's form is [address:]port:port."""
     address, *ports = (settings.published or "").rsplit(":", 2)
-    return len(ports) == 2 and is_loopback(address.strip("[]"))
+    return len(ports) == 2 and is_loopback(address.strip("[]")) and container.IMAGE_MARK.exists()
 
 
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._full_key = _as_bytes(settings.api_key)
         self._predict_key = _as_bytes(settings.predict_key)
-        self._container_host = container.host_addresses() if is_published_on_loopback(settings) else set()
+        self._container_host: set[str] = set()
+        if is_published_on_loopback(settings) and not (self._full_key or self._predict_key):
+            self._container_host = container.host_addresses()
+            log("serving_without_key", addresses=sorted(self._container_host))
 
     def check(self, scope: Scope, path: str) -> None:
         """Raise unless this caller may use this path."""

@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.json_text import parse_json
+from fitline.arrays import Mask
 from fitline.errors import TooLarge
 
 LONG_LIST = 64
@@ -26,7 +28,7 @@ def parse_with_arrays(content: bytes) -> Any:
     if len(content) <= _SHORT_BODY_BYTES:
         return parse_json(content)
     openings = _count_opening_brackets(content)
-    if openings > MAX_CONTAINERS:
+    if openings > MAX_CONTAINERS and _count_containers(content) > MAX_CONTAINERS:
         raise TooLarge(f'The body has over {MAX_CONTAINERS:,} objects and lists. Send fewer rows, or use "columns".')
     is_mostly_lists = openings * _BYTES_PER_CONTAINER < len(content)
     if sys.version_info < (3, 14) and is_mostly_lists:  # pysimdjson has no newer wheels
@@ -41,8 +43,20 @@ def parse_with_arrays(content: bytes) -> Any:
 
 
 def _count_opening_brackets(content: bytes) -> int:
-    codes = np.frombuffer(content, np.uint8)
-    return int(np.count_nonzero((codes | _CASE_BIT) == ord("{")))
+    return int(np.count_nonzero(_is_opening_bracket(np.frombuffer(content, np.uint8))))
+
+
+def _count_containers(content: bytes) -> int:
+    """The opening brackets outside strings. Once escapes are gone, each quote starts or ends a string."""
+    unescaped = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    codes = np.frombuffer(unescaped, np.uint8)
+    in_string = np.logical_xor.accumulate(codes == ord('"'))
+    return int(np.count_nonzero(_is_opening_bracket(codes) & ~in_string))
+
+
+def _is_opening_bracket(codes: NDArray[np.uint8]) -> Mask:
+    is_bracket: Mask = (codes | _CASE_BIT) == ord("{")
+    return is_bracket
 
 
 class _Converter:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 ARRIVED = "fitline.body_arrived"  # in the scope once the whole body is here, so reading it needs no timer
 STEP_BYTES = 4096
-MAX_PACKING = 100  # real rows pack to a tenth or a twentieth
+MAX_PACKING = 400  # sorted rows may pack 150 times, copies of one row 350 times, and one repeated byte 1,000 times
 FREELY_UNPACKED_BYTES = 8 * MB
 
 
@@ -60,16 +60,25 @@ class Body:
         return b"".join(chunks)
 
     def unpack(self, sent: bytes) -> bytes:
-        """Into memory, where a few kilobytes must not become a gigabyte of objects."""
+        """Into memory, to be parsed. A few kilobytes must not become a gigabyte of objects."""
         if self._inflater is None:
             return sent
-        most_bytes = max(MAX_PACKING * len(sent), FREELY_UNPACKED_BYTES)
         pieces = []
         for piece in self._inflate(self._inflater, sent):
-            if self._unpacked > most_bytes:
-                raise TooLarge(f"The body unpacks to over {MAX_PACKING} times its size. Send it plain, or send less.")
+            self.check_packing(self._unpacked)
             pieces.append(piece)
         return b"".join(pieces)
+
+    def unpack_binary(self, sent: bytes) -> bytes:
+        """At any ratio, since numbers as bytes make no objects. Call `check_packing` for the part that does."""
+        if self._inflater is None:
+            return sent
+        return b"".join(self._inflate(self._inflater, sent))
+
+    def check_packing(self, parsed_bytes: int) -> None:
+        """Refuse to parse far more than was sent."""
+        if parsed_bytes > max(MAX_PACKING * self._received, FREELY_UNPACKED_BYTES):
+            raise TooLarge(f"The body unpacks to over {MAX_PACKING} times its size. Send it plain, or send less.")
 
     async def stream(self) -> AsyncIterator[bytes]:
         """Unpacked, in pieces."""

@@ -5,6 +5,7 @@ body of a request that offers to upgrade, as Java's client does.
 """
 
 import asyncio
+import sys
 from functools import cache
 from typing import Any
 
@@ -27,6 +28,17 @@ CHECKS_PER_TIMEOUT = 20
 @cache
 def _stall_seconds() -> float:
     return Settings().max_stall_seconds
+
+
+def _bytes_in_kernel(transport: asyncio.Transport) -> int:
+    """Written, but not yet received by the client. Linux takes no more until megabytes of these have gone."""
+    if sys.platform != "linux":
+        return 0
+    import fcntl
+    import termios
+
+    count = fcntl.ioctl(transport.get_extra_info("socket").fileno(), termios.TIOCOUTQ, bytes(4))
+    return int.from_bytes(count, sys.byteorder)
 
 
 def _head_too_large() -> HeadTooLarge:
@@ -149,7 +161,7 @@ class Connection(HttpToolsProtocol):
         """End a connection that has waited too long on its client. A `Body` keeps its own time."""
         self._next_check = self.loop.call_later(_stall_seconds() / CHECKS_PER_TIMEOUT, self._check_pace)
         unsent_bytes = self.transport.get_write_buffer_size()
-        state = (self._progress, unsent_bytes)
+        state = (self._progress, unsent_bytes, _bytes_in_kernel(self.transport) if unsent_bytes else 0)
         if state != self._last_state:
             self._last_state = state
             self._unchanged_since = self.loop.time()

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, SkipValidation
 
 from app.errors import InvalidRequest, MalformedBody
 from app.http.arrays import parse_with_arrays
+from app.http.bodies import Body
 from app.http.validation import validate
 from fitline.data import names
 from fitline.model.file import Model
@@ -40,6 +41,11 @@ class Input(BaseModel):
     datatype: Datatype = Field(description="`BYTES` is UTF-8 text.")
     parameters: InputParameters | None = None
     data: Annotated[list[Any] | None, SkipValidation] = Field(default=None, description="The cells, row by row.")
+
+    @property
+    def binary_size(self) -> int | None:
+        """None if its cells are in the JSON."""
+        return self.parameters.binary_data_size if self.parameters else None
 
 
 class OutputParameters(BaseModel):
@@ -96,16 +102,20 @@ class Output:
         return {"name": self.name, "datatype": self.datatype, "shape": self.shape, "parameters": sized}, content
 
 
-def decode(model: Model, content: bytes, json_length: bytes | None) -> tuple[InferenceRequest, Data]:
+def decode(model: Model, body: Body, sent: bytes, json_length: bytes | None) -> tuple[InferenceRequest, Data]:
     """The body is JSON, or `json_length` bytes of JSON and then the bytes of each binary tensor in turn."""
+    content = body.unpack(sent) if json_length is None else body.unpack_binary(sent)
     json_end = len(content) if json_length is None else _json_length(json_length, len(content))
+    body.check_packing(json_end)
     request = validate(InferenceRequest, parse_with_arrays(content[:json_end]))
+    text_bytes = sum(tensor.binary_size or 0 for tensor in request.inputs if tensor.datatype == "BYTES")
+    body.check_packing(json_end + min(text_bytes, len(content) - json_end))
     rest = memoryview(content)[json_end:]
     columns: dict[str, Cells] = {}
     for tensor in request.inputs:
         if tensor.name in columns:
             raise InvalidRequest(f"There are two inputs named {listing([tensor.name])}. Send each column once.")
-        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        size = tensor.binary_size
         if size is None:
             columns[tensor.name] = _from_json(tensor)
         else:

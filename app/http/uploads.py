@@ -225,10 +225,13 @@ async def receive_form(request: Request, settings: Settings) -> AsyncIterator[tu
 
 @asynccontextmanager
 async def receive_file(body: Body) -> AsyncIterator[Path]:
-    """A file that holds a body which is no form. Its folder goes on exit."""
+    """A file that holds a body of JSON, for a worker to parse. Its folder goes on exit."""
     async with _scratch_file() as path:
         async with _spooling(path) as spool:
+            size = 0
             async for chunk in body.stream():
+                size += len(chunk)
+                body.check_packing(size)
                 spool.add(memoryview(chunk))
                 await spool.flush_if_full()
         yield path

@@ -138,12 +138,12 @@ async def reply(service: Service, scope: Scope, receive: Receive, name: str, mod
     # Numbers sent as bytes need no parsing, so far more of them are answered in the same time.
     only_numbers = model.reader.plain and _is_binary_numbers(sent, json_length)
     if body.is_within(SMALL_BINARY_BODY if only_numbers else SMALL_BODY):
-        request, data = tensors.decode(model, sent, json_length)
+        request, data = tensors.decode(model, body, sent, json_length)
         return await run_within_limits(
             service, Workload.of(model, data, PLAIN), lambda: _infer(model, name, request, data)
         )
     async with service.turn_to_parse(body):
-        request, data = await asyncio.to_thread(lambda: tensors.decode(model, body.unpack(sent), json_length))
+        request, data = await asyncio.to_thread(tensors.decode, model, body, sent, json_length)
         Workload.of(model, data, PLAIN).check(service.settings)
         return await asyncio.to_thread(_infer, model, name, request, data)
 

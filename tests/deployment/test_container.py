@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from app import container
+from app.container import IMAGE_MARK
 from app.errors import Forbidden, Unauthorized
 from app.http.access import Access
 from app.settings import Settings
@@ -32,6 +33,7 @@ def routes(tmp_path, monkeypatch):
         f"eth0\t{network:08X}\t00000000\t0001\n"
     )
     monkeypatch.setattr(container, "ROUTES", table)
+    monkeypatch.setattr(container, "IMAGE_MARK", table)
 
 
 def call(settings, client, host="127.0.0.1:8000", **headers):
@@ -70,6 +72,16 @@ def test_nobody_else_is_served(client, headers):
         call(Settings(published=PUBLISHED), client, **headers)
 
 
+def test_outside_the_image_the_gateway_is_a_stranger(tmp_path, monkeypatch):
+    monkeypatch.setattr(container, "IMAGE_MARK", tmp_path / "absent")
+    with pytest.raises(Forbidden):
+        call(Settings(published=PUBLISHED), GATEWAY)
+
+
+def test_the_image_has_its_mark():
+    assert f"touch {IMAGE_MARK.as_posix()}" in (ROOT / "Dockerfile").read_text()
+
+
 def test_a_key_binds_the_host_too():
     with pytest.raises(Unauthorized):
         call(Settings(published=PUBLISHED, api_key="secret"), GATEWAY)
@@ -78,11 +90,14 @@ def test_a_key_binds_the_host_too():
 @pytest.mark.skipif(sys.platform != "linux", reason="a container is Linux")
 def test_a_run_makes_its_own_key_unless_the_port_is_on_loopback(tmp_path):
     host = "127.1"  # loopback to the system, so the test stays private; to the server as public as 0.0.0.0
-    with Server(tmp_path, host=host, published=PUBLISHED) as private:
+    in_image = "from app import container; container.IMAGE_MARK = container.ROUTES"
+    with Server(tmp_path, host=host, published=PUBLISHED, before=in_image) as private:
         ok(private.http.get("/models"))
-        assert "API_KEY" not in private.log.read_text()
-    with Server(tmp_path, host=host, published="8000:8000") as public:
+        assert "API_KEY" not in private.log.read_text() and private.events("serving_without_key")
+    with Server(tmp_path, host=host, published="8000:8000", before=in_image) as public:
         refusal(public.http.get("/models"), 401)
+    with Server(tmp_path, host=host, published=PUBLISHED) as on_a_host:
+        refusal(on_a_host.http.get("/models"), 401)
 
 
 def command_of(instruction):

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from app.errors import MalformedBody
+from app.http import arrays
 from app.http.arrays import parse_with_arrays
-from fitline.errors import UnreadableValue
+from fitline.errors import TooLarge, UnreadableValue
 
 NUMBERS = [row / 7 for row in range(1000)]
 
@@ -33,6 +34,15 @@ def test_a_document_is_read_as_plain_json_would_read_it(cells):
     document = {"model_id": "名", "columns": {"x": cells, "a\0b": NUMBERS, "short": [1, "a"]}, "strict": True}
     found = parse_with_arrays(json.dumps(document).encode())
     assert json.loads(json.dumps(found, default=np.ndarray.tolist)) == document
+
+
+@pytest.mark.parametrize("text", ['log {"a": [1]}', "[ \\", '\\"{', '"['])
+def test_brackets_in_text_are_not_containers(text, monkeypatch):
+    monkeypatch.setattr(arrays, "MAX_CONTAINERS", 10)
+    document = {"texts": [text] * 2000, "lists": [[]] * 7}
+    assert parse_with_arrays(json.dumps(document).encode()) == document
+    with pytest.raises(TooLarge):
+        parse_with_arrays(json.dumps(document | {"more": []}).encode())
 
 
 def test_of_a_repeated_key_the_last_counts():

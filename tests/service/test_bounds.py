@@ -12,6 +12,7 @@ import pytest
 from pydantic import ValidationError
 from pytest import approx
 
+from app.http.bodies import FREELY_UNPACKED_BYTES
 from app.http.connection import MAX_HEAD_BYTES, MAX_HEADERS, MAX_PIPELINED
 from app.http.tensors import InferenceRequest
 from fitline.data.bounds import MAX_CELL_CHARACTERS, MAX_UNKNOWN_KEYS
@@ -49,7 +50,7 @@ def connected(server, sent=b""):
 
 
 def all_received(connection):
-    received = b""
+    received = bytearray()
     with suppress(ConnectionError):
         while piece := connection.recv(2**20):
             received += piece
@@ -114,6 +115,21 @@ def test_a_scored_file_that_nobody_reads_gives_up_its_place_and_its_disk(impatie
         assert connection.recv(12) == b"HTTP/1.1 200"
         until(lambda: impatient.metric("fitline_file_tasks_queued") == 0 and not list(impatient.temp.iterdir()))
         assert len(all_received(connection)) < len(form)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked what its kernel still holds")
+def test_a_client_that_reads_slowly_gets_all_of_its_reply(impatient):
+    body = json.dumps({"model_id": "live", "columns": {"x": [0.123456789123] * 600_000}}).encode()
+    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: %d\r\n\r\n" % len(body)
+    with socket.socket() as connection:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)  # so that each read makes room for more
+        connection.settimeout(PATIENCE_SECONDS)
+        connection.connect(("127.0.0.1", impatient.port))
+        connection.sendall(head + body)
+        received = bytearray()
+        until(lambda: received.extend(connection.recv(4096)) or len(received) > 250_000, pause=0.1)  # two stalls long
+        received += all_received(connection)
+    assert len(json.loads(received.partition(b"\r\n\r\n")[2])["predictions"]) == 600_000
 
 
 def test_a_client_may_wait_for_its_answer_longer_than_it_may_stall(tmp_path):
@@ -185,7 +201,30 @@ def test_a_huge_reply_is_refused_with_the_number_of_rows_that_would_do(tmp_path)
 def test_a_packed_body_is_limited_as_it_unpacks(server):
     packed = gzip.compress(b" " * 2**20) * 20
     response = server.http.post("/predict", content=packed, headers={"Content-Encoding": "gzip"})
-    assert "100 times" in refusal(response, 413, "too_large")["detail"]
+    assert "400 times" in refusal(response, 413, "too_large")["detail"]
+
+
+def test_copies_of_one_row_may_be_packed(server, linear):
+    body = json.dumps({"model_id": linear, "rows": [{"x": 0.5, "town": "Bergen", "y": None}] * 250_000}).encode()
+    response = server.http.post("/predict", content=gzip.compress(body), headers={"Content-Encoding": "gzip"})
+    assert len(body) > FREELY_UNPACKED_BYTES and len(ok(response)["predictions"]) == 250_000
+
+
+@pytest.mark.parametrize(("datatype", "status"), [("FP64", 200), ("BYTES", 413)])
+def test_only_binary_numbers_may_pack_at_any_ratio(server, datatype, status):
+    zeros = bytes(8 * 1_200_000)
+    tensor = {"name": "x", "datatype": datatype, "shape": [1_200_000], "parameters": {"binary_data_size": len(zeros)}}
+    head = json.dumps({"inputs": [tensor]}).encode()
+    headers = {"Content-Encoding": "gzip", "Inference-Header-Content-Length": str(len(head))}
+    path = f"/v2/models/{server.train()['id']}/infer"
+    ok(server.http.post(path, content=gzip.compress(head + zeros), headers=headers), status)
+
+
+def test_a_packed_import_is_limited_as_it_unpacks(server, linear):
+    file = ok(server.http.get(f"/models/{linear}/file")) | {"equation": "a" * 20_000_000}
+    packed = gzip.compress(json.dumps(file).encode())
+    response = server.http.post("/models", content=packed, headers={"Content-Encoding": "gzip"})
+    assert "400 times" in refusal(response, 413, "too_large")["detail"]
 
 
 @pytest.mark.parametrize("field", ["inputs", "outputs"])
