@@ -1,9 +1,11 @@
 """The `fitline` command. Only the chosen command's module is imported, so each starts as soon as it can."""
 
 import argparse
+import gc
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from fitline.errors import FitlineError
 
@@ -55,11 +57,21 @@ def _parse(words: list[str]) -> argparse.Namespace:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:
-            module = import_module(f"app.commands.{name}")
+            module = _load(name)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
             return command.parse_args(words[1:])  # so that a mistake is shown beside this command's usage
     return parser.parse_args(words or ["--help"])
+
+
+def _load(command: str) -> ModuleType:
+    """Importing makes many objects and no garbage, so the collector is spared from ever looking through them."""
+    gc.disable()
+    try:
+        return import_module(f"app.commands.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _ShowVersion(argparse.Action):

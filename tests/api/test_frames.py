@@ -91,6 +91,7 @@ def test_a_predicted_class_is_spelt_as_in_training(library, labels):
     assert_allclose(answers.filter(like="probability_").sum(axis=1), 1)
     assert_frame_equal(model.predict(table.to_dict("records")), answers)
     assert_frame_equal(model.predict(table[:0]), answers[:0])
+    answers.loc[0] = answers.loc[1]  # the answers are the caller's to change
 
 
 def test_no_rows_have_no_answers_and_give_no_model(library):
@@ -152,3 +153,19 @@ def test_bad_input_is_a_refusal(library, data, options, code, words):
     with pytest.raises(fitline.Error, match=words) as refusal:
         library.train(data, **options)
     assert refusal.value.code == code
+
+
+def test_plain_numbers_get_the_same_answers_by_the_short_cut():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"b": rng.normal(size=200_000), "a": rng.integers(0, 99, 200_000), "w": 2.0})
+    model = fitline.train(table.assign(y=table.a + rng.normal(size=len(table)))[:500], weights="w")
+    table = table[["w", "a", "b"]].set_axis(table.index * 2)
+    table.loc[[10, 399_000], ["b", "w"]] = np.nan
+    answers = model.predict(table, interval=0.9)
+    assert_frame_equal(answers, model.predict(pa.Table.from_pandas(table), interval=0.9).set_axis(table.index))
+
+    table.loc[398_000, "b"] = np.inf
+    with pytest.raises(fitline.Error, match=r"row 199000 \(index 398000\)"):
+        model.predict(table)
+    with pytest.raises(fitline.Error, match=r"Row 1 \(index 10\), missing_filled"):
+        model.predict(table.assign(a=50, b=table.b * 0)[4:6], strict=True)

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from fitline.api.inputs import Records
 from fitline.api.wording import Wording
+from fitline.arrays import Vector
 from fitline.data.cells import read_label
 from fitline.features.target import Label
 from fitline.model.prediction import Prediction
@@ -23,6 +25,7 @@ from fitline.workflows.answer_columns import answer_titles, joined
 JsonRows: TypeAlias = list[dict[str, Any]]
 Reply: TypeAlias = Mapping[str, Any]  # of `/predict`
 
+_TEXT = pd.StringDtype(na_value=np.nan)
 _ROWS_A_CALL = 100  # a reply lists no more of the rows that a notice is about
 
 
@@ -31,13 +34,20 @@ def answer_frame(
 ) -> pd.DataFrame:
     """`columns` are those of a scored file. A predicted class gets back the type that it had in training."""
     predictions, *numbers, notices = columns
+    first: Vector | ExtensionArray
     if classes:
         places = pc.index_in(predictions, pa.array([read_label(label) for label in classes]))
         first = pd.Index(classes).take(places.to_numpy()).array
     else:
-        first = predictions.to_numpy()
-    arrays = [first, *(column.to_numpy() for column in numbers), pd.array(notices, dtype="str")]
-    return pd.DataFrame(dict(zip(answer_titles(classes, has_intervals), arrays, strict=True)), index)
+        first = _writable(predictions)
+    arrays = [first, *(_writable(column) for column in numbers), pd.array(notices, dtype=_TEXT)]
+    return pd.DataFrame(dict(zip(answer_titles(classes, has_intervals), arrays, strict=True)), index, copy=False)
+
+
+def _writable(numbers: pa.Array) -> Vector:
+    """Arrow lends its memory only to be read, and the caller may well round the answers in place."""
+    vector: Vector = numbers.to_numpy(zero_copy_only=False, writable=True)
+    return vector
 
 
 def predict_records(records: Records, call: Callable[[JsonRows], Reply]) -> Prediction:

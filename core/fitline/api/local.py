@@ -11,6 +11,8 @@ from fitline.api.files import PathLike, as_path, with_hash
 from fitline.api.inputs import Data, Input
 from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenting
 from fitline.api.model import Model
+from fitline.api.numeric_frames import predict_numbers
+from fitline.api.wording import Wording
 from fitline.model.answers import answer
 from fitline.model.file import Model as ModelFile
 from fitline.model.inspection import Inspection
@@ -102,15 +104,23 @@ class LocalModel(Model):
 
         return report(self.file, self._sample, fragment=False)
 
-    def _narrowed(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> Data:
-        """Converting a column of objects takes longer than predicting. Options may name any column, though."""
-        if not isinstance(data, pd.DataFrame) or reading.model_fields_set:
-            return data
+    def _answer_data(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
+        # Reading options may name any column, and change what any cell means.
+        if isinstance(data, pd.DataFrame) and not reading.model_fields_set:
+            with Wording(data.index, first_row=1).errors():
+                prediction = predict_numbers(self.file, data, asked)
+            if prediction is not None:
+                return answer_columns(self.classes, prediction)
+            data = self._without_unread_columns(data, asked)
+        return super()._answer_data(data, reading, asked)
+
+    def _without_unread_columns(self, frame: pd.DataFrame, asked: PredictOptions) -> pd.DataFrame:
+        """Converting a column of objects takes longer than predicting."""
         wanted = {column.name for column in columns_read(self.file, asked)}
-        labels = data.columns.tolist()
-        if len(labels) == len(wanted) or not wanted.issubset(labels):
-            return data
-        return data.iloc[:, [place for place, label in enumerate(labels) if label in wanted]]
+        labels = frame.columns.tolist()
+        if len(labels) == len(wanted) or not wanted.issubset(labels):  # a name may be spelt another way
+            return frame
+        return frame.iloc[:, [place for place, label in enumerate(labels) if label in wanted]]
 
     def _answer_rows(self, rows: JsonRows, asked: PredictOptions) -> Reply:
         return answer(self.file, rows, asked)

@@ -89,16 +89,12 @@ class Model(ABC):
         `strict=True` refuses such rows instead. `threshold` replaces that of a model of two classes.
         """
         reading, asked = checked_for_predicting(options)
+        # JSON rows need no reading, and so take no reading options.
         if is_records(data) and not (data and reading.model_fields_set):
-            columns, index = self._answer_records(cast(Records, data), asked), None
+            columns = self._answer_records(cast(Records, data), asked)
         else:
-            given = Input.of(self._narrowed(data, reading, asked))
-            index = given.index
-            if index is not None and index.empty:
-                columns = self._answer_records([], asked)
-            else:
-                with given.reworded_errors(first_row=1):
-                    columns = self._answer_table(given, reading, asked)
+            columns = self._answer_data(data, reading, asked)
+        index = data.index if isinstance(data, pd.DataFrame) else None
         return answer_frame(self.classes, asked.interval is not None, columns, index)
 
     def evaluate(self, data: Data, **options: Unpack[ReadKeywords]) -> Evaluation:
@@ -146,9 +142,12 @@ class Model(ABC):
         prediction = predict_records(records, lambda rows: self._answer_rows(rows, asked))
         return answer_columns(self.classes, prediction)
 
-    def _narrowed(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> Data:
-        """The data without columns that are sure to go unread."""
-        return data
+    def _answer_data(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
+        given = Input.of(data)
+        if given.index is not None and given.index.empty:
+            return self._answer_records([], asked)
+        with given.reworded_errors(first_row=1):
+            return self._answer_table(given, reading, asked)
 
     # What a model in this process and one on a server each do in their own way:
 
