@@ -198,7 +198,15 @@ def test_a_stray_in_the_first_row_is_not_taken_for_a_name():
 
 
 @pytest.mark.parametrize(
-    "row", ["A0,None,None", "Oslo,unknown,None", "L0,high,low", "张三,缺考,免考", "North,trace,ND"]
+    "row",
+    [
+        "A0,None,None",
+        "Oslo,unknown,None",
+        "L0,high,low",
+        "张三,缺考,免考",
+        "North,trace,ND",
+        "Id unknown (new),trace,lost (rain)",
+    ],
 )
 def test_a_first_row_of_strays_is_not_taken_for_names(row):
     table = read(f"id,a,y\n{row}\n" + "".join(f"L{n},{n}.5,{n}.25\n" for n in range(1, 30)))

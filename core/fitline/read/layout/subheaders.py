@@ -14,6 +14,7 @@ _SURVEY_FILLER = re.compile(
     r"(?:open-ended )?response|antwort|offene antwort|réponse(?: ouverte)?|respuesta(?: abierta)?|resposta", re.I
 )
 _QUALTRICS_CODE = re.compile(r"""\{["']ImportId["']""")
+_CLOSING_BRACKETS = re.compile(r"[(\[（](.{1,20})[)\]）]$")
 _LONGEST_GROUP_NAME = 40
 _MOST_STRAY_WORDS = 3  # different ones in a row of data; a row of names has one for each column
 _FEWEST_LABEL_ROWS = 10
@@ -50,13 +51,16 @@ def _cannot_be_data(head: Head, row: int) -> bool:
         return True
     if head.has_rows_after(row) and describes_columns(head, row + 1):
         return True
-    return any(map(_explains_name, head.rows[row], head.rows[row - 1]))
+    return any(_explains_name(head.cell(row, column), head.cell(row - 1, column)) for column in head.value_kinds)
 
 
 def _explains_name(cell: str, name: str) -> bool:
     """A question, a caption with a unit in brackets, or the name spelt out: `Height in cm` under `height`."""
-    spells_out = len(name) > 2 and fold(name) in fold(cell) and not any(map(str.isdigit, cell))
-    return spells_out or cell.endswith(("?", "？", ")", "）", "]"))
+    bracketed = _CLOSING_BRACKETS.search(cell)
+    if bracketed and is_unit(bracketed[1]):
+        return True
+    spells_out = len(name) > 2 and fold(cell).startswith(fold(name))
+    return spells_out or cell.endswith(("?", "？"))
 
 
 def is_survey_row(head: Head, row: int) -> bool:
