@@ -128,7 +128,8 @@ class Dataset:
         """Whether a huge weight or a far value in the folds left out leaves these rows' sums lost in rounding."""
         if not 0 < len(self.without) < FOLDS - 1:
             return False
-        rest, whole = self._whole_less_folds, self._by_fold.whole()
+        rest = self._whole_less_folds
+        whole = self._by_fold.whole()
         is_lost = (rest.squares < _OUTWEIGHED * whole.squares) & self.is_number
         return bool(
             is_lost[: self.dense_end].any()

@@ -67,7 +67,8 @@ class Huber(Family):
 
     def dispersion(self, fit: Fitted) -> float | None:
         """That of `summary.rlm`, with Huber's (1981) correction for small samples."""
-        loss, observations = fit.loss, self.observations(fit)
+        loss = fit.loss
+        observations = self.observations(fit)
         assert isinstance(loss, HuberLoss)
         if observations <= fit.parameters:
             return None

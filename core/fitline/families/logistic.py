@@ -91,7 +91,8 @@ class MultinomialLoss(Loss):
 
     @staticmethod
     def row_slope(y: float, eta: Vector) -> None:
-        top, total = eta.max(), 0.0
+        top = eta.max()
+        total = 0.0
         for a in range(len(eta)):
             eta[a] = math.exp(eta[a] - top)
             total += eta[a]

@@ -83,7 +83,8 @@ class Tuner:
 
     def _next_step(self, losses: dict[int, float], split: frozenset[int]) -> int | None:
         """Walk outwards until the best has enough worse ones on either side. A small table's curve is bumpy."""
-        grid, best = self._grid, _best_step(losses)
+        grid = self._grid
+        best = _best_step(losses)
         margin = max(grid.per_decade, 4) if self._is_thorough else 1
         weakest, strongest = min(losses), max(losses)
         if strongest < min(best + margin, grid.strongest):

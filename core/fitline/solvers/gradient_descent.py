@@ -35,7 +35,8 @@ def _plain_descent(problem: Problem, point: Point) -> Generator[Step, None, Poin
     inverse = inverse_at(problem, point.theta)
     largest_curvature = np.linalg.eigvalsh(problem.recent_hessian())[-1]
     rate = 0.5 / largest_curvature
-    gap, gap_before = _gap(point, inverse), np.inf
+    gap = _gap(point, inverse)
+    gap_before = np.inf
     while gap < _GOOD_PROGRESS * gap_before:
         reached = backtrack(problem, point, -rate * point.gradient)
         if reached is None:
