@@ -38,8 +38,12 @@ class Figure(NamedTuple):
 
 
 def report(model: Model, sample: Sample | None, fragment: bool) -> str:
-    ranked, kinds = effects.strongest(model), model.plots(sample is not None)
-    kinds.sort(key=lambda kind: kind == "coefficients" and len(ranked) < 2)  # a lone bar says little, so it goes last
+    """As a whole HTML file; or as a `fragment`, the article alone."""
+    ranked = effects.strongest(model)
+    kinds = model.plots(sampled=sample is not None)
+    if len(ranked) < 2:  # a lone bar says little, so it goes last
+        kinds.remove("coefficients")
+        kinds.append("coefficients")
     article = render(
         "report.html",
         model=model,
@@ -107,4 +111,6 @@ def _same_task(models: Sequence[Model]) -> bool:
 def _estimates(models: Sequence[Model]) -> dict[str, list[float | None]]:
     """Each term's estimate in every model."""
     tables = [{words.term(row): row["estimate"] for row in model.coefficients} for model in models]
-    return {term: [table.get(term) for table in tables] for terms in tables for term in islice(terms, MOST_ROWS + 1)}
+    # One more than is shown, so that the template can tell that some are left out.
+    terms = [term for table in tables for term in islice(table, MOST_ROWS + 1)]
+    return {term: [table.get(term) for table in tables] for term in terms}

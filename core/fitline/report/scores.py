@@ -8,10 +8,12 @@ from fitline.report.words import number, percent
 
 
 class Score(NamedTuple):
+    """How one of a model's metrics is shown."""
+
     key: str
     name: str
-    meaning: str
-    best: Callable[..., float]
+    meaning: str  # a {} stands for the positive class
+    best: Callable[..., float]  # min or max
     write: Callable[[float | None], str] = number
 
 
@@ -56,4 +58,6 @@ def side_by_side(models: Sequence[Model]) -> Iterator[tuple[Score, list[str], st
         values = [fairest(model).get(score.key) for model in models]
         texts = [score.write(value) for value in values]
         known = [value for value in values if value is not None]
-        yield score, texts, score.write(score.best(known)) if len(set(texts)) > 1 else None
+        all_read_the_same = len(set(texts)) == 1
+        best = None if all_read_the_same else score.write(score.best(known))
+        yield score, texts, best

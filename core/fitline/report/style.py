@@ -18,7 +18,9 @@ def report_style() -> str:
 
 
 def policy_hash(style: str) -> str:
-    return f"'sha256-{b64encode(sha256(style.encode()).digest()).decode()}'"
+    """How a content security policy names an inline style sheet."""
+    digest = sha256(style.encode()).digest()
+    return f"'sha256-{b64encode(digest).decode()}'"
 
 
 def sealed_policy(style: str) -> str:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from bisect import bisect_right
 from itertools import accumulate
 
 from fitline import families
@@ -21,6 +22,7 @@ SOLVERS = {
 }
 TYPES = {"number": "Number", "category": "Category", "date": "Date", "text": "Free text"}
 UNDEFINED = "–"
+_MINUS = "−"  # as wide as a digit, which a hyphen is not
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -29,21 +31,27 @@ def number(value: float | None, digits: int = 4) -> str:
         return UNDEFINED
     size = abs(value)
     text = f"{size:,.0f}" if 10 ** (digits - 1) <= size < 1e12 else f"{size:.{digits}g}"
-    return ("−" if value < 0 else "") + text.replace("e-0", "e-").replace("e+", "e").replace("-", "−")
+    text = text.replace("e-0", "e-").replace("e+", "e").replace("-", _MINUS)
+    return _MINUS + text if value < 0 else text
 
 
 def percent(share: float | None) -> str:
     """What is not quite all is never rounded up to 100%."""
     if share is None:
         return UNDEFINED
-    return "99.9%" if 0.999 < share < 1 - 1e-9 else f"{share:.1%}".replace(".0%", "%").replace("-", "−")
+    if 0.999 < share < 1 - 1e-9:
+        return "99.9%"
+    return f"{share:.1%}".replace(".0%", "%").replace("-", _MINUS)
 
 
 def p_value(value: float | None) -> str:
-    return UNDEFINED if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
+    if value is None:
+        return UNDEFINED
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def term(row: Coefficient) -> str:
+    """Its name, and with three or more classes the one that it is about."""
     return f"{row['term']} → {label(row['class'])}" if "class" in row else row["term"]
 
 
@@ -69,11 +77,22 @@ def shorten(text: str, most: int) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     if width(text) <= most:
         return text
-    head = sum(used <= most * 0.55 for used in accumulate(map(width, text[:most])))
-    tail = sum(used <= most * 0.45 - 1 for used in accumulate(map(width, text[: -most - 1 : -1])))
+    head = _letters_that_fit(text[:most], most * 0.55)
+    tail = _letters_that_fit(text[-most:][::-1], most * 0.45 - 1)  # the ellipsis takes one
     return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def _letters_that_fit(text: str, room: float) -> int:
+    widths_so_far = list(accumulate(map(_letter_width, text)))
+    return bisect_right(widths_so_far, room)
 
 
 def width(text: str) -> float:
     """Roughly, in Latin letters: which font the reader has is not known."""
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1.5 if each in "MWmw@%" else 1 for each in text)
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in ("W", "F"):  # wide or full-width
+        return 2
+    return 1.5 if letter in "MWmw@%" else 1

@@ -23,7 +23,9 @@ from fitline.report.words import shorten, width
 
 WIDTH, HEIGHT = 420, 300  # in points: small enough for the text to stay legible on a phone
 _MARKERS = "os^Dv"  # five shapes against eight colours: 40 classes differ, and neighbours do in grey print too
+# From which size a number is written in which unit, with which suffix.
 _UNITS = (1e15, 1, ""), (1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, "")
+_CROWDS = [30, 300, 2000]  # few, many and very many points
 _DAYS = date2num(np.array(["0001-01-02", "9999-12-30"], "datetime64[D]"))  # type: ignore[no-untyped-call]
 
 _STYLE: dict[str, Any] = {
@@ -84,7 +86,8 @@ class PlainTicks(Formatter):
     """25k and 1.5M, with as many digits as tell neighbouring ticks apart, and no offset in a corner to overlook."""
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        largest, step = max(map(abs, values)), abs(values[-1] - values[0]) / max(len(values) - 1, 1)
+        largest = max(map(abs, values))
+        step = abs(values[-1] - values[0]) / max(len(values) - 1, 1)
         digits = max(4, 3 + math.floor(math.log10(largest / step))) if largest and step else 4
         unit, suffix = next((unit, suffix) for least, unit, suffix in _UNITS if largest >= least)
         if digits > 6:  # such as timestamps: written out, and so long that every other one has to go
@@ -112,7 +115,9 @@ def colour(series: int) -> str:
 
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, crowd: int | None = None) -> Artist:
     """The more points there are in the whole `crowd`, the smaller and fainter each is."""
-    size, alpha = (np.interp(crowd or np.size(x), [30, 300, 2000], steps) for steps in ([7, 5, 3.6], [0.8, 0.55, 0.35]))
+    count = crowd or np.size(x)
+    size = np.interp(count, _CROWDS, [7, 5, 3.6])
+    alpha = np.interp(count, _CROWDS, [0.8, 0.55, 0.35])
     marker = _MARKERS[series % len(_MARKERS)]
     return axes.plot(x, y, marker, color=colour(series), markersize=size, alpha=float(alpha))[0]
 
@@ -129,10 +134,12 @@ def shade(axes: Axes, x: Any, low: Any, high: Any, alpha: float = 0.12) -> Artis
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], most: int = 24) -> None:
     """Above the axes, where it hides no points. The figure grows to hold it."""
     labels = [shorten(text, most) for _, text in entries]
-    columns = max(1, min(len(labels), int(60 // (5 + max(map(width, labels))))))
+    entry_width = 5 + max(map(width, labels))  # in letters, with its mark; a line holds 60
+    columns = max(1, min(len(labels), int(60 // entry_width)))
+    extra_lines = math.ceil(len(labels) / columns) - 1
     figure = axes.get_figure(root=True)
     assert figure
-    figure.set_figheight(figure.get_figheight() + (math.ceil(len(labels) / columns) - 1) * 17 / 72)
+    figure.set_figheight(figure.get_figheight() + extra_lines * 17 / 72)  # a line is 17 points high
     box = figure.legend([artist for artist, _ in entries], labels, loc="outside upper left", ncols=columns)
     for handle in box.legend_handles:
         if isinstance(handle, Line2D):
@@ -142,7 +149,8 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], most: int = 24) ->
 def padded(values: ArrayLike, share: float = 0.05) -> tuple[float, float]:
     """Limits that show every value, also when all are the same."""
     low, high = float(np.min(values)), float(np.max(values))
-    margin = share * (high - low) if high - low > 1e-12 * abs(high) else share * abs(high) or 1
+    has_spread = high - low > 1e-12 * abs(high)
+    margin = share * (high - low) if has_spread else (share * abs(high) or 1)
     return low - margin, high + margin
 
 
@@ -163,7 +171,8 @@ def as_dates(axis: Axis) -> None:
 def as_labels(axis: Axis, labels: Sequence[str], most: int) -> None:
     """One tick for each of 0, 1, 2, …. Along the bottom, they slant if they would otherwise touch."""
     texts = [shorten(text, most) for text in labels]
-    crowded = axis.axes.xaxis is axis and len(texts) * (max(map(width, texts)) + 1) > 42
+    letters_needed = len(texts) * (max(map(width, texts)) + 1)
+    crowded = axis.axes.xaxis is axis and letters_needed > 42  # which fill the chart's width
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(range(len(texts)), texts, color=INK, **slant)
     axis.grid(False)

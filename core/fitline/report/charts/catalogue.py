@@ -26,4 +26,6 @@ _OF_SAMPLE: dict[Plot, Callable[[Model, Sample], Chart]] = {
 
 @house_style()
 def draw(kind: Plot, model: Model, sample: Sample | None) -> Chart:
-    return _OF_SAMPLE[kind](model, sample) if sample and kind in _OF_SAMPLE else _OF_MODEL[kind](model)
+    if sample and kind in _OF_SAMPLE:
+        return _OF_SAMPLE[kind](model, sample)
+    return _OF_MODEL[kind](model)

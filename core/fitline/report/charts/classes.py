@@ -1,9 +1,10 @@
 """How well classes are told apart."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from fitline.arrays import Indices, Mask, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.model.file import Model
 from fitline.model.sample import Sample
 from fitline.report.charts.canvas import Chart, as_labels, as_percent, guide, new_axes, shade
@@ -21,24 +22,20 @@ def largest(sizes: Vector | Indices, most: int = MOST_CLASSES) -> Indices:
 
 
 def left_out(shown: int, count: int, what: str = "classes") -> str:
+    """A sentence to end a caption with, if not all are shown."""
     return f" Only the {shown} commonest of {count:,} {what} are shown." if shown < count else ""
 
 
 def confusion(model: Model) -> Chart:
     classes = model.classes or []
     counts = np.array(fairest(model)["confusion"], float).clip(0)
-    shown, sizes = largest(counts.sum(axis=1)), counts.sum(axis=1, keepdims=True)
-    shares = (counts / np.where(sizes > 0, sizes, 1))[np.ix_(shown, shown)]
+    sizes = counts.sum(axis=1)
+    shown = largest(sizes)
+    shown_cells = np.ix_(shown, shown)
+    shares_of_class = counts / np.where(sizes > 0, sizes, 1)[:, None]
     axes = new_axes("Predicted", "Actual", height=300 if len(shown) <= 6 else 380)
-    colours = np.where(np.eye(len(shown), dtype=bool)[..., None], to_rgba(MAIN), to_rgba(CONTRAST))
-    colours[..., 3] = 0.04 + 0.46 * shares  # pale enough for the ink of either theme
-    edges = np.arange(len(shown) + 1) - 0.5
-    axes.pcolormesh(edges, edges, colours, edgecolors=PAPER, linewidth=2)
-    size = np.interp(len(shown), [2, 6, MOST_CLASSES], [16, 11, 9])
-    for (row, column), count in np.ndenumerate(counts[np.ix_(shown, shown)]):
-        if count or len(shown) <= 4:
-            text = f"{count / 1000:,.0f}k" if count >= 10_000 and len(shown) > 4 else number(count, 2)
-            axes.text(column, row, text, ha="center", va="center", size=size, color=INK, in_layout=False)
+    _shade_cells(axes, shares_of_class[shown_cells])
+    _write_counts(axes, counts[shown_cells])
     for axis in axes.xaxis, axes.yaxis:
         as_labels(axis, [label(classes[place]) for place in shown], 14)
     axes.invert_yaxis()
@@ -47,20 +44,44 @@ def confusion(model: Model) -> Chart:
     return Chart(axes, "Right and wrong answers", caption + left_out(len(shown), len(classes)))
 
 
+def _shade_cells(axes: Axes, shares: Matrix) -> None:
+    """Right answers in one colour and mix-ups in another, darker for a larger share."""
+    on_diagonal = np.eye(len(shares), dtype=bool)
+    colours = np.where(on_diagonal[..., None], to_rgba(MAIN), to_rgba(CONTRAST))
+    colours[..., 3] = 0.04 + 0.46 * shares  # the opacity: pale enough for the ink of either theme
+    edges = np.arange(len(shares) + 1) - 0.5
+    axes.pcolormesh(edges, edges, colours, edgecolors=PAPER, linewidth=2)
+
+
+def _write_counts(axes: Axes, counts: Matrix) -> None:
+    """Among many classes, zeros are left out and large counts are shortened."""
+    is_crowded = len(counts) > 4
+    font_size = np.interp(len(counts), [2, 6, MOST_CLASSES], [16, 11, 9])
+    for (row, column), count in np.ndenumerate(counts):
+        if is_crowded and not count:
+            continue
+        text = f"{count / 1000:,.0f}k" if is_crowded and count >= 10_000 else number(count, 2)
+        axes.text(column, row, text, ha="center", va="center", size=font_size, color=INK, in_layout=False)
+
+
 def roc(model: Model, sample: Sample) -> Chart:
     positive, chances = _outcomes(model, sample)
     # Rows with the same probability cross any threshold together, so each distinct one gives one point.
-    cuts, ranks = np.unique(-chances, return_inverse=True)
-    false_alarms, found = (
-        np.append(0, np.bincount(ranks[rows], minlength=len(cuts)).cumsum() / max(rows.sum(), 1))
-        for rows in (~positive, positive)
-    )
+    negated, ranks = np.unique(-chances, return_inverse=True)
+    thresholds = -negated  # from the highest down
+
+    def share_above_each_threshold(rows: Mask) -> Vector:
+        counts = np.bincount(ranks[rows], minlength=len(thresholds))
+        return np.append(0, counts.cumsum() / max(rows.sum(), 1))
+
+    false_alarms = share_above_each_threshold(~positive)
+    found = share_above_each_threshold(positive)
     name = shorten(label(model.positive), 14)
     axes = new_axes("False alarms among the other rows", f"“{name}” rows found")
     shade(axes, false_alarms, 0, found, alpha=0.08)
     axes.plot(false_alarms, found, color=MAIN)
-    used = np.count_nonzero(-cuts > (model.threshold or 0))
-    axes.plot(false_alarms[used], found[used], "o", color=CONTRAST, markersize=8)
+    own_point = np.count_nonzero(thresholds > (model.threshold or 0))
+    axes.plot(false_alarms[own_point], found[own_point], "o", color=CONTRAST, markersize=8)
     guide(axes, 0, slope=1)
     caption = (
         "A lower threshold finds more cases, and raises more false alarms. The dot is this model’s threshold. "
@@ -71,10 +92,12 @@ def roc(model: Model, sample: Sample) -> Chart:
 
 def calibration(model: Model, sample: Sample) -> Chart:
     positive, chances = _outcomes(model, sample)
-    bins = np.clip(len(chances) // 20, 2, 10)
-    groups = np.unique(np.minimum((chances * bins).astype(int), bins - 1), return_inverse=True)[1]
+    bins = np.clip(len(chances) // 20, 2, 10)  # of equal width, with 20 rows or more on average
+    bin_of_row = np.minimum((chances * bins).astype(int), bins - 1)
+    _, groups = np.unique(bin_of_row, return_inverse=True)  # the bins that have rows
     sizes = np.bincount(groups)
-    said, happened = np.bincount(groups, chances) / sizes, np.bincount(groups, positive) / sizes
+    said = np.bincount(groups, chances) / sizes
+    happened = np.bincount(groups, positive) / sizes
     axes = new_axes(f"Predicted chance of “{shorten(label(model.positive), 18)}”", "How often it happened")
     guide(axes, 0, slope=1)
     axes.plot(said, happened, color=MUTED, linewidth=1, alpha=0.5)
@@ -84,6 +107,7 @@ def calibration(model: Model, sample: Sample) -> Chart:
 
 
 def _outcomes(model: Model, sample: Sample) -> tuple[Mask, Vector]:
+    """Which sampled rows are of the positive class, and the chance of that which the model gave each."""
     return np.equal(sample.actual, model.predictor.target.positive or 0), np.array(sample.fitted)
 
 

@@ -33,9 +33,10 @@ def overlaid(models: Sequence[Model]) -> Chart:
 
 def same_objective(models: Sequence[Model]) -> bool:
     """Whether models of the same rows were all heading for the same loss, and that is not zero."""
-    objectives = {
-        (m.family, m.target, m.fit.l1, m.fit.l2, tuple(row["term"] for row in m.coefficients)) for m in models
-    }
+    objectives = set()
+    for model in models:
+        terms = tuple(row["term"] for row in model.coefficients)
+        objectives.add((model.family, model.target, model.fit.l1, model.fit.l2, terms))
     return len(objectives) == 1 and min(_losses(model).min() for model in models) > 0
 
 
@@ -63,11 +64,13 @@ def _losses(model: Model) -> Vector:
 
 
 def _curves(models: Sequence[Model], curves: list[Vector], name: str) -> Axes:
-    axes, entries = new_axes("Passes over the rows", name), []
+    axes = new_axes("Passes over the rows", name)
+    entries = []
     for series, (model, curve) in enumerate(zip(models, curves, strict=True)):
         passes = [point["iteration"] for point in _history(model)]
         marker = "o" if len(curve) <= 20 else ""
-        [line] = axes.plot(passes, curve, color=colour(series), linestyle=_DASHES[series % 4], marker=marker)
+        dashes = _DASHES[series % len(_DASHES)]
+        [line] = axes.plot(passes, curve, color=colour(series), linestyle=dashes, marker=marker)
         line.set_markersize(8 if len(curve) == 1 else 5)
         entries.append((line, f"{LETTERS[series]}  {SOLVERS.get(model.fit.solver, model.fit.solver)}"))
     if len(models) > 1:
@@ -77,6 +80,7 @@ def _curves(models: Sequence[Model], curves: list[Vector], name: str) -> Axes:
 
 
 def _scale(axes: Axes, lengths: list[int], values: Vector) -> None:
+    """Make either axis logarithmic, if what it must show ranges widely."""
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     if max(lengths) > 10 * max(min(lengths), 5):  # or the short runs would be squeezed against the edge
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)

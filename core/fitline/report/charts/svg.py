@@ -52,8 +52,9 @@ def _tree(chart: Chart) -> Element:
 
 @house_style()
 def _saved(chart: Chart) -> str:
-    figure, out = chart.axes.get_figure(root=True), io.StringIO()
+    figure = chart.axes.get_figure(root=True)
     assert figure
+    out = io.StringIO()
     # The salt makes ids repeatable, and different from those of the other charts in a report.
     with matplotlib.rc_context({"svg.hashsalt": chart.title}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the font only measures; the viewer's draws
@@ -63,8 +64,8 @@ def _saved(chart: Chart) -> str:
 
 def _tidy(element: Element) -> None:
     """Style attributes, which the policy forbids, become presentation attributes, which the dark style selects by."""
-    element.tag, element.tail = element.tag.rpartition("}")[2], None
-    attributes = {name.rpartition("}")[2]: value for name, value in element.attrib.items()}
+    element.tag = _without_namespace(element.tag)
+    attributes = {_without_namespace(name): value for name, value in element.attrib.items()}
     for declaration in filter(None, attributes.pop("style", "").split(";")):
         name, _, value = declaration.partition(":")
         attributes[name.strip()] = value.strip()
@@ -73,14 +74,25 @@ def _tidy(element: Element) -> None:
         attributes.pop("id", None)  # "axes_1" and its like would repeat in a report
     for name in attributes.keys() & {"d", "x", "y"}:
         attributes[name] = " ".join(_SPARE_DIGITS.sub("", attributes[name]).split())
-    element.attrib, element.text = attributes, element.text if element.tag == "text" else None
+    element.attrib = attributes
+    element.tail = None  # the white space between elements
+    if element.tag != "text":
+        element.text = None
+
+
+def _without_namespace(name: str) -> str:
+    """ElementTree writes a name as {namespace}name."""
+    return name.rpartition("}")[2]
 
 
 def _share_paint(group: Element) -> None:
     """Thousands of points inherit one colour from their group, rather than each repeating it."""
-    if group.tag == "g" and len(group) and all(child.tag == "use" for child in group):
-        for name in "fill", "fill-opacity":
-            if len({child.get(name) for child in group}) == 1 and name in group[0].attrib:
-                group.set(name, group[0].attrib[name])
-                for child in group:
-                    del child.attrib[name]
+    is_group_of_points = group.tag == "g" and len(group) > 0 and all(child.tag == "use" for child in group)
+    if not is_group_of_points:
+        return
+    for name in "fill", "fill-opacity":
+        paints = {child.get(name) for child in group}
+        if len(paints) == 1 and None not in paints:
+            group.set(name, group[0].attrib[name])
+            for child in group:
+                del child.attrib[name]

@@ -16,7 +16,8 @@ def importance(model: Model) -> Chart:
     for place, effect in enumerate(shown):
         colour = MUTED if effect["beyond_chance"] is False else MAIN
         axes.barh(place, effect["importance"], height=0.62, color=colour, alpha=0.6, linewidth=0)
-    axes.set_xlim(0, padded([0, *(effect["importance"] for effect in shown)])[1])
+    _, right_edge = padded([0, *(effect["importance"] for effect in shown)])
+    axes.set_xlim(0, right_edge)
     caption = "How much each column moves the answer from one training row to another (a standard deviation)."
     if any(effect["beyond_chance"] is False for effect in shown):
         caption += " Grey ones may be chance."
@@ -33,7 +34,7 @@ def coefficients(model: Model) -> Chart:
     axes.axvline(0, color=MUTED, linewidth=1)
     ends = [0.0]
     for place, effect in enumerate(shown):
-        colour = MUTED if effect.doubtful else MAIN if effect.size >= 0 else CONTRAST
+        colour = _colour_of(effect)
         axes.barh(place, effect.size, height=0.62, color=colour, alpha=0.22, linewidth=0)
         axes.plot(effect.size, place, "o", color=colour, markersize=6.5)
         if effect.interval:
@@ -47,6 +48,12 @@ def coefficients(model: Model) -> Chart:
         caption += " Lines are 95% intervals; grey terms may be chance."
     title = "Term by term" if "importance" in model.plots(sampled=False) else "What moves the answer"
     return Chart(axes, title, caption + _strongest_of(len(shown), len(ranked)))
+
+
+def _colour_of(effect: effects.TermEffect) -> str:
+    if effect.doubtful:
+        return MUTED
+    return MAIN if effect.size >= 0 else CONTRAST
 
 
 def _bar_axes(measure: str, names: list[str]) -> Axes:
