@@ -15,7 +15,8 @@ from app.http.bodies import Body
 from app.http.validation import validate
 from fitline.data import names
 from fitline.model.file import Model
-from fitline.model.json_rows import Cells, Data
+from fitline.model.json_cells import Cells
+from fitline.model.json_rows import Data
 from fitline.model.prediction import PredictOptions
 from fitline.notices import listing
 

@@ -13,7 +13,7 @@ from fitline.data.rows import Labels
 from fitline.errors import TooLarge, UnreadableValue
 from fitline.features import words
 from fitline.features.words import BagOfWords
-from fitline.model import json_rows
+from fitline.model import json_cells
 from fitline.model.answers import answer
 from tests.support import fit
 
@@ -81,8 +81,8 @@ def test_a_name_in_a_copied_row_stays_out_of_the_vocabulary():
 
 @pytest.mark.parametrize("as_sent", [np.array, list])
 def test_a_repeated_number_is_read_once(as_sent, monkeypatch):
-    read, read_label = [], json_rows.read_label
-    monkeypatch.setattr(json_rows, "read_label", lambda cell: read.append(cell) or read_label(cell))
+    read, read_label = [], json_cells.read_label
+    monkeypatch.setattr(json_cells, "read_label", lambda cell: read.append(cell) or read_label(cell))
     predictions = answer(CODE_MODEL, {"g": as_sent([2, 1, 1] * 1000)})["predictions"]
     assert read == [2, 1] and predictions == pytest.approx([20.5, 10.5, 10.5] * 1000)
 

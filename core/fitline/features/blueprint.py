@@ -1,8 +1,9 @@
 """All of a model's encoders. Training, JSON rows and file scoring encode through this one object."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from pydantic import model_validator
@@ -31,7 +32,8 @@ def exact_centre(low: float, high: float) -> float:
     return middle if is_far_above_zero or is_far_below_zero else 0.0
 
 
-class Encoded(NamedTuple):
+@dataclass(slots=True)
+class Encoded:
     """A block of the design matrix, without the intercept."""
 
     dense: Matrix  # less the blueprint's `shift`

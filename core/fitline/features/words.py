@@ -120,7 +120,7 @@ def _count_words(page: str, first_row: int, numbers: _WordNumbers) -> tuple[Code
     for pattern in patterns:
         found = np.array(list(map(numbers.__getitem__, pattern.findall(page))), np.int64)
         is_word = found != _NEWLINE
-        rows = first_row + np.cumsum(~is_word)[is_word]
+        rows = first_row + (~is_word).cumsum()[is_word]
         # A row and a word as the two halves of one integer, so that one sort counts every pair.
         occurrences.append(rows << 32 | found[is_word])
     pairs, counts = np.unique(np.concatenate(occurrences), return_counts=True)

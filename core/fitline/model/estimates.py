@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from fitline.arrays import Vector
 from fitline.features.target import Label
+from fitline.features.terms import INTERCEPT
 from fitline.model.results import Coefficient, figure
 from fitline.stored import Stored, Tuple, unpack
 
@@ -43,9 +44,10 @@ class Estimates(Stored, frozen=True):
 
     def strongest(self, deviations: dict[str, float]) -> list[Coefficient]:
         """The rows that move the answer most, given each term's standard deviation, and the intercepts."""
-        spreads = np.array([np.inf if term == "(intercept)" else deviations[term] for term in self.terms])
+        spreads = np.array([np.inf if term == INTERCEPT.name else deviations[term] for term in self.terms])
         estimates = abs(self.estimates).reshape(-1, len(self.terms))
-        sizes = np.nan_to_num(np.maximum(estimates, 1e-300) * spreads).ravel()
+        estimates = np.maximum(estimates, 1e-300)  # or an intercept of 0, times its infinite spread, would be NaN
+        sizes = np.nan_to_num(estimates * spreads).ravel()
         chosen = np.argsort(-sizes, kind="stable")[:STRONGEST_LISTED]
         return self.rows(sorted(chosen.tolist()))
 

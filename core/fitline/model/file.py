@@ -33,9 +33,11 @@ class Model(Findings, frozen=True):
         target = self.predictor.target
         positive = None if target.positive is None else target.classes[target.positive]
         shown = (self.family, self.target, tuple(self.classes or ()), self.positive, self.threshold)
-        if shown != (target.family_name, target.name, target.classes, positive, target.threshold):
+        used = (target.family_name, target.name, target.classes, positive, target.threshold)
+        if shown != used:
             raise ValueError("family, target, classes, positive or threshold differs from the predictor's")
-        if self.mean_factor != (self.predictor.mean_factor if target.log else None):
+        mean_factor = self.predictor.mean_factor if target.log else None
+        if self.mean_factor != mean_factor:
             raise ValueError("mean_factor differs from the predictor's")
         return self
 
@@ -76,11 +78,18 @@ class Model(Findings, frozen=True):
             return self.all_estimates.rows(range(offset, min(offset + limit, self.all_estimates.count)))
         return self.coefficients[offset : offset + limit]
 
+    @property
+    def confusion(self) -> list[list[int | float]] | None:
+        """The fairest table of true against predicted classes, if it has their shape. An import's may be anything."""
+        classes = len(self.classes or ())
+        counts = (self.metrics.validation or self.metrics.train).get("confusion", [])
+        is_square = [len(row) for row in counts] == [classes] * classes
+        return counts if classes and is_square else None
+
     def plots(self, sampled: bool) -> list[Plot]:
         """The charts that apply, in the order of a report."""
         types = [column.type for column in self.features]
         classes = len(self.classes or ())
-        counts = (self.metrics.validation or self.metrics.train).get("confusion", [])  # an import's may be anything
         applies: dict[Plot, bool] = {
             "fit": sampled and len(types) == 1 and "text" not in types,
             "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
@@ -88,7 +97,7 @@ class Model(Findings, frozen=True):
             "coefficients": True,
             "predicted": sampled and classes == 0,
             "residuals": sampled and classes == 0,
-            "confusion": classes > 0 and [len(row) for row in counts] == [classes] * classes,
+            "confusion": self.confusion is not None,
             "roc": sampled and classes == 2,
             "calibration": sampled and classes == 2,
             "loss": len(self.fit.history) > 1,
@@ -96,6 +105,7 @@ class Model(Findings, frozen=True):
         return [kind for kind in applies if applies[kind]]
 
     def stamped(self, id: str, created_at: str) -> Self:
+        """A copy with the id and time under which it is stored."""
         return self.model_copy(update={"id": id, "created_at": created_at})
 
     @property
@@ -125,31 +135,33 @@ class Model(Findings, frozen=True):
 
 def _check_predicts(model: Model) -> None:
     """Take one row through every part of a model that came from outside, and let any fault surface now."""
-    predictor, blueprint = model.predictor, model.predictor.blueprint
+    predictor = model.predictor
+    blueprint = predictor.blueprint
     if not blueprint.inputs:
         raise ValueError("there are no inputs")
-    rows, _ = model.reader.read([dict.fromkeys(model.reader.names)])
+    empty_row = dict.fromkeys(model.reader.names)
+    rows, _ = model.reader.read([empty_row])
     with np.errstate(all="ignore"):
         encoded = blueprint.encode(rows, [])
         predictor.linear(encoded)
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
-    if (
-        predictor.uncertainty
-        and predictor.uncertainty.unpack_factor().size
-        and not predictor.target.family.has_intervals
-    ):
-        raise ValueError("its family has no intervals")
+    if predictor.uncertainty:
+        predictor.uncertainty.unpack_factor()
+        if not predictor.target.family.has_intervals:
+            raise ValueError("its family has no intervals")
 
 
 def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
     """For each input, the fields that a `ColumnView` adds."""
     blueprint = predictor.blueprint
-    seen: dict[str, dict[str, Any]] = {c.name: {"unit": c.unit, "date_format": c.date_format} for c in blueprint.inputs}
+    seen: dict[str, dict[str, Any]] = {}
+    for column in blueprint.inputs:
+        seen[column.name] = {"unit": column.unit, "date_format": column.date_format}
     for span in blueprint.spans:
         show = write_date if span.date else float
         seen[span.column] |= {"low": show(span.low), "high": show(span.high), "median": show(span.median)}
-    for column, levels in blueprint.levels.items():
-        seen[column] |= _commonest_labels(levels)
+    for levels in blueprint.levels.values():
+        seen[levels.column] |= _commonest_labels(levels)
     return seen
 
 
@@ -166,6 +178,7 @@ def _commonest_labels(levels: Levels) -> dict[str, Any]:
 
 
 def _complaint(error: ValidationError) -> str:
+    """The first fault, cut short: it may quote the file."""
     if error.error_count() > 1000:  # listing them would cost more than the reading did
         return "This is not a valid model file. Export the model again."
     fault = error.errors(include_input=False)[0]

@@ -16,6 +16,7 @@ from fitline.model.estimates import MOST_LISTED, Estimates
 from fitline.stored import pack
 
 FORMAT_VERSION = 2
+_LARGEST_EXPONENT = 709  # above it, exp overflows
 
 Json: TypeAlias = dict[str, Any]
 
@@ -37,10 +38,20 @@ def in_current_format(content: bytes) -> bytes:
 
 
 def _from_format_1(model: Json) -> Json:
-    predictor = model["predictor"]
-    blueprint = Blueprint.model_validate(predictor["blueprint"])
-    deviations = _guess_deviations(blueprint, predictor["means"])
+    blueprint = Blueprint.model_validate(model["predictor"]["blueprint"])
+    deviations = _guess_deviations(blueprint, model["predictor"]["means"])
+    _upgrade_predictor(model["predictor"], deviations)
+    _upgrade_findings(model)
+    if len(model["coefficients"]) > MOST_LISTED:
+        estimates = _as_estimates(model["coefficients"])
+        by_name = {term.name: deviation for term, deviation in zip(blueprint.terms, deviations, strict=True)}
+        model["all_estimates"] = estimates.model_dump()
+        model["coefficients"] = estimates.strongest(by_name)
+    model["format_version"] = 2
+    return model
 
+
+def _upgrade_predictor(predictor: Json, deviations: list[float]) -> None:
     for column in (*predictor["blueprint"]["inputs"], predictor["target"]["column"]):
         if column["type"] == "date" or column["date_format"]:  # a time of day may carry an offset too
             column["zone"] = "UTC"
@@ -51,23 +62,25 @@ def _from_format_1(model: Json) -> Json:
     predictor["coefficients"] = pack(np.array(predictor["coefficients"], float))
     predictor["deviations"] = deviations
 
-    model["format_version"] = 2
-    model["mean_factor"] = 1.0 if predictor["target"]["log"] else None
+
+def _upgrade_findings(model: Json) -> None:
+    model["mean_factor"] = 1.0 if model["predictor"]["target"]["log"] else None
     model["fit"]["learning_rate"] = None
     model["effects"] = []
     model["metrics"]["guess"] = "mean"
-    model["metrics"]["headline"] = "log_loss" if model["classes"] else "mae" if model["family"] == "huber" else "rmse"
+    model["metrics"]["headline"] = _headline(model)
     model["options"] = model["distributions"] = model["all_estimates"] = None
     for row in model["coefficients"]:
         if "odds_ratio" in row:
             row["odds_ratio_low"] = _exp(row["ci_low"])
             row["odds_ratio_high"] = _exp(row["ci_high"])
-    if len(model["coefficients"]) > MOST_LISTED:
-        estimates = _as_estimates(model["coefficients"])
-        by_name = {term.name: deviation for term, deviation in zip(blueprint.terms, deviations, strict=True)}
-        model["all_estimates"] = estimates.model_dump()
-        model["coefficients"] = estimates.strongest(by_name)
-    return model
+
+
+def _headline(model: Json) -> str:
+    """The score by which format 1 compared a model with a guess."""
+    if model["classes"]:
+        return "log_loss"
+    return "mae" if model["family"] == "huber" else "rmse"
 
 
 def _guess_deviations(blueprint: Blueprint, means: list[float]) -> list[float]:
@@ -82,7 +95,7 @@ def _guess_deviations(blueprint: Blueprint, means: list[float]) -> list[float]:
 
 
 def _exp(bound: float | None) -> float | None:
-    return None if bound is None or bound > 709 else math.exp(bound)
+    return None if bound is None or bound > _LARGEST_EXPONENT else math.exp(bound)
 
 
 def _as_estimates(rows: list[Json]) -> Estimates:

@@ -18,7 +18,7 @@ from fitline.model.predictor import Predictor
 from fitline.notices import RowNotice
 
 _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # by the positive class's place: log-odds to those of each class
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**22  # rows times terms, which bounds the memory that intervals take
 
 
 class PredictOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -34,7 +34,7 @@ class PredictOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
     strict: bool = Field(default=False, description="Refuse rather than answer with a notice about the rows.")
 
 
-PLAIN = PredictOptions()
+PLAIN = PredictOptions()  # the predictions alone. Callers pass this very object, so that it is known without a look
 
 
 @dataclass(slots=True)
@@ -50,43 +50,45 @@ class Prediction:
 
 
 @np.errstate(all="ignore")  # whatever is not finite is refused below
-def predict(predictor: Predictor, rows: Rows, asked: PredictOptions = PLAIN) -> Prediction:
-    found, target = Prediction([]), predictor.target
-    if asked is not PLAIN:
-        _check_options(predictor, asked)
-    encoded, eta = linear_predictor(predictor, rows, found.notices)
+def predict(predictor: Predictor, rows: Rows, options: PredictOptions = PLAIN) -> Prediction:
+    target = predictor.target
+    prediction = Prediction([])
+    if options is not PLAIN:
+        _check_options(predictor, options)
+    encoded, eta = linear_predictor(predictor, rows, prediction.notices)
     if target.classes:
-        found.probabilities, found.choices = _probabilities(target, eta), classify(target, eta, asked.threshold)
+        prediction.probabilities = _probabilities(target, eta)
+        prediction.choices = classify(target, eta, options.threshold)
     elif target.log:
-        found.values = _finite(predictor.mean_factor * np.exp(eta[:, 0]), rows)
+        prediction.values = _require_finite(predictor.mean_factor * np.exp(eta[:, 0]), rows)
     elif target.loss.link is IDENTITY:
-        found.values = eta[:, 0]
+        prediction.values = eta[:, 0]
     else:
-        found.values = _finite(target.loss.mean(eta[:, 0]), rows)
-    if asked.interval is not None:
-        found.intervals = _finite(_intervals(predictor, rows, eta, asked.interval), rows)
-    if asked.explain:
-        found.explanations = explain(predictor, rows, encoded, found.choices)
-    if asked.strict and found.notices:
-        flag = found.notices[0]
-        row = rows.place(int(flag.rows.argmax()))
-        raise StrictRefusal(f"Row {row}, {flag.code}: {flag.message} Leave strict off to be answered.", flag.column)
-    return found
+        prediction.values = _require_finite(target.loss.mean(eta[:, 0]), rows)
+    if options.interval is not None:
+        prediction.intervals = _require_finite(_intervals(predictor, rows, eta, options.interval), rows)
+    if options.explain:
+        prediction.explanations = explain(predictor, rows, encoded, prediction.choices)
+    if options.strict and prediction.notices:
+        raise _strict_refusal(prediction.notices[0], rows)
+    return prediction
 
 
-def linear_predictor(predictor: Predictor, rows: Rows, flags: list[RowNotice]) -> tuple[Encoded, Matrix]:
-    """The encoded rows, and their linear predictor shaped (rows, outputs)."""
+def linear_predictor(predictor: Predictor, rows: Rows, notices: list[RowNotice]) -> tuple[Encoded, Matrix]:
+    """The encoded rows, and their linear predictor shaped (rows, outputs). It adds to `notices`."""
     blueprint = predictor.blueprint
-    encoded = blueprint.encode(rows, flags)
+    encoded = blueprint.encode(rows, notices)
     eta = predictor.linear(encoded)
     if blueprint.exposure is not None:
         eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
-        flags[:] = [flag for flag in flags if flag.column != blueprint.exposure]  # a rate holds for any exposure
+        # A rate holds for any exposure, so none is out of range.
+        notices[:] = [notice for notice in notices if notice.column != blueprint.exposure]
     if np.count_nonzero(np.isfinite(eta)) < eta.size:
         blueprint.refuse_undefined(rows)
-        _finite(eta, rows)
-    if len(flags) > 1:  # a column that two encoders read is flagged by both
-        flags[:] = {(flag.code, flag.column): flag for flag in flags}.values()
+        _require_finite(eta, rows)
+    if len(notices) > 1:  # a column that two encoders read gets a notice from both
+        distinct = {(notice.code, notice.column): notice for notice in notices}
+        notices[:] = distinct.values()
     return encoded, eta
 
 
@@ -94,8 +96,11 @@ def classify(target: Target, eta: Matrix, threshold: float | None = None) -> Ind
     """The place of the class to predict."""
     if target.positive is None or target.threshold is None:
         return np.asarray(eta.argmax(axis=1))
-    is_positive = sigmoid(eta[:, 0]) > (target.threshold if threshold is None else threshold)
-    return (is_positive if target.positive else ~is_positive).astype(np.intp)
+    if threshold is None:
+        threshold = target.threshold
+    is_positive = sigmoid(eta[:, 0]) > threshold
+    is_second_class = is_positive if target.positive == 1 else ~is_positive
+    return is_second_class.astype(np.intp)
 
 
 def _probabilities(target: Target, eta: Matrix) -> Matrix:
@@ -104,10 +109,10 @@ def _probabilities(target: Target, eta: Matrix) -> Matrix:
     return sigmoid(eta * _SIGNS[target.positive])
 
 
-def _check_options(predictor: Predictor, asked: PredictOptions) -> None:
-    if asked.threshold is not None and predictor.target.positive is None:
+def _check_options(predictor: Predictor, options: PredictOptions) -> None:
+    if options.threshold is not None and predictor.target.positive is None:
         raise InvalidOption("threshold applies to a model of two classes. Leave it unset.")
-    if asked.interval is not None and predictor.uncertainty is None:
+    if options.interval is not None and predictor.uncertainty is None:
         raise InvalidOption(
             "interval needs a converged linear model with no penalty and more rows than terms. Leave it unset."
         )
@@ -117,16 +122,18 @@ def _intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float) -> M
     """eta ± t * sigma * sqrt(1 / w + x' (X'WX)^-1 x), for a new row of weight w."""
     from scipy.special import stdtrit  # few callers ask for intervals, and the server starts sooner without scipy
 
-    assert predictor.uncertainty
+    uncertainty = predictor.uncertainty
+    assert uncertainty
     leverage = np.empty(len(rows))
-    step = max(1, _CELLS_AT_ONCE // len(predictor.uncertainty.terms))
+    step = max(1, _CELLS_AT_ONCE // len(uncertainty.terms))
     for start in range(0, len(rows), step):
-        part = rows if len(rows) <= step else rows.take(np.arange(start, min(start + step, len(rows))))
+        end = min(start + step, len(rows))
+        part = rows if len(rows) <= step else rows.take(np.arange(start, end))
         whitened = predictor.leverage(predictor.blueprint.encode(part))
-        leverage[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
-    t = -stdtrit(predictor.uncertainty.degrees_of_freedom, (1 - level) / 2)
-    weights = _new_weights(rows, predictor.weights, predictor.uncertainty.mean_weight)
-    margins = t * predictor.uncertainty.sigma * np.sqrt(1 / weights + leverage)
+        leverage[start:end] = np.einsum("ij,ij->i", whitened, whitened)  # each row's squared length
+    t = -stdtrit(uncertainty.degrees_of_freedom, (1 - level) / 2)
+    weights = _new_weights(rows, predictor.weights, uncertainty.mean_weight)
+    margins = t * uncertainty.sigma * np.sqrt(1 / weights + leverage)
     bounds: Matrix = eta + np.outer(margins, [-1, 1])
     return np.exp(bounds) if predictor.target.log else bounds
 
@@ -136,7 +143,8 @@ def _new_weights(rows: Rows, column: Column | None, mean_weight: float) -> Vecto
     if column is None or column.name not in rows.positions:
         return mean_weight
     weights = rows.number(column.name)
-    if (negative := weights < 0).any():
+    negative = weights < 0
+    if negative.any():
         row = rows.place(int(negative.argmax()))
         raise UnreadableValue(f"Row {row} has a negative weight in '{column.name}'. Send one above 0.", column.name)
     return np.where(weights > 0, weights, mean_weight)
@@ -144,14 +152,23 @@ def _new_weights(rows: Rows, column: Column | None, mean_weight: float) -> Vecto
 
 def _exposure(rows: Rows, column: str) -> Vector:
     values = rows.number(column)
-    if not (valid := values > 0).all():
+    valid = values > 0
+    if not valid.all():
         row = rows.place(int(valid.argmin()))
         raise UnreadableValue(f"Row {row} needs a number above 0 for the exposure '{column}'.", column)
     return values
 
 
-def _finite(values: Matrix, rows: Rows) -> Matrix:
-    if not (finite := np.isfinite(values)).all():
-        row = rows.place(int(finite.reshape(len(values), -1).all(axis=1).argmin()))
+def _require_finite(values: Matrix, rows: Rows) -> Matrix:
+    """The values, one or several a row, if all are finite."""
+    finite = np.isfinite(values)
+    if not finite.all():
+        finite_rows = finite.reshape(len(values), -1).all(axis=1)
+        row = rows.place(int(finite_rows.argmin()))
         raise Overflow(f"The answer for row {row} is too large to be a number. Check its values and their units.")
     return values
+
+
+def _strict_refusal(notice: RowNotice, rows: Rows) -> StrictRefusal:
+    row = rows.place(int(notice.rows.argmax()))
+    return StrictRefusal(f"Row {row}, {notice.code}: {notice.message} Leave strict off to be answered.", notice.column)

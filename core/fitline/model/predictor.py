@@ -27,7 +27,8 @@ class Uncertainty(Stored, frozen=True):
     mean_weight: float = Field(gt=0)  # taken for a new row that brings no weight
 
     def unpack_factor(self) -> Matrix:
-        size, triangle = len(self.terms), unpack(self.factor)
+        size = len(self.terms)
+        triangle = unpack(self.factor)
         if len(triangle) != size * (size + 1) // 2:
             raise ValueError("the factor does not fit its terms")
         factor = np.zeros((size, size))
@@ -47,7 +48,8 @@ class LinearMap:
     """Multiplies encoded rows by a table that has one row per term."""
 
     def __init__(self, blueprint: Blueprint, table: Matrix) -> None:
-        self.intercept, self.dense = table[0].copy(), table[1 : 1 + blueprint.dense_width].copy()
+        self.intercept = table[0].copy()
+        self.dense = table[1 : 1 + blueprint.dense_width].copy()
         self.sparse = [blueprint.rows_by_code(index, table) for index in range(len(blueprint.sparse))]
 
     def __call__(self, encoded: Encoded) -> Matrix:
@@ -59,6 +61,8 @@ class LinearMap:
 
 
 class Predictor(Stored, frozen=True):
+    """All that a prediction needs."""
+
     blueprint: Blueprint
     target: Target
     weights: Column | None  # the training rows' weights, which a new row may bring for its interval
@@ -91,6 +95,7 @@ class Predictor(Stored, frozen=True):
 
     @cached_property
     def linear(self) -> LinearMap:
+        """x -> x' b, the linear predictor."""
         return LinearMap(self.blueprint, self.table)
 
     @cached_property

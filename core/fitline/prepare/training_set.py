@@ -145,15 +145,15 @@ def _target_centre(usable: UsableRows, target: Target) -> float:
 
 
 def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None, folds: Folds) -> Batch:
-    dense, entries = blueprint.encode(rows)
+    encoded = blueprint.encode(rows)
     y = target.encode(rows)
     sparse = None
-    if entries:
+    if encoded.sparse:
         from fitline.design.sparse import Sparse  # it loads numba, which a table of numbers can do without
 
-        sparse = Sparse.of(entries, [span.start for span in blueprint.sparse_slices], len(rows))
+        sparse = Sparse.of(encoded.sparse, [span.start for span in blueprint.sparse_slices], len(rows))
     return Batch(
-        dense,
+        encoded.dense,
         sparse,
         len(blueprint.terms),
         y,

@@ -27,33 +27,37 @@ _OVERRIDING_NOTICES = {
 
 
 class Bar(NamedTuple):
+    """One of the two errors that are drawn side by side."""
+
     text: str
-    percent: float
+    percent: float  # its length, beside the longer one
 
 
 @dataclass(frozen=True)
 class Verdict:
     headline: str
     sentences: list[str]
-    sound: bool
-    measure: str
-    own: Bar
+    sound: bool  # whether the headline is a good one
+    measure: str  # the name of the score that the bars show
+    own: Bar  # the model's error
     guess: Bar
 
 
 def verdict(model: Model) -> Verdict:
     key = model.metrics.headline
     score = next(score for score in SCORES if score.key == key)
-    own, guess = fairest(model).get(key), model.metrics.baseline.get(key)
+    own = fairest(model).get(key)
+    guess = model.metrics.baseline.get(key)
     if own and guess and own < _ROUNDING * guess:
         own = 0
     longest = max(own or 0, guess or 0) or 1
-    own_bar = Bar(score.write(own), round(100 * (own or 0) / longest, 1))
-    guess_bar = Bar(score.write(guess), round(100 * (guess or 0) / longest, 1))
+
+    def bar(error: float | None) -> Bar:
+        return Bar(score.write(error), round(100 * (error or 0) / longest, 1))
+
     headline, sound = _grade(model, own, guess)
-    return Verdict(
-        headline, [_comparison(model, own, guess), *_decisions(model, sound)], sound, score.name, own_bar, guess_bar
-    )
+    sentences = [_comparison(model, own, guess), *_decisions(model, sound)]
+    return Verdict(headline, sentences, sound, score.name, bar(own), bar(guess))
 
 
 def _comparison(model: Model, own: float | None, guess: float | None) -> str:
@@ -86,22 +90,25 @@ def _grade(model: Model, own: float | None, guess: float | None) -> tuple[str, b
         return "Not tested on unseen rows", False
     if own >= guess or guess <= 0:
         return "No better than guessing", False
-    left = own / guess
+    error_left = own / guess
     if model.metrics.headline == "mean_deviance":  # like a squared error, and the steps are for its root
-        left **= 0.5
-    return next(headline for most, headline in _GRADES if left <= most), True
+        error_left **= 0.5
+    return next(headline for most, headline in _GRADES if error_left <= most), True
 
 
 def _decisions(model: Model, sound: bool) -> list[str]:
     """What the probabilities come to, once each row is given a class."""
-    classes, rows = model.classes or [], fairest(model).get("confusion", [])
-    if not classes or [len(row) for row in rows] != [len(classes)] * len(classes):  # an import's may be anything
+    if model.confusion is None:
         return []
-    confusion = np.array(rows, float).clip(0)
-    if not confusion.sum(axis=1).all() and len(classes) == 2:
-        return []
-    sentences = [_cases_found(model, confusion)] if len(classes) == 2 else []
-    own, guess = fairest(model).get("accuracy"), model.metrics.baseline.get("accuracy")
+    confusion = np.array(model.confusion, float).clip(0)
+    sentences = []
+    if len(confusion) == 2:
+        has_both_classes = confusion.sum(axis=1).all()
+        if not has_both_classes:
+            return []
+        sentences.append(_cases_found(model, confusion))
+    own = fairest(model).get("accuracy")
+    guess = model.metrics.baseline.get("accuracy")
     if own and guess and sound and guess < min(own, 1 - _RARE):
         sentences.append(f"It was right {percent(own)} of the time; the commonest class is {percent(guess)} of rows.")
     return sentences
@@ -109,15 +116,19 @@ def _decisions(model: Model, sound: bool) -> list[str]:
 
 def _cases_found(model: Model, confusion: Matrix) -> str:
     """About the positive class, unless it is the other that is rare."""
-    shares, place = confusion.sum(axis=1) / confusion.sum(), model.predictor.target.positive or 0
-    if shares[1 - place] < _RARE:
-        place = 1 - place
-    name = shorten(label((model.classes or [])[place]), 30)
+    shares = confusion.sum(axis=1) / confusion.sum()
+    positive = model.predictor.target.positive or 0
+    other = 1 - positive
+    place = other if shares[other] < _RARE else positive
+    classes = model.classes or []
+    name = shorten(label(classes[place]), 30)
     threshold = f"At a threshold of {percent(model.threshold)} for “{shorten(label(model.positive), 30)}”"
-    found, flagged = confusion[place, place], confusion[:, place].sum()
+    found = confusion[place, place]
+    flagged = confusion[:, place].sum()
     if not flagged:
         return f"{threshold}, no row was called “{name}”. Move the threshold to find those rows."
-    precision, recall = found / flagged, found / confusion[place].sum()
+    precision = found / flagged
+    recall = found / confusion[place].sum()
     return (
         f"{threshold}, it found {percent(recall)} of the “{name}” rows. Of the rows that it called so, "
         f"{percent(precision)} were: {precision / shares[place]:.1f} times the rate among all rows."

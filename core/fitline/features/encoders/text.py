@@ -65,7 +65,7 @@ class Text(SparseEncoder, frozen=True):
         values /= row_lengths[owners]
 
         gaps = bag.codes < 0
-        if rows.notices is not None and gaps.any():
+        if rows.notices is not None and np.count_nonzero(gaps):
             message = f"'{self.column}' is empty, so it is scored as a text with no words."
             rows.notices.append(RowNotice("missing_filled", self.column, gaps, message))
         starts: Indices = np.searchsorted(owners, np.arange(len(bag.codes) + 1))
