@@ -128,6 +128,13 @@ def test_codes_match_their_own_cells_when_scored(cells, delimiter, gaps, block_b
     assert [None if cell in profile.column.missing_values else read_label(cell) for cell in cells] == trained
 
 
+@BLOCKS
+def test_code_one_thousand_is_not_merged_with_code_one(block_bytes):
+    cells = sorted(["1", "1.000", "1.100", "300"] * 12)
+    error = column_of(cells, name="store_id", delimiter=";", block_bytes=block_bytes)[0].ambiguity
+    assert (error.code, "'1.000'" in error.detail) == ("unreadable_value", True)
+
+
 NAMES = "dob born Geburtsdatum 出生日期 date day month start due id Nr. zip code phone region price duration time"
 SCANT = ["", "NA", "*", "0", "-1", "999", "-999", "45000", "1e308", "1,2", "1:10", "3 m", "5 p", "1/2/03", "a"]
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fitline.arrays import Vector
 from fitline.data.dates import SERIAL
+from fitline.errors import UnreadableValue
 from fitline.executors.blocks import Blocks
 from fitline.notices import Notice
 from fitline.read.columns.column_names import (
@@ -139,7 +140,8 @@ def _refined(conversion: Conversion, summary: _Summary, drafts: Blocks[Draft], h
         return conversion
     is_no_postcode = spec.name in POSTCODE_NAMES and summary.like_postcodes <= summary.cells / 2
     if spec.is_code and not is_no_postcode:
-        return _as_codes(spec, summary, drafts)
+        codes = _as_codes(spec, summary, drafts)
+        return replace(codes, ambiguity=_merged_codes_error(spec, drafts)) if column.grouped else codes
     return replace(conversion, notice=conversion.notice or _doubt(spec.name, summary))
 
 
@@ -177,6 +179,21 @@ def _as_codes(spec: ColumnSpec, summary: _Summary, drafts: Blocks[Draft]) -> Con
         return replace(conversion, identifier=True)
     message = f"The numbers in '{spec.name}' were read as labels, since its name says that they are codes."
     return replace(conversion, notice=type_notice("read_as_labels", spec.name, message, "number"))
+
+
+def _merged_codes_error(spec: ColumnSpec, drafts: Blocks[Draft]) -> UnreadableValue | None:
+    """As labels, 1.000 and 1 are one spelling. Where a point marks thousands, they are two codes."""
+    cells = set().union(*drafts.gather(partial(_cells, spec.place)))
+    for cell in sorted(cells):
+        if cell.endswith(".000") and cell.removesuffix(".000") in cells:
+            detail = f"'{spec.name}' holds codes, and '{cell}' could pass for '{cell.removesuffix('.000')}'."
+            return UnreadableValue(f"{detail} Save them with no marks for thousands.", spec.name)
+    return None
+
+
+def _cells(place: int, draft: Draft) -> list[str]:
+    cells: list[str] = draft.spelt[place].values.to_pylist() if place in draft.spelt else []
+    return cells
 
 
 def _gap_marks(place: int, draft: Draft) -> list[str]:
