@@ -1,13 +1,14 @@
 """The commands and programs in the README and docs/ work as written, and their links lead somewhere."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.service.support import ROOT, Server
+from tests.service.support import FITLINE, ROOT, Server
 
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
@@ -30,6 +31,21 @@ def test_the_examples_run(tmp_path):
             if "-X PUT" in command[-1]:  # later examples want the name back on their own model
                 server.train((ROOT / "examples" / "salary.csv").read_bytes(), name="salary")
     assert len(commands) >= 5 and len(programs) >= 2
+
+
+def test_the_command_lines_run(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    scripts = [block for block in blocks("sh") if block.startswith(("fitline train", "fitline inspect"))]
+    for command in "".join(scripts).splitlines():
+        run = subprocess.run([FITLINE, *shlex.split(command)[1:]], cwd=tmp_path, capture_output=True, timeout=120)
+        assert run.returncode == 0, (command, run.stderr)
+    assert len(scripts) >= 2
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in PAGES[ROOT / "README.md"]
+    ] == []
 
 
 def test_links_lead_to_files_and_headings():

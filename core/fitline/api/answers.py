@@ -37,7 +37,7 @@ def answer_frame(
     first: Vector | ExtensionArray
     if classes:
         places = pc.index_in(predictions, pa.array([read_label(label) for label in classes]))
-        first = pd.Index(classes).take(places.to_numpy()).array
+        first = pd.Index(classes).array.take(places.to_numpy())
     else:
         first = _writable(predictions)
     arrays = [first, *(_writable(column) for column in numbers), pd.array(notices, dtype=_TEXT)]

@@ -1,0 +1,167 @@
+"""`fitline train`, `predict`, `evaluate`, `inspect` and `report`, as a shell sees them."""
+
+import io
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app import cli
+from app.commands.terminal import flag_of
+from fitline.options import TrainOptions
+from tests.service.support import ENDLESS, FITLINE, PATIENCE_SECONDS, line, ok, shops
+
+on_posix = pytest.mark.skipif(os.name != "posix", reason="It needs signals, pipes or a pseudo-terminal")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsysbinary):
+    """Runs a command line in this process, in a folder with a table and its model, and gives what it printed."""
+
+    def run(command):
+        monkeypatch.setattr(sys, "argv", ["fitline", *shlex.split(command)])
+        cli.main()
+        return capsysbinary.readouterr().out.decode()
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.gc, "freeze", lambda: None)
+    (tmp_path / "shops.csv").write_text(shops(), encoding="utf-8")
+    run("train shops.csv -o model.json")
+    return run
+
+
+def refusal(run, command):
+    """A text as the exit code is printed on standard error, and the process exits with 1."""
+    with pytest.raises(SystemExit) as ended:
+        run(command)
+    assert isinstance(ended.value.code, str)
+    return ended.value.code
+
+
+def test_training_prints_the_fit_for_people(run):
+    table = pd.read_csv("shops.csv")
+    slope, _ = np.polyfit(table.x, table.y, 1)
+    printed = run("train shops.csv --features x")
+    assert f"{slope:.6g} × x" in printed and "Unseen rows" in printed and "not saved" in printed
+
+
+def test_json_is_the_reply_of_the_route(run, server):
+    served = server.train(shops(), filename="shops.csv", degree=2, intercept=False, types='{"town": "category"}')
+    printed = json.loads(run("train shops.csv --json -o model.json --degree 2 --no-intercept --types town=category"))
+    for reply in served, printed:
+        del reply["created_at"], reply["fit"]["seconds"]
+    model_id = served["id"]
+    assert printed == served | {"id": ""}
+
+    for command, path in ("inspect", "/inspect"), ("evaluate model.json", f"/models/{model_id}/evaluate"):
+        assert json.loads(run(f"{command} shops.csv --json")) == ok(server.upload(path, shops(), filename="shops.csv"))
+    rows = pd.read_csv("shops.csv").to_dict("records")
+    answers = json.loads(run("predict model.json shops.csv --json"))
+    assert answers["predictions"] == pytest.approx(ok(server.predict(model_id, rows))["predictions"])
+
+
+def test_a_scored_file_is_that_of_the_route(run, server, tmp_path):
+    run("predict model.json shops.csv --interval 0.9 --keep town -o scored.csv")
+    served = server.upload(f"/models/{server.train(shops())['id']}/predict", shops(), interval=0.9, keep="town")
+    assert (tmp_path / "scored.csv").read_bytes() == served.content
+    assert run("predict model.json shops.csv --interval 0.9 --keep town") == served.content.decode("utf-8-sig")
+
+
+def test_the_other_commands_print_for_people(run, tmp_path):
+    assert "90 rows and 3 columns" in run("inspect shops.csv")
+    assert "scored on 90 of 90 rows" in run("evaluate model.json shops.csv")
+    run("train shops.csv --report full.html")
+    run("report model.json -o brief.html")
+    full, brief = ((tmp_path / name).read_text(encoding="utf-8").count("<svg") for name in ("full.html", "brief.html"))
+    assert full > brief > 0
+
+
+def test_every_option_is_a_flag(run, capsysbinary):
+    with pytest.raises(SystemExit):
+        run("train --help")
+    described = capsysbinary.readouterr().out.decode()
+    assert [name for name in TrainOptions.model_fields if flag_of(name) not in described] == []
+
+
+def test_a_fix_is_shown_as_flags_that_work(run, tmp_path):
+    rows = "".join(f"0{day}/0{day % 3 + 1}/2024,{day * day % 7}\n" for day in range(1, 10))
+    (tmp_path / "days.csv").write_text(f"sold $(on) it's=day,y\n{rows}")
+    fixes = refusal(run, "train days.csv").splitlines()[1:]
+    models = [json.loads(run(f"train days.csv --json {fix.partition(': ')[2]}")) for fix in fixes]
+    assert [model["columns"][0]["date_format"] for model in models] == ["%d/%m/%Y", "%m/%d/%Y"]
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("train shops.csv --target z -o model.json --report new.html", "no such column"),
+        ("train shops.csv --degree many -o model.json", "'degree' is not valid"),
+        ("train shops.csv --types {", "not valid JSON"),
+        ("train absent.csv -o new.json", "absent.csv: No such file"),
+        ("train shops.csv -o absent/new.json", "absent/new.json: No such file"),
+        ("train shops.csv -o ./shops.csv", "would overwrite"),
+        ("predict model.json shops.csv -o model.json", "would overwrite"),
+        ("predict model.json shops.csv -o new.xlsx", "End the name in .csv"),
+        ("predict shops.csv model.json", "shops.csv: This is not a valid model"),
+        ("predict model.json odd.csv --strict -o shops.csv", "Row 3"),
+        ("predict model.json odd.csv --strict", "Row 3"),
+    ],
+)
+def test_a_refusal_changes_no_file_and_prints_no_output(run, tmp_path, capsysbinary, command, words):
+    (tmp_path / "odd.csv").write_text("x,town\n1,Quito\n2,Oslo\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert words in refusal(run, command)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert capsysbinary.readouterr().out == b""
+
+
+def test_a_cell_cannot_command_the_terminal(run, tmp_path):
+    (tmp_path / "odd.csv").write_text(shops().replace("town", "to\x1b[2Jwn").replace("Quito", "Q\x1b[31m"), "utf-8")
+    said = run("train odd.csv") + run("inspect odd.csv") + refusal(run, "train odd.csv --target zzzz")
+    assert "[2J" in said and "\x1b" not in said
+
+
+@on_posix
+def test_pipes_in_and_out(run, tmp_path):
+    rows = "x,town\n" + "1,Quito\n" * 50_000
+    command = f"{FITLINE} predict model.json - | head -2"
+    done = subprocess.run(command, shell=True, input=rows, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    assert done.stderr == "" and list(pd.read_csv(io.StringIO(done.stdout))) == ["x", "town", "prediction", "notices"]
+
+
+@on_posix
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminal_shows_progress_and_an_interruption_leaves_nothing(tmp_path, ending):
+    (tmp_path / "line.csv").write_text(line(rows=10_000))
+    flags = [f"{flag_of(name)}={value}" for name, value in ENDLESS.items()]
+    screen, terminal = os.openpty()
+    with subprocess.Popen(
+        [FITLINE, "train", "line.csv", "-o", "model.json", *flags],
+        cwd=tmp_path,
+        stderr=terminal,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"fitting" not in shown:
+            shown += os.read(screen, 1000)
+        process.send_signal(ending)
+        assert process.wait(PATIENCE_SECONDS) == 128 + ending
+    shown += os.read(screen, 10_000)
+    os.close(screen)
+    assert b"[###" in shown and b"Traceback" not in shown
+    assert [path.name for path in tmp_path.iterdir()] == ["line.csv"]
+
+
+def test_a_command_loads_no_server_and_no_charts(run):
+    program = (
+        "import sys; from app import cli; cli.main(); "
+        "sys.exit(' '.join({'fastapi', 'uvicorn', 'matplotlib', 'httpx'} & set(sys.modules)) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", program, "train", "shops.csv"], check=True, stdout=subprocess.DEVNULL)
