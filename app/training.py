@@ -11,9 +11,9 @@ from app.metrics import Metrics
 from app.store.jobs import SILENCE_SECONDS, Job, JobStore
 from app.store.models import ModelStore, NewModel
 from app.threads import finishes_within, on_store_thread
-from app.workers.messages import Progress, ignore_progress
 from app.workers.pool import Pool, WorkQueue
 from app.workers.tasks import Train
+from fitline.workflows.progress import Progress, ignore_progress
 
 TICK_SECONDS = 0.2  # how soon progress reaches the record
 HEARTBEAT_SECONDS = SILENCE_SECONDS / 8  # and how soon a cancellation made elsewhere is heard

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from app.errors import PlotNotFound
 from app.store.models import StoredModel
-from app.workers.messages import Progress
 from fitline.notices import listing
+from fitline.workflows.progress import Progress
 
 
 class _Drawing:
-    folder = None
+    folder = None  # it needs no temporary files
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ class DrawPlot(_Drawing):
     def __call__(self, progress: Progress) -> str:
         from fitline.report.charts import catalogue, svg
 
-        model, sample = self.stored.model(), self.stored.points()
+        model = self.stored.model()
+        sample = self.stored.points()
         kinds = model.plots(sample is not None)
         for kind in kinds:
             if kind == self.kind:

@@ -10,9 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import fitline
-from app.workers.messages import Progress, ignore_progress
 from app.workers.process import Worker
 from fitline.errors import FitlineError
+from fitline.workflows.progress import Progress, ignore_progress
 
 _LIBRARY = Path(fitline.__file__).parent
 DELAY_SECONDS = 2  # the first requests and the first worker have the cores until then

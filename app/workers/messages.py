@@ -6,16 +6,9 @@ from pathlib import Path
 from typing import IO, Generic, Protocol, TypeVar
 
 from fitline.errors import FitlineError
+from fitline.workflows.progress import Progress
 
 T_co = TypeVar("T_co", covariant=True)
-
-
-class Progress(Protocol):
-    def __call__(self, stage: str, fraction: float, /) -> None: ...
-
-
-def ignore_progress(stage: str, fraction: float) -> None:
-    pass
 
 
 class Task(Protocol[T_co]):

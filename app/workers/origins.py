@@ -11,10 +11,10 @@ from pydantic import SecretStr
 
 from app.settings import MB, Settings
 from app.workers.memory import private_bytes
-from app.workers.messages import Progress
 from fitline.errors import ClusterUnavailable, FitlineError, InvalidOption, SourceUnavailable
 from fitline.notices import listing
 from fitline.options import TrainOptions
+from fitline.workflows.progress import Progress
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -74,9 +74,9 @@ class Upload:
 
     @contextmanager
     def open(self, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
-        from fitline.read.pipeline import read_table
+        from fitline.workflows.reading import read
 
-        yield read_table(
+        yield read(
             self.file, options, limits=self.workspace.limits, executor=self.workspace.executor(), progress=progress
         )
 

@@ -9,9 +9,10 @@ from typing import TypeVar
 from app.errors import QueueFull, TimeLimit, WorkerLost
 from app.settings import MB, Settings
 from app.threads import detach, finishes_within
-from app.workers.messages import Progress, Task, ignore_progress
+from app.workers.messages import Task
 from app.workers.process import Worker
 from fitline.errors import MemoryLimit
+from fitline.workflows.progress import Progress, ignore_progress
 
 T = TypeVar("T")
 

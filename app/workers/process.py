@@ -18,8 +18,9 @@ import psutil
 from app.errors import WorkerLost
 from app.settings import MB, PREFIX
 from app.workers.memory import private_bytes
-from app.workers.messages import Progress, Step, Task, ignore_progress, send
+from app.workers.messages import Step, Task, send
 from fitline.errors import FitlineError
+from fitline.workflows.progress import Progress, ignore_progress
 
 T = TypeVar("T")
 

@@ -9,15 +9,15 @@ from app.json_text import parse_json
 from app.scratch import own_prefix
 from app.settings import BodyLimit
 from app.store.models import NewModel
-from app.workers.messages import Progress, ignore_progress
 from app.workers.origins import InSource, Upload, Workspace
 from fitline.errors import InvalidModel, UnreadableValue
 from fitline.model.file import Model
 from fitline.model.prediction import PredictOptions
 from fitline.model.scored import ScoredFile
 from fitline.options import ReadOptions, TrainOptions
+from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
 
-READING_SHARE = 0.3  # of a training's progress bar
+TRAINED_SHARE = 0.99  # of a job's progress bar, which is full once the model is stored
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Train:
     def __call__(self, progress: Progress) -> NewModel:
         from fitline.workflows.train import train
 
-        with self.origin.open(self.options, _share(progress, 0, READING_SHARE)) as table:
-            trained = train(table, self.options, _share(progress, READING_SHARE, 0.99))
+        with self.origin.open(self.options, between(0, READING_SHARE, progress)) as table:
+            trained = train(table, self.options, between(READING_SHARE, TRAINED_SHARE, progress))
         return NewModel.of(trained.model, trained.sample)
 
 
@@ -64,12 +64,12 @@ class Evaluate(_OnUpload):
     model_file: bytes
 
     def __call__(self, progress: Progress) -> str:
-        from fitline.read.pipeline import read_table
         from fitline.workflows.evaluate import evaluate
+        from fitline.workflows.reading import read
 
         model = Model.read(self.model_file)
         workspace = self.upload.workspace
-        table = read_table(
+        table = read(
             self.upload.file,
             self.options,
             limits=workspace.limits,
@@ -117,11 +117,6 @@ class Import:
             with suppress(UnreadableValue):
                 parse_json(content)  # what is not JSON at all is a malformed body
             raise
-
-
-def _share(progress: Progress, start: float, end: float) -> Progress:
-    """Progress from 0 to 1, reported as the stretch of the whole from `start` to `end`."""
-    return lambda stage, fraction: progress(stage, start + (end - start) * fraction)
 
 
 def rehearse() -> None:

@@ -9,11 +9,11 @@ from pydantic import SecretStr
 
 from app.http.access import is_open
 from app.settings import PREFIX, Settings
-from app.workers.messages import ignore_progress
 from app.workers.origins import InSource, Workspace
 from app.workers.tasks import Train
 from fitline.errors import FitlineError
 from fitline.options import TrainOptions
+from fitline.workflows.progress import ignore_progress
 from tests.service.support import ROOT, ok
 
 
