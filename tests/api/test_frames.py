@@ -55,6 +55,11 @@ def test_a_frame_gives_the_model_of_its_file(library, tmp_path):
         assert_frame_equal(model.predict(data), model.predict(table).reset_index(drop=True))
 
 
+def test_text_kept_as_a_categorical_to_save_memory_gives_the_same_model():
+    table = homes().astype({"sold": str}).reset_index()
+    assert fitline.train(table.astype({"index": "category", "sold": "category"})) == fitline.train(table)
+
+
 def test_many_blocks_keep_their_order_and_their_notices(library):
     x = np.arange(700_000) % 1000 / 8
     model = library.train(pd.DataFrame({"x": x, "y": 2 * x + 1})[::-1])
@@ -145,6 +150,7 @@ def test_the_callers_types_beat_a_categorical(library):
         (homes(), {"target": "prise"}, "unknown_column", "Did you mean 'price'"),
         (np.ones((5, 2)), {}, "invalid_data", "ndarray"),
         (homes().price, {}, "invalid_data", "Series"),
+        (pa.chunked_array([[1, 2]]), {}, "invalid_data", "ChunkedArray"),
         (pd.DataFrame(), {}, "unreadable_file", "no columns"),
         (pd.DataFrame({"x": ["\ud800"], "y": [1]}, dtype=object), {}, "unreadable_value", "Unicode"),
     ],

@@ -24,6 +24,8 @@ from fitline.workflows.reading import Readable
 
 Options = TypeVar("Options", bound=ReadOptions)
 
+_NUMERAL = r"^[-+]?[0-9]+(\.[0-9]+)?$"
+
 
 class ArrowStream(Protocol):
     """A table of polars, pyarrow, DuckDB or the like."""
@@ -53,12 +55,11 @@ class Input:
             )  # so that a gap makes no floats of long whole numbers
         if isinstance(data, pd.DataFrame):
             return cls(to_arrow(data), data.index)
-        if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
-            table = _without_pandas_index(pa.table(data))
+        if (table := _from_stream(data)) is not None:
             return cls(table, pd.RangeIndex(table.num_rows))
         raise InvalidData(
             f"data must be a path, a DataFrame, an Arrow table or a list of dicts, but it is of type "
-            f"{type(data).__name__}. Columns are matched by name, so give it names: pandas.DataFrame(data, columns=…)."
+            f"{type(data).__name__}. Give one row as [dict(row)], and an array as pandas.DataFrame(array, columns=…)."
         )
 
     def reworded_errors(self, first_row: int = 0) -> AbstractContextManager[None]:
@@ -85,6 +86,16 @@ def is_records(data: object) -> bool:
     return isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)
 
 
+def _from_stream(data: object) -> pa.Table | None:
+    if not hasattr(data, "__arrow_c_stream__"):
+        return None
+    try:
+        reader = pa.RecordBatchReader.from_stream(data)
+    except pa.ArrowInvalid:  # a Series is a stream too, but of cells and not of rows
+        return None
+    return _without_pandas_index(reader.read_all())
+
+
 def _without_pandas_index(table: pa.Table) -> pa.Table:
     """Arrow keeps a DataFrame's index as its last columns, where one would be taken for the target."""
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
@@ -92,11 +103,11 @@ def _without_pandas_index(table: pa.Table) -> pa.Table:
 
 
 def _may_pass_for_numbers(cells: pa.ChunkedArray) -> bool:
-    """Whether these are categories with digits in their labels. Others are read as categories unasked."""
+    """Whether these are categories whose labels are numbers. Others are left to be read as in a file."""
     if not pa.types.is_dictionary(cells.type):
         return False
     kind = cells.type.value_type
     if kind not in (pa.string(), pa.large_string(), pa.string_view()):
         return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
     labels = (chunk.dictionary.cast(pa.large_string()) for chunk in cells.chunks)
-    return any(pc.match_substring_regex(each, r"\pN").true_count for each in labels)
+    return not any(pc.match_substring_regex(each, _NUMERAL).false_count for each in labels)
