@@ -15,9 +15,9 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from app.errors import TITLES, Problem, as_fitline_error, server_stopped
-from app.http.validation import invalid_field
 from app.logs import log
 from fitline.errors import FitlineError
+from fitline.option_errors import invalid_field
 
 MEDIA_TYPE = "application/problem+json"
 TEMPLATE = "fitline.route_template"  # in the scope of a request that skips FastAPI's router

@@ -10,10 +10,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from app.http.bodies import Body
-from app.http.validation import check_field_names, unknown_name
+from app.http.validation import check_field_names
 from app.json_text import parse_json
 from app.service import Service
 from app.settings import MB, BodyLimit
+from fitline.option_errors import unknown_name
 
 SHORT_BODY_BYTES = MB // 4
 EXAMPLE_NAME = {"A name": Example(value="salary")}  # Swagger UI fills in only this kind of example

@@ -2,16 +2,14 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.model.prediction import PredictOptions
-from fitline.notices import listing
+from fitline.option_errors import invalid_field, unknown_name
 from fitline.options import ReadOptions, SolverName
 from fitline.read.formats.data_frames import title_of
 
@@ -81,11 +79,7 @@ def checked(schema: type[M], keywords: Mapping[str, object]) -> M:
     try:
         return schema(**values)
     except ValidationError as error:
-        faults = error.errors(include_input=False)
-        option = faults[0]["loc"][0]
-        # A union fails once for each of its members.
-        reasons = dict.fromkeys(fault["msg"] for fault in faults if fault["loc"][0] == option)
-        raise InvalidOption(f"'{option}' is not valid. {'; or: '.join(reasons)}.") from None
+        raise invalid_field(error.errors(include_input=False)) from None
 
 
 def checked_for_predicting(keywords: Mapping[str, object]) -> tuple[ReadOptions, PredictOptions]:
@@ -113,9 +107,7 @@ def documenting(schema: type[BaseModel]) -> Callable[[F], F]:
 def _refuse_unknown(names: Iterable[str], known: list[str]) -> None:
     for name in names:
         if name not in known:
-            nearest = get_close_matches(name.lower(), known, n=1)
-            advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Use {listing(known, 50)}."
-            raise InvalidOption(f"There is no option {listing([name])}. {advice}")
+            raise unknown_name("option", name, known)
 
 
 def _as_option(name: str, value: object) -> object:
