@@ -79,7 +79,7 @@ def test_a_scored_file_agrees_with_json(server, linear):
 def test_the_headers_of_a_scored_file_say_what_was_read(server, linear):
     content = workbook({"新 rows": [["New shops"], ["x", "town"], [4, "Quito"], [], [5, "Quito"], [6, "Quito"]]})
     headers = server.upload(f"/models/{linear}/predict", content).headers
-    assert (headers["fitline-rows-scored"], headers["fitline-rows-skipped"]) == ("3", "2")
+    assert (headers["fitline-rows-scored"], headers["fitline-rows-skipped"]) == ("4", "1")  # the empty row is data
     assert headers["fitline-sheet"] == "%E6%96%B0%20rows"
     assert "fitline-sheet" not in server.upload(f"/models/{linear}/predict", "x,town\n4,Quito\n").headers
 

@@ -78,7 +78,8 @@ def test_an_imported_model_has_only_the_charts_that_need_no_rows(server):
 
 def test_a_model_that_was_stripped_before_its_import_is_still_shown(server):
     file = ok(server.http.get(f"/models/{server.train(shops(classes=True))['id']}/file"))
-    file |= {"coefficients": [], "metrics": {"train": {}, "validation": None, "baseline": {}}}
+    file["coefficients"] = []
+    file["metrics"] |= {"train": {}, "validation": None, "baseline": {}}
     file["fit"]["history"] = []
     model_id = ok(server.http.post("/models", json=file), 201)["id"]
     assert "No term has an estimate" in Document(server.http.get(f"/models/{model_id}/report")).text

@@ -24,7 +24,7 @@ def test_an_example_and_one_click_give_a_result_that_agrees_with_the_api(page, s
     expect(page.get_by_role("heading", level=1)).to_have_text("Predicting Salary")
     expect(page.locator(".equation")).to_have_text(model["equation"])
     expect(page.locator(".verdict")).to_contain_text(f"off by {model['metrics']['validation']['rmse']:,.0f}.")
-    expect(page.locator(".verdict")).to_contain_text(f"would be off by {model['metrics']['baseline']['mae']:,.0f}")
+    expect(page.locator(".verdict")).to_contain_text(f"would be off by {model['metrics']['baseline']['rmse']:,.0f}")
     slope = model["coefficients"][1]
     expect(page.locator(".coefficients")).to_contain_text(f"{slope['ci_low']:,.0f} to {slope['ci_high']:,.0f}")
     assert {figure.get_attribute("data-kind") for figure in page.locator("figure:has(svg)").all()} == set(
