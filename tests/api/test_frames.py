@@ -175,3 +175,12 @@ def test_plain_numbers_get_the_same_answers_by_the_short_cut():
         model.predict(table)
     with pytest.raises(fitline.Error, match=r"Row 1 \(index 10\), missing_filled"):
         model.predict(table.assign(a=50, b=table.b * 0)[4:6], strict=True)
+
+
+@pytest.mark.parametrize(("written", "unit"), [("{} min", "min"), ("{} days", "D"), ("{} s", "s"), ("{} h", "h")])
+def test_typed_durations_are_taken_in_the_unit_that_the_model_learned(library, written, unit):
+    amounts = np.arange(5, 50)
+    model = library.train(pd.DataFrame({"took": [written.format(amount) for amount in amounts], "y": 2.5 * amounts}))
+    later = pd.DataFrame({"took": pd.to_timedelta(amounts, unit), "y": 2.5 * amounts})
+    assert_allclose(model.predict(later).prediction, later.y)
+    assert_allclose(model.predict(later.astype({"took": "category"})).prediction, later.y)

@@ -101,12 +101,20 @@ def _as_file(given: Input, options: ReadOptions) -> Iterator[Path]:
         yield given.readable.path
         return
     check_arrow_table(given.readable, options)
-    table = _with_unique_names(given.readable)
+    table = _with_plain_times(_with_unique_names(given.readable))
     # Looking for repeats among measurements takes longer than sending them.
     repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     with scratch_file("table.parquet") as path:
         pq.write_table(table, path, use_dictionary=repetitive, write_statistics=False)
         yield path
+
+
+def _with_plain_times(table: pa.Table) -> pa.Table:
+    """Inside a categorical, Parquet would lose a duration's unit and a time's zone."""
+    for place, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and pa.types.is_temporal(field.type.value_type):
+            table = table.set_column(place, field.name, table.column(place).cast(field.type.value_type))
+    return table
 
 
 def _with_unique_names(table: pa.Table) -> pa.Table:

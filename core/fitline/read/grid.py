@@ -156,6 +156,7 @@ class Chunk:
     findings: Findings = field(default_factory=Findings)
     marks: Sequence[str] = ()  # if text was turned into float64: the decimal mark that each column proved, if any
     file: str | None = None  # if the table has several
+    in_hours: frozenset[int] = frozenset()  # the columns whose numbers were typed as durations
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -6,8 +6,10 @@ from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fitline.arrays import Indices, Vector
+from fitline.data.durations import from_hours
 from fitline.data.rows import Rows
 from fitline.read.columns.plain import read_plain
 from fitline.read.columns.specs import ColumnSpec
@@ -54,11 +56,12 @@ class Draft:
         spelt: dict[int, Spellings] = {}
         vectors = []
         for spec in specs:
-            if read := _as_plain(chunk, spec):
+            cells = _cells_of(chunk, spec)
+            if read := _as_plain(cells, spec, chunk.marks[spec.place] if chunk.marks else ""):
                 numbers, plain[spec.place] = read
                 vectors.append(numbers)
             else:
-                spelt[spec.place] = Spellings.of(chunk.columns[spec.place], spec.missing_values)
+                spelt[spec.place] = Spellings.of(cells, spec.missing_values)
         height = len(chunk)
         rows = Rows(np.array(vectors).reshape(len(vectors), height).T, {}, {})
         rows.extent()  # while the numbers are in the processor's cache
@@ -66,14 +69,21 @@ class Draft:
         return cls(key, rows, plain, empty, spelt, LineMap.of(chunk), chunk.findings)
 
 
-def _as_plain(chunk: Chunk, spec: ColumnSpec) -> tuple[Vector, str] | None:
+def _cells_of(chunk: Chunk, spec: ColumnSpec) -> pa.Array:
+    """Typed durations come in hours, but a model may have learned the column in minutes."""
+    cells = chunk.columns[spec.place]
+    if spec.known and spec.place in chunk.in_hours:
+        return pc.multiply(cells, from_hours(1.0, spec.known.unit))
+    return cells
+
+
+def _as_plain(cells: pa.Array, spec: ColumnSpec, mark: str) -> tuple[Vector, str] | None:
     """The column's numbers and what they show of the decimal mark, unless its cells are needed as written."""
     if spec.as_text:
         return None
-    cells = chunk.columns[spec.place]
     if spec.is_code and is_text(cells) and not _are_digits(cells):
         return None  # codes may become labels, and 12E3 or NA could not be spelt again from a float
-    return read_plain(cells, chunk.marks[spec.place] if chunk.marks else "")
+    return read_plain(cells, mark)
 
 
 def _are_digits(cells: pa.Array) -> bool:

@@ -10,7 +10,7 @@ from fitline.data.cells import PADDING
 from fitline.data.table import Source
 from fitline.errors import InvalidOption, UnreadableFile
 from fitline.options import ReadOptions
-from fitline.read.formats.columnar import field_cells, nested_notices
+from fitline.read.formats.columnar import duration_places, field_cells, nested_notices
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
 
 _OPTIONS_OF_FILES = ("encoding", "delimiter", "sheet", "header_row")
@@ -47,7 +47,8 @@ def check_arrow_table(table: pa.Table, options: ReadOptions) -> None:
 
 def _chunk(block: pa.Table, first_line: int) -> Chunk:
     columns = [field_cells(field, _whole(column)) for field, column in zip(block.schema, block.columns, strict=True)]
-    return Chunk(columns, np.arange(first_line, first_line + block.num_rows))
+    lines = np.arange(first_line, first_line + block.num_rows)
+    return Chunk(columns, lines, in_hours=duration_places(block.schema.types))
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

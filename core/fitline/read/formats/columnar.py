@@ -1,5 +1,7 @@
 """Typed Arrow columns as cells. Numbers and times with a zone keep their type; the rest becomes text, as in CSV."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +17,12 @@ def nested_notices(schema: pa.Schema) -> list[Notice]:
         return []
     message = f"{listing(nested)}: lists and records cannot be read, so these cells count as empty."
     return [Notice(code="nested_columns", columns=nested, message=message)]
+
+
+def duration_places(kinds: Iterable[pa.DataType]) -> frozenset[int]:
+    """The columns that `as_cells` turns into hours."""
+    plain_kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+    return frozenset(place for place, kind in enumerate(plain_kinds) if pa.types.is_duration(kind))
 
 
 def field_cells(field: pa.Field, cells: pa.Array) -> pa.Array:

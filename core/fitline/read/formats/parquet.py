@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from fitline.data.cells import PADDING
 from fitline.data.table import Source
 from fitline.errors import UnreadableFile
-from fitline.read.formats.columnar import field_cells, nested_notices
+from fitline.read.formats.columnar import duration_places, field_cells, nested_notices
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
 
 _UNNAMED_INDEX = re.compile(r"^__index_level_\d+__$")  # as pandas stores it
@@ -83,4 +83,5 @@ def _chunk(batch: pa.RecordBatch, first_row: int) -> Chunk:
     with _refusing_damage():
         batch.validate(full=True)
         columns = [field_cells(field, cells) for field, cells in zip(batch.schema, batch.columns, strict=True)]
-        return Chunk(columns, np.arange(first_row, first_row + len(batch)))
+        lines = np.arange(first_row, first_row + len(batch))
+        return Chunk(columns, lines, in_hours=duration_places(batch.schema.types))

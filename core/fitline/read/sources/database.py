@@ -20,7 +20,7 @@ from fitline.executors.blocks import Executor
 from fitline.notices import listing
 from fitline.options import ReadOptions
 from fitline.read.columns.specs import file_columns
-from fitline.read.formats.columnar import as_cells
+from fitline.read.formats.columnar import as_cells, duration_places
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
 from fitline.read.pipeline import Progress, read_grid
 from fitline.read.sources import dialects
@@ -130,8 +130,9 @@ def _query(name: str, columns: dict[str, Selected], needed: list[bool], key: lis
 def _chunk(rows: Sequence[Sequence[object]], needed: list[bool], first_row: int) -> Chunk:
     fetched = zip(*rows, strict=True)
     empty = pa.nulls(len(rows), pa.string())
-    columns = [as_cells(_typed(next(fetched))) if is_needed else empty for is_needed in needed]
-    return Chunk(columns, np.arange(first_row, first_row + len(rows)))
+    typed = [_typed(next(fetched)) if is_needed else empty for is_needed in needed]
+    lines = np.arange(first_row, first_row + len(rows))
+    return Chunk([as_cells(cells) for cells in typed], lines, in_hours=duration_places(cells.type for cells in typed))
 
 
 def _typed(values: Sequence[object]) -> pa.Array:
