@@ -39,7 +39,6 @@ class Assessment:
     fitted: Fitted
     inference: Inference | None  # None where standard errors would be invalid
     coefficients: CoefficientTable
-    metrics: Metrics
 
 
 def assemble_model(
@@ -48,6 +47,7 @@ def assemble_model(
     prepared: Prepared,
     fit: Fit,
     assessment: Assessment,
+    metrics: Metrics,
     notices: list[Notice],
     seconds: float,
 ) -> Model:
@@ -68,7 +68,7 @@ def assemble_model(
         rows=RowCounts(read=table.rows, used=assessment.tally.rows),
         source=table.source,
         fit=_fit_summary(fit, options, target.family, assessment.tally, seconds),
-        metrics=assessment.metrics,
+        metrics=metrics,
         notices=notices,
         options=_settled_options(options, prepared, notices),
         predictor=_predictor(prepared, fit, assessment),

@@ -61,15 +61,16 @@ def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = 
     # 3. Assess: scores and standard errors, and the same fit again with some rows held out.
     progress("scoring", 0.6)
     scorer = _scorer(prepared)
+    assessment = _assess(prepared, fit, scorer, options)  # first: the folds reuse the curvature that it finds
     validation = _validate(prepared, estimator, fit, scorer, between(0.65, 1, progress), notices)
-    assessment = _assess(prepared, fit, scorer, validation, options)
+    metrics = _metrics(prepared, fit, scorer, assessment, validation)
 
     # 4. Diagnose: look for reasons not to trust the model.
     notices += _diagnose_fit(prepared, fit, assessment, options)
-    notices += _diagnose_scores(table, prepared, validation, assessment.metrics)
+    notices += _diagnose_scores(table, prepared, validation, metrics)
 
     # 5. Assemble: all that users read and that predictions need, as one object that is its own file.
-    model = assemble_model(table, options, prepared, fit, assessment, notices, seconds)
+    model = assemble_model(table, options, prepared, fit, assessment, metrics, notices, seconds)
     return Trained(model, sample_for_charts(prepared, fit, assessment.scorer))
 
 
@@ -107,9 +108,7 @@ def _validate(
         return None
 
 
-def _assess(
-    prepared: Prepared, fit: Fit, scorer: Scorer, validation: Validation | None, options: TrainOptions
-) -> Assessment:
+def _assess(prepared: Prepared, fit: Fit, scorer: Scorer, options: TrainOptions) -> Assessment:
     data, target, family = prepared.data, prepared.target, prepared.target.family
 
     factor = mean_factor(data, target, fit.coefficients)
@@ -120,15 +119,20 @@ def _assess(
     to_user = origins(prepared.blueprint)
     inference = infer(family, fit, fitted, to_user, robust=options.standard_errors == "robust")
     coefficients = tabulate(data, fit, target, to_user, inference)
+    return Assessment(fit_scorer, tally, fitted, inference, coefficients)
 
-    metrics = Metrics(
-        train=fit_scorer.scores(tally) | fit_scores(family, fit, fitted),
+
+def _metrics(
+    prepared: Prepared, fit: Fit, scorer: Scorer, assessment: Assessment, validation: Validation | None
+) -> Metrics:
+    data, target, family = prepared.data, prepared.target, prepared.target.family
+    return Metrics(
+        train=assessment.scorer.scores(assessment.tally) | fit_scores(family, fit, assessment.fitted),
         validation=validation.held_out if validation else None,
         baseline=validation.baseline if validation else score_baseline(data, scorer),
         guess=family.guess,
         headline=target.headline_score,
     )
-    return Assessment(fit_scorer, tally, fitted, inference, coefficients, metrics)
 
 
 def _diagnose_fit(prepared: Prepared, fit: Fit, assessment: Assessment, options: TrainOptions) -> list[Notice]:
