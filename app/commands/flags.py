@@ -1,6 +1,7 @@
 """Flags made from the option models, so that an option is described once: `max_iter` is `--max-iter`."""
 
 import json
+import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable
 from typing import Any
@@ -89,4 +90,6 @@ def _types(text: str) -> dict[str, Any]:
     column, equals, kind = text.rpartition("=")
     if not equals:
         raise InvalidOption(advice)
+    if re.search("=(?:number|category|date|text),", column):
+        raise InvalidOption("--types takes one column at a time. Repeat the flag for each.")
     return {column: kind}

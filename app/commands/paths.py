@@ -1,5 +1,6 @@
 """The files that a command is given, to read and to write."""
 
+import os
 import shutil
 import signal
 import sys
@@ -28,8 +29,11 @@ def table_file(name: str) -> Iterator[Path]:
 
 
 def read_model(name: str) -> LocalModel:
+    content = Path(name).read_bytes()
+    if not content.lstrip().startswith(b"{"):
+        raise InvalidModel(f"{name} is not a model file. Name the model first, and then any table.")
     try:
-        return LocalModel.read(Path(name).read_bytes())
+        return LocalModel.read(content)
     except InvalidModel as error:
         raise InvalidModel(f"{name}: {error.detail}") from None
 
@@ -46,6 +50,8 @@ def output_file(name: str, *others: str | None) -> Iterator[Path]:
             with draft.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
         return
+    if name.endswith(("/", os.sep)):
+        raise InvalidOption(f"{name} is a folder. Add the name of the file to write.")
     if any(other and _are_one_file(Path(name), Path(other)) for other in others):
         raise InvalidOption(f"Writing to {name} would overwrite a file that this command needs. Choose another name.")
     with _tidy_when_terminated(), replacing(name) as draft:

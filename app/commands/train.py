@@ -8,6 +8,7 @@ from app.commands import flags, terminal
 from app.commands.paths import STANDARD_STREAM, output_file, table_file
 from fitline.api.keywords import checked
 from fitline.api.local import train_with
+from fitline.errors import InvalidOption
 from fitline.model.file import Model
 from fitline.model.results import Coefficient
 from fitline.notices import counted
@@ -37,6 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     options = checked(TrainOptions, flags.given_options(arguments, TrainOptions.model_fields))
+    if arguments.output == arguments.report == STANDARD_STREAM:
+        raise InvalidOption("The model and the report cannot both be printed. Give one of them a file.")
     with ExitStack() as files:
         # Before the training, so that a folder that does not exist costs no wait.
         model_path = arguments.output and files.enter_context(output_file(arguments.output, arguments.file))

@@ -184,3 +184,15 @@ def test_typed_durations_are_taken_in_the_unit_that_the_model_learned(library, w
     later = pd.DataFrame({"took": pd.to_timedelta(amounts, unit), "y": 2.5 * amounts})
     assert_allclose(model.predict(later).prediction, later.y)
     assert_allclose(model.predict(later.astype({"took": "category"})).prediction, later.y)
+
+
+def test_booleans_may_come_back_as_ones_and_zeros(library):
+    smokes = np.arange(60) % 2
+    table = pd.DataFrame({"smokes": smokes, "y": 10.0 + 5 * smokes})
+    model = library.train(table.astype({"smokes": bool}))
+    for rows in table, table.astype(float), table.to_dict("records"):
+        assert_allclose(model.predict(rows).prediction, table.y)
+
+    table = pd.DataFrame({"x": np.arange(60.0), "ill": np.arange(60) % 3 == 0})
+    model = library.train(table)
+    assert model.evaluate(table.astype({"ill": int})).metrics == model.evaluate(table).metrics

@@ -84,3 +84,27 @@ def test_the_keywords_are_the_options(keywords, fields):
 
 def test_help_describes_every_option():
     assert all(f" {name}: " in fitline.train.__doc__ for name in TrainOptions.model_fields)
+
+
+def test_an_evaluation_says_when_it_cannot_be_weighted(library):
+    table = homes().assign(copies=lambda table: 1 + table.reset_index(drop=True).index.to_numpy() % 3)
+    model = library.train(table, target=homes().columns[-1], weights="copies", progress=None)
+    assert "not_weighted" not in [notice.code for notice in model.evaluate(table).notices]
+    assert "not_weighted" in [notice.code for notice in model.evaluate(homes()).notices]
+
+
+@pytest.mark.parametrize("features", [[], (), "", [" "]])
+def test_an_empty_list_of_features_does_not_mean_all(library, features):
+    with pytest.raises(fitline.Error, match="features is empty"):
+        library.train(homes(), features=features)
+
+
+def test_a_model_does_not_overwrite_the_table_that_it_learned_from(library, tmp_path):
+    path = tmp_path / "homes.csv"
+    homes().to_csv(path, index=False)
+    content = path.read_bytes()
+    model = library.train(path)
+    for write in model.save, model.report:
+        with pytest.raises(fitline.Error, match="learned from"):
+            write(path)
+    assert path.read_bytes() == content

@@ -108,7 +108,7 @@ def test_a_fix_is_shown_as_flags_that_work(run, tmp_path):
         ("train shops.csv -o ./shops.csv", "would overwrite"),
         ("predict model.json shops.csv -o model.json", "would overwrite"),
         ("predict model.json shops.csv -o new.xlsx", "End the name in .csv"),
-        ("predict shops.csv model.json", "shops.csv: This is not a valid model"),
+        ("predict shops.csv model.json", "shops.csv is not a model file"),
         ("predict model.json odd.csv --strict -o shops.csv", "Row 3"),
         ("predict model.json odd.csv --strict", "Row 3"),
     ],
@@ -165,3 +165,17 @@ def test_a_command_loads_no_server_and_no_charts(run):
         "sys.exit(' '.join({'fastapi', 'uvicorn', 'matplotlib', 'httpx'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", program, "train", "shops.csv"], check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("train shops.csv -o out/", "is a folder"),
+        ("train shops.csv -o - --report -", "cannot both be printed"),
+        ("train shops.csv --types a=category,b=number", "Repeat the flag"),
+        ("train shops.csv --features ''", "features is empty"),
+        ("predict shops.csv model.json", "Name the model first"),
+    ],
+)
+def test_a_slip_gets_the_advice_that_mends_it(run, command, advice):
+    assert advice in " ".join(refusal(run, command).split())

@@ -39,7 +39,7 @@ class Client:
         source: str | None = None,
         path: str | None = None,
         table: str | None = None,
-        progress: Progress = ignore_progress,
+        progress: Progress | None = None,
         **options: Unpack[TrainKeywords],
     ) -> Model:
         """As `fitline.train`, on the server, which stores the model. Ctrl-C cancels the training there too.
@@ -53,12 +53,12 @@ class Client:
             if source is None:
                 raise InvalidOption("Give data, or one of the server's sources as source.")
             job = self._connection.call("POST", "/train", data=form_fields(training, others)).json()
-            return self.model(self._wait_for(job, progress))
+            return self.model(self._wait_for(job, progress or ignore_progress))
 
         given = Input.of(data)
         with given.reworded_errors():
             job = self._connection.upload("/train", given, given.with_own_types(training), **others).json()
-            model = RemoteModel(self._connection, self._wait_for(job, progress))
+            model = RemoteModel(self._connection, self._wait_for(job, progress or ignore_progress))
         model.reword_notices(given)
         return model
 

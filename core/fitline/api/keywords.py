@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.model.prediction import PredictOptions
 from fitline.option_errors import invalid_field, unknown_name
@@ -76,10 +77,16 @@ def checked(schema: type[M], keywords: Mapping[str, object]) -> M:
     """The keywords as options, or a refusal that names the first one at fault. None leaves an option unset."""
     _refuse_unknown(keywords, list(schema.model_fields))
     values = {name: _as_option(name, value) for name, value in keywords.items() if value is not None}
+    if _names_nothing(values.get("features")):  # as a filter that matched nothing, or an unset shell variable, gives
+        raise InvalidOption("features is empty. Name a column, or leave it unset to use them all.")
     try:
         return schema(**values)
     except ValidationError as error:
         raise invalid_field(error.errors(include_input=False)) from None
+
+
+def _names_nothing(names: object) -> bool:
+    return isinstance(names, list) and not any(str(name).strip() for name in names)
 
 
 def checked_for_predicting(keywords: Mapping[str, object]) -> tuple[ReadOptions, PredictOptions]:

@@ -29,12 +29,12 @@ from fitline.workflows.score import columns_read, score
 
 
 @documenting(TrainOptions)
-def train(data: Data, *, progress: Progress = ignore_progress, **options: Unpack[TrainKeywords]) -> Model:
+def train(data: Data, *, progress: Progress | None = None, **options: Unpack[TrainKeywords]) -> Model:
     """Fit a model to a file, a DataFrame or an Arrow table. With no options, it predicts the last column.
 
     `progress(stage, fraction)` is called often, and may raise to cancel. A refusal is a `fitline.Error`.
     """
-    return train_with(data, checked(TrainOptions, options), progress)
+    return train_with(data, checked(TrainOptions, options), progress or ignore_progress)
 
 
 def load(path: PathLike) -> Model:

@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from fitline.api.answers import JsonRows, Reply, answer_frame, predict_records
-from fitline.api.files import PathLike, replacing
+from fitline.api.files import PathLike, as_path, replacing, with_hash
 from fitline.api.inputs import Data, Input, Records, is_records
 from fitline.api.keywords import PredictKeywords, ReadKeywords, checked, checked_for_predicting
+from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.features.target import Label
 from fitline.model.file import Model as ModelFile
@@ -19,6 +20,7 @@ from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, Evaluation, Findings, Metrics
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
+from fitline.read.grid import File
 from fitline.workflows.answer_columns import answer_columns
 
 _LONGEST_EQUATION = 120  # in a repr
@@ -107,11 +109,13 @@ class Model(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the JSON file that `fitline.load` and `POST /models` take. It holds no training rows."""
+        self._refuse_to_overwrite_its_table(path)
         with replacing(path) as draft:
             draft.write_bytes(self._file.dump())
 
     def report(self, path: PathLike) -> None:
         """Write the model in plain words, with its charts, as one HTML file that needs nothing else."""
+        self._refuse_to_overwrite_its_table(path)
         with replacing(path) as draft:
             draft.write_text(self._html(), encoding="utf-8")
 
@@ -137,6 +141,12 @@ class Model(ABC):
     @cached_property
     def _function(self) -> str:
         return self._file.predictor.model_dump_json()
+
+    def _refuse_to_overwrite_its_table(self, destination: PathLike) -> None:
+        path = as_path(destination)
+        source = self._findings.source
+        if path.name == source.filename and path.is_file() and with_hash(File(path)).sha256 == source.sha256:
+            raise InvalidOption(f"{path} is the table that this model learned from. Choose another name.")
 
     def _answer_records(self, records: Records, asked: PredictOptions) -> list[pa.Array]:
         prediction = predict_records(records, lambda rows: self._answer_rows(rows, asked))

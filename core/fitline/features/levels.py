@@ -13,6 +13,9 @@ from fitline.features.imputation import ImputedRows
 from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
 
+_AS_DIGITS = {"false": "0", "true": "1"}
+_AS_WORDS = {"0": "false", "1": "true"}
+
 
 def as_number(label: str) -> float | None:
     """The value of a label that is a plain number."""
@@ -41,19 +44,26 @@ def merge_cases(counts: Mapping[str, float]) -> dict[str, str]:
 
 
 class Lookup(dict[str, int]):
-    """A label's code: by its exact spelling, else ignoring case where that leaves no doubt, else `unknown`."""
+    """A label's code: by its exact spelling, else ignoring case where that leaves no doubt, else `unknown`.
+
+    Among booleans, 1 is true and 0 is false, since programs write them either way.
+    """
 
     def __init__(self, labels: Iterable[str | None], unknown: int) -> None:
         super().__init__((label, code) for code, label in enumerate(labels) if label is not None)
         self.unknown = unknown
 
     @cached_property
-    def _ignoring_case(self) -> dict[str, int]:
+    def _loosely(self) -> dict[str, int]:
         spellings = Counter(map(str.casefold, self))
-        return {label.casefold(): code for label, code in self.items() if spellings[label.casefold()] == 1}
+        codes = {label.casefold(): code for label, code in self.items() if spellings[label.casefold()] == 1}
+        for other_spelling in (_AS_DIGITS, _AS_WORDS):
+            if spellings.keys() <= other_spelling.keys():
+                return codes | {other_spelling[label]: code for label, code in codes.items()}
+        return codes
 
     def __missing__(self, label: str) -> int:
-        return self._ignoring_case.get(label.casefold(), self.unknown)
+        return self._loosely.get(label.casefold(), self.unknown)
 
 
 class Levels(Stored, frozen=True):

@@ -27,7 +27,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     """`table` was read with `known=model.labelled_inputs`. Rows are weighted if it has the model's weights column."""
     _require_columns(model, table)
     notices = list(table.notices)
-    weights = _weights_column(model, table)
+    weights = _weights_column(model, table, notices)
     used = _usable_rows(model, table, weights, notices)
 
     scorer = _scorer(model.predictor, used)
@@ -49,14 +49,21 @@ def _require_columns(model: Model, table: Table) -> None:
             raise ambiguity
 
 
-def _weights_column(model: Model, table: Table) -> Column | None:
+def _weights_column(model: Model, table: Table, notices: list[Notice]) -> Column | None:
     """The table's column of the name that weighted the training rows, if it holds numbers."""
     readable = [profile.column for profile in table.profiles if not profile.ambiguity]
     numbers = [column for column in readable if column.type == "number"]
-    for column in model.columns:
-        if column.role == "weights":
-            return names.find(column.name, numbers)
-    return None
+    name = next((column.name for column in model.columns if column.role == "weights"), None)
+    if name is None:
+        return None
+    weights = names.find(name, numbers)
+    if weights is None:
+        message = (
+            f"Training weighted its rows by '{name}', but these rows have no such column of numbers, so each counts "
+            "once. Add it for scores that compare with the model's own."
+        )
+        notices.append(Notice(code="not_weighted", column=name, message=message))
+    return weights
 
 
 def _usable_rows(model: Model, table: Table, weights: Column | None, notices: list[Notice]) -> UsableRows:
