@@ -18,6 +18,7 @@ from fitline.options import ReadOptions, TrainOptions
 M = TypeVar("M", bound=BaseModel)
 
 _FILE = "The table: CSV or TSV (also gzipped), xlsx, xls or Parquet."
+_JSON_EXAMPLES = {"types": '{"zip": "category"}', "reference": '{"city": "Oslo"}'}
 _FIRST_FIELDS = ("file", "target", "solver", "family", "name", "features", "exclude")
 
 
@@ -128,4 +129,5 @@ def _json(name: str, text: str) -> object:
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:
-        raise InvalidOption(f'The field {name!r} must be JSON, such as {{"zip": "category"}}: {error}.') from None
+        example = _JSON_EXAMPLES.get(name, "{}")
+        raise InvalidOption(f"The field {name!r} must be JSON, such as {example}: {error}.") from None

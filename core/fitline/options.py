@@ -47,7 +47,16 @@ class TrainOptions(ReadOptions, frozen=True):
     features: List[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
     exclude: List[str] = Field(default=[], description="Columns to leave out.")
     degree: int = Field(default=1, ge=1, le=20, description="Fit powers of every number feature up to this one.")
-    terms: List[str] = Field(default=[], description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `a*b`.")
+    terms: List[str] = Field(
+        default=[],
+        description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `hour(t)`, `weekday(t)`, `month(t)`, and products "
+        "such as `a*b` or `log(x)*month(t)`.",
+    )
+    reference: Dict[str | bool | int | float] = Field(
+        default={},
+        description='JSON from a category to the level that its others are measured against: `{"city": "Oslo"}`. '
+        "Default: the first in sort order.",
+    )
     intercept: bool = Field(default=True, description="With `false`, the fit passes through the origin.")
     missing: Literal["fill", "drop"] = Field(
         default="fill", description="Fill gaps in features and flag them, or leave those rows out."

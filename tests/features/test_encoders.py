@@ -13,7 +13,12 @@ from fitline.features.encoders import Dense, Sparse
 from tests.support import as_table, fit, predict, terms
 
 KINDS = [kind for union in (Dense, Sparse) for kind in get_args(get_args(union)[0])]
-OPTIONS = {"target": "y", "degree": 2, "terms": ["log(area)", "area*city"], "types": {"size": ["S", "M", "L"]}}
+OPTIONS = {
+    "target": "y",
+    "degree": 2,
+    "terms": ["log(area)", "area*city", "log(area)*month(day)", "city*weekday(day)"],
+    "types": {"size": ["S", "M", "L"]},
+}
 ROWS = 120
 
 

@@ -17,6 +17,7 @@ from fitline.model.migration import FORMAT_VERSION
 from fitline.model.prediction import PredictOptions
 
 FILES = sorted(path for path in Path(__file__).parent.glob("format-*/*.json") if ".answers" not in path.name)
+LATER_KINDS = {"cross"}  # of encoder, which no release has written
 
 
 def assert_close(found, expected):
@@ -47,7 +48,7 @@ def test_the_files_cover_every_family_and_encoder():
     schema = Model.model_json_schema()["$defs"].values()
     kinds = {kind["const"] for part in schema if (kind := part.get("properties", {}).get("kind"))}
     assert {model.family for model in models} == {"linear", "logistic", "huber", "poisson"} <= set(FAMILIES)
-    assert {encoder.kind for each in blueprints for encoder in (*each.dense, *each.sparse)} == kinds
+    assert {encoder.kind for each in blueprints for encoder in (*each.dense, *each.sparse)} == kinds - LATER_KINDS
 
 
 def schemas(node):

@@ -39,6 +39,7 @@ class TrainKeywords(ReadKeywords, total=False):
     exclude: Iterable[ColumnName]
     degree: int
     terms: Iterable[str]
+    reference: Mapping[Any, str | float | bool]
     intercept: bool
     missing: Literal["fill", "drop"]
     weights: ColumnName | None
@@ -124,6 +125,8 @@ def _as_option(name: str, value: object) -> object:
         return [_as_text(item) for item in _as_list(value)]
     if name == "types" and isinstance(value, Mapping):
         return {title_of(column): kind if isinstance(kind, str) else _as_list(kind) for column, kind in value.items()}
+    if name == "reference" and isinstance(value, Mapping):
+        return {title_of(column): _plain(level) for column, level in value.items()}
     return _plain(value)
 
 

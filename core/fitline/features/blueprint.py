@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 from pydantic import model_validator
@@ -15,7 +15,7 @@ from fitline.features.encoder import Encoder
 from fitline.features.encoders import Dense, Sparse
 from fitline.features.imputation import Imputer, Span
 from fitline.features.levels import Levels
-from fitline.features.terms import INTERCEPT, Contrast, Entries, Term
+from fitline.features.terms import INTERCEPT, Contrast, Entries, Stage, Term
 from fitline.notices import RowNotice
 from fitline.stored import Stored, Tuple
 
@@ -67,8 +67,7 @@ class Blueprint(Stored, frozen=True):
     @property
     def levels(self) -> dict[str, Levels]:
         """The labels of each category among the inputs."""
-        of_each_encoder = [encoder.levels() for encoder in self.encoders]
-        return {levels.column: levels for levels in of_each_encoder if levels}
+        return {levels.column: levels for encoder in self.encoders for levels in encoder.levels()}
 
     @cached_property
     def imputer(self) -> Imputer:
@@ -107,9 +106,9 @@ class Blueprint(Stored, frozen=True):
 
     @cached_property
     def order(self) -> Indices:
-        """Terms as users see them: each column's own in file order, then the extra ones, then the calendar's."""
+        """Terms as users see them: each column's own in file order, then the later stages."""
         place_of_column = {column.name: place for place, column in enumerate(self.inputs)}
-        place_of_stage = {"extra": len(self.inputs), "calendar": len(self.inputs) + 1}
+        place_of_stage = {stage: place for place, stage in enumerate(get_args(Stage), start=len(self.inputs))}
         places = [-1]  # the intercept's
         for term in self.terms[1:]:
             places.append(place_of_column[term.columns[0]] if term.stage == "own" else place_of_stage[term.stage])
@@ -132,6 +131,8 @@ class Blueprint(Stored, frozen=True):
         if self._dense_shift is not None:
             dense = dense - self._dense_shift
         sparse = [encoder.encode(imputed) for encoder in self.sparse] if self.sparse else []
+        if notices and len(notices) > 1:
+            notices[:] = _merged(notices)
         return Encoded(dense, sparse)
 
     def refuse_undefined(self, rows: Rows) -> None:
@@ -142,11 +143,7 @@ class Blueprint(Stored, frozen=True):
 
     def rows_by_code(self, index: int, table: Matrix) -> Matrix:
         """From a table with a row per term, the row for each code of one sparse encoder, an unseen level's included."""
-        own_rows = table[self.sparse_slices[index]]
-        shares = self.sparse[index].level_shares()
-        if shares is None:
-            return own_rows
-        return np.vstack([own_rows, np.array(shares) @ own_rows])
+        return self.sparse[index].by_code(table[self.sparse_slices[index]])
 
     @cached_property
     def _encoder_of_term(self) -> dict[Term, Encoder]:
@@ -155,3 +152,15 @@ class Blueprint(Stored, frozen=True):
     def contrast(self, term: Term) -> Contrast | None:
         """The change in a column that this term's coefficient is the effect of, as its encoder states it."""
         return self._encoder_of_term[term].contrast(term)
+
+
+def _merged(notices: list[RowNotice]) -> list[RowNotice]:
+    """One for each code and column, though several encoders may read the column."""
+    merged: dict[tuple[str, str], RowNotice] = {}
+    for notice in notices:
+        key = notice.code, notice.column
+        earlier = merged.setdefault(key, notice)
+        if notice.message not in earlier.message:
+            message = f"{earlier.message} {notice.message}"
+            merged[key] = RowNotice(notice.code, notice.column, earlier.rows | notice.rows, message)
+    return list(merged.values())

@@ -8,6 +8,8 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Self
 
+import numpy as np
+
 from fitline.arrays import Matrix
 from fitline.features.imputation import ImputedRows, Span
 from fitline.features.levels import Levels
@@ -32,9 +34,9 @@ class Encoder(Stored, frozen=True):
         """The change in a column that the coefficient of one of its terms is the effect of, if words can say it."""
         return None
 
-    def levels(self) -> Levels | None:
-        """The labels of the category that it reads, if it reads one."""
-        return None
+    def levels(self) -> list[Levels]:
+        """The labels of each category that it reads."""
+        return []
 
     def refuse_undefined(self, rows: ImputedRows) -> None:
         """Raise for a row where a term has no value. This is asked only once an answer is found not to be finite."""
@@ -53,8 +55,15 @@ class SparseEncoder(Encoder, frozen=True):
 
     @abstractmethod
     def encode(self, rows: ImputedRows) -> Entries:
-        """Code k is its k-th term. With `level_shares`, the code after the last is a level that training never saw."""
+        """Code k is its k-th term. Later codes are for what training never saw; `by_code` gives them a meaning."""
 
     def level_shares(self) -> tuple[float, ...] | None:
         """If its terms are levels, each one's share of the rows. An unseen level gets the mean effect by these."""
         return None
+
+    def by_code(self, by_term: Matrix) -> Matrix:
+        """From a table with a row for each of its terms, one with a row for each code that `encode` may give."""
+        shares = self.level_shares()
+        if shares is None:
+            return by_term
+        return np.vstack([by_term, np.array(shares) @ by_term])

@@ -1,8 +1,8 @@
-"""The formulas that the option `terms` takes: `x^2`, `log(x)`, `log1p(x)` and `a*b`."""
+"""The formulas that the option `terms` takes: a power, a function of a column, or a product of two operands."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, Self, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -10,22 +10,55 @@ from pydantic import Field, model_validator
 from fitline.arrays import Vector
 from fitline.data import names
 from fitline.data.table import Column
-from fitline.errors import InvalidOption
+from fitline.errors import InvalidOption, UnreadableValue
+from fitline.features.cycles import PHASE_NAMES, Cycle
 from fitline.features.imputation import ImputedRows
 from fitline.stored import Stored, Tuple
 
-Operation: TypeAlias = Literal["power", "log", "log1p", "product"]
+Logarithm: TypeAlias = Literal["log", "log1p"]
+Function: TypeAlias = Literal[Logarithm, Cycle]
+Operation: TypeAlias = Literal["power", "product", Function]
 
 MOST_POWER = 20
-_LOG = re.compile(r"(?:log|ln)(?P<plus_one>1p)?\s*\((?P<operand>.+)\)", re.IGNORECASE | re.DOTALL)
-_POWER = re.compile(r"(?P<operand>.+?)(?:\^|\*\*)\s*(?P<power>[0-9]{1,2})", re.DOTALL)
+_CALL = re.compile(r"(?P<function>(?ai:(?:log|ln)(?:1p)?|hour|weekday|month))\s*\((?P<column>.+)\)", re.DOTALL)
+_POWER = re.compile(r"(?P<column>.+?)(?:\^|\*\*)\s*(?P<power>[0-9]{1,2})", re.DOTALL)
 _LONE_STAR = re.compile(r"(?<=[^*])\*(?=[^*])")
+
+
+class Operand(NamedTuple):
+    """A column as it stands, its logarithm, or a part of its date."""
+
+    column: str
+    function: Function | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.function}({self.column})" if self.function else self.column
+
+    @property
+    def cycle(self) -> Cycle | None:
+        return self.function if self.function in PHASE_NAMES else None
+
+    @property
+    def logarithm(self) -> Logarithm | None:
+        return self.function if self.function in ("log", "log1p") else None
+
+    def apply(self, values: Vector) -> Vector:
+        """To the values of a number column. Not finite where a logarithm is undefined."""
+        if self.function is None:
+            return values
+        with np.errstate(all="ignore"):
+            return np.log(values) if self.function == "log" else np.log1p(values)
+
+    def evaluate(self, rows: ImputedRows) -> Vector:
+        return self.apply(rows.number(self.column))
 
 
 class Formula(Stored, frozen=True):
     operation: Operation
     columns: Tuple[str]
     power: int = Field(default=1, ge=1, le=MOST_POWER)
+    functions: Tuple[Function | None] = Field(default=(None, None), min_length=2, max_length=2)  # in a product
 
     @model_validator(mode="after")
     def _has_its_operands(self) -> Self:
@@ -35,70 +68,125 @@ class Formula(Stored, frozen=True):
         return self
 
     @property
-    def name(self) -> str:
+    def operands(self) -> list[Operand]:
         if self.operation == "product":
-            return "*".join(self.columns)
+            return list(map(Operand, self.columns, self.functions))
+        if self.operation == "power":
+            return [Operand(self.columns[0])]
+        return [Operand(self.columns[0], self.operation)]
+
+    @property
+    def name(self) -> str:
         if self.operation == "power":
             return f"{self.columns[0]}^{self.power}"
-        return f"{self.operation}({self.columns[0]})"
+        return "*".join(operand.name for operand in self.operands)
 
     def evaluate(self, rows: ImputedRows) -> Vector:
-        """Not finite where the term is undefined or overflows."""
-        x = rows.number(self.columns[0])
+        """Of a formula of numbers. Not finite where the term is undefined or overflows."""
+        values = [operand.evaluate(rows) for operand in self.operands]
         with np.errstate(all="ignore"):
-            match self.operation:
-                case "power":
-                    return x**self.power
-                case "log":
-                    return np.log(x)
-                case "log1p":
-                    return np.log1p(x)
-                case "product":
-                    return x * rows.number(self.columns[1])
+            if self.operation == "power":
+                return values[0] ** self.power
+            if self.operation == "product":
+                return values[0] * values[1]
+        return values[0]
+
+
+def refuse_unless_finite(name: str, column: str, values: Vector, rows: ImputedRows) -> None:
+    """Raise for the first row in which the term `name`, made from `column`, has no value."""
+    finite = np.isfinite(values)
+    if finite.all():
+        return
+    row = int(finite.argmin())
+    cell = rows.number(column)[row]
+    message = f"Row {rows.raw.place(row)} has {cell:.10g} for '{column}', where {name} has no finite value."
+    raise UnreadableValue(message, column)
 
 
 class _Reading(NamedTuple):
-    """One way to understand a text, before its operands are known to be columns."""
+    """One way to understand a text, before its operands are known to be of columns."""
 
     operation: Operation
-    operands: list[str]
+    operands: list[Operand]
     power: int = 1
+
+
+def parse_all(texts: Iterable[str], columns: Sequence[Column]) -> list[Formula]:
+    """Without repeats, of which b*a after a*b is one."""
+    formulas: dict[object, Formula] = {}
+    for text in texts:
+        formula = parse(text, columns)
+        formulas.setdefault((formula.operation, formula.power, frozenset(formula.operands)), formula)
+    return list(formulas.values())
 
 
 def parse(text: str, columns: Sequence[Column]) -> Formula:
     """The formula that `text` spells. Names may hold any character, so each reading is tried against the columns."""
-    readings = list(_readings(text.strip()))
-    for operation, operands, power in readings:
-        matches = [names.find(name, columns) for name in operands]
+    readings = list(_readings(text.strip(), columns))
+    for reading in readings:
+        matches = [names.find(operand.column, columns) for operand in reading.operands]
         found = [column for column in matches if column]
-        if len(found) == len(operands):
-            _check_types(text, operation, found)
-            return Formula(operation=operation, columns=tuple(column.name for column in found), power=power)
+        if len(found) == len(matches):
+            return _checked_formula(text, reading, found)
     if readings:  # it has the form of a formula, so the message names the column that is not there
-        for name in readings[0].operands:
-            names.require(name, columns, "terms")
+        likeliest = min(readings, key=_split_brackets)
+        for operand in likeliest.operands:
+            names.require(operand.column, columns, "terms")
     raise InvalidOption(
-        f"terms: '{text}' is none of x^2 (powers from 2 to {MOST_POWER}), log(x), log1p(x) and a*b. "
-        "To choose plain columns, use features."
+        f"terms: '{text}' is none of x^2 (powers from 2 to {MOST_POWER}), log(x), log1p(x), hour(t), weekday(t), "
+        "month(t) and a*b. To choose plain columns, use features."
     )
 
 
-def _readings(text: str) -> Iterator[_Reading]:
-    if log := _LOG.fullmatch(text):
-        yield _Reading("log1p" if log["plus_one"] else "log", [log["operand"]])
+def _readings(text: str, columns: Sequence[Column]) -> Iterator[_Reading]:
+    call = _as_call(text)
+    if call.function:
+        yield _Reading(call.function, [call])
     power = _POWER.fullmatch(text)
     if power and 2 <= int(power["power"]) <= MOST_POWER:
-        yield _Reading("power", [power["operand"]], int(power["power"]))
+        yield _Reading("power", [Operand(power["column"])], int(power["power"]))
     for star in _LONE_STAR.finditer(text):
-        yield _Reading("product", [text[: star.start()], text[star.end() :]])
+        sides = text[: star.start()], text[star.end() :]
+        # A column may itself be called log(x).
+        yield _Reading("product", [Operand(side) if names.find(side, columns) else _as_call(side) for side in sides])
 
 
-def _check_types(text: str, operation: Operation, operands: list[Column]) -> None:
-    types = sorted(column.type for column in operands)
-    if types in (["number"], ["number", "number"], ["category", "number"]):
-        return
-    culprit = next(column for column in operands if column.type != "number")
-    wanted = "two numbers, or a number and a category" if operation == "product" else "a number"
-    raise InvalidOption(
-        f"terms: '{text}' needs {wanted}, but '{culprit.name}' is a {culprit.type} column.", culprit.name
-    )
+def _as_call(text: str) -> Operand:
+    """With no function, if the text is not the call of one."""
+    call = _CALL.fullmatch(text.strip())
+    if not call:
+        return Operand(text)
+    function = call["function"].lower().replace("ln", "log")
+    return Operand(call["column"], cast(Function, function))
+
+
+def _split_brackets(reading: _Reading) -> int:
+    """How many operands start or end inside brackets, as `x)*log(z` does in one reading of log(x)*log(z)."""
+    unpaired = [re.sub(r"\([^()]*\)", "", operand.column) for operand in reading.operands]
+    return sum("(" in text or ")" in text for text in unpaired)
+
+
+def _checked_formula(text: str, reading: _Reading, columns: list[Column]) -> Formula:
+    for operand, column in zip(reading.operands, columns, strict=True):
+        _check_type(text, reading.operation, operand, column)
+    own_names = tuple(column.name for column in columns)
+    if reading.operation != "product":
+        return Formula(operation=reading.operation, columns=own_names, power=reading.power)
+
+    first, second = reading.operands
+    formula = Formula(operation="product", columns=own_names, functions=(first.function, second.function))
+    if len(set(formula.operands)) == 1 and columns[0].type != "number":
+        raise InvalidOption(f"terms: '{text}' crosses levels with themselves. Name two columns.", own_names[0])
+    return formula
+
+
+def _check_type(text: str, operation: Operation, operand: Operand, column: Column) -> None:
+    if operand.cycle:
+        types, wanted = ["date"], "a date"
+    elif operand.logarithm or operation == "power":
+        types, wanted = ["number"], "a number"
+    else:
+        types, wanted = ["number", "category"], "numbers, categories or parts of a date such as month(t)"
+    if column.type not in types:
+        message = f"terms: '{text}' needs {wanted}, but '{column.name}' is a {column.type} column."
+        raise InvalidOption(message, column.name)

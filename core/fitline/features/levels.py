@@ -86,8 +86,12 @@ class Levels(Stored, frozen=True):
     def lookup(self) -> Lookup:
         return Lookup(self.labels, unknown=len(self.labels))
 
+    @property
+    def name(self) -> str:
+        return self.column
+
     def names(self) -> list[str]:
-        return [f"{self.column} (missing)" if label is None else f"{self.column}={label}" for label in self.labels]
+        return [f"{self.name} (missing)" if label is None else f"{self.name}={label}" for label in self.labels]
 
     def codes(self, rows: ImputedRows) -> Codes:
         cells = rows.raw.labels[self.column]

@@ -1,11 +1,14 @@
 """The columns of the design matrix: what is known of each, and the form that sparse ones take."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fitline.arrays import Codes, Indices, Matrix, Vector
+
+# Where a term is listed, in this order. Of terms that determine one another, the last goes without an estimate.
+Stage: TypeAlias = Literal["own", "extra", "calendar", "calendar product"]
 
 
 class Term(NamedTuple):
@@ -16,9 +19,9 @@ class Term(NamedTuple):
     kind: Literal["intercept", "number", "indicator", "word"]  # only a number is penalised per standard deviation
     low: float = 0.0  # its range in training
     high: float = 1.0
-    stage: Literal["own", "extra", "calendar"] = "own"  # where it is listed: with its column, after all those, or last
+    stage: Stage = "own"  # which is with its column
     factor: str | None = None  # for one of a set of levels, the name of the set: `city`, `day (month)` or `x*city`
-    reference: bool = False  # whether it is the level that an unpenalised fit measures the others against
+    reference: bool = False  # whether it is a level that an unpenalised fit measures the others against
 
 
 INTERCEPT = Term("(intercept)", (), "intercept", low=1.0, high=1.0)

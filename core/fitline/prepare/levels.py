@@ -24,6 +24,8 @@ def learn_levels(usable: UsableRows, roles: Roles, notices: list[Notice]) -> dic
             weights.update(_in_declared_order(usable, column, tally, roles.levels[column]))
         else:
             weights.update(merged_labels(column, tally, column in roles.exact_case, notices).items())
+        if column in roles.references:
+            weights = _with_reference_first(column, weights, roles)
         if tally[None]:
             weights[None] = tally[None]
         total = sum(weights.values())
@@ -66,6 +68,20 @@ def _similar_labels(column: str, labels: Mapping[str, float]) -> Iterator[Notice
         slip = min(slips)
         message = f"In '{column}', '{slip}' and '{slip[:-1]}' are two labels. If they mean the same, correct the file."
         yield Notice(code="similar_labels", column=column, message=message)
+
+
+def _with_reference_first(column: str, weights: dict[str | None, float], roles: Roles) -> dict[str | None, float]:
+    """As R's `relevel`: the first level is the reference wherever the column has one."""
+    if column in roles.levels:
+        message = f"reference: '{column}' has ordered levels in types, and so one slope. Take it out of either option."
+        raise InvalidOption(message, column)
+    labels = list(weights)
+    asked = read_label(roles.references[column]) or ""
+    code = Lookup(labels, unknown=-1)[asked]
+    if code < 0:
+        message = f"reference: no usable row has {listing([asked])} in '{column}'. It has {listing(labels, 20)}."
+        raise InvalidOption(message, column)
+    return {label: weights[label] for label in (labels[code], *labels)}
 
 
 def _in_declared_order(

@@ -6,7 +6,7 @@ from functools import cached_property
 from fitline.data import names
 from fitline.data.table import Column, Profile, Table
 from fitline.errors import InvalidOption
-from fitline.features.formulas import Formula, parse
+from fitline.features.formulas import Formula, parse_all
 from fitline.notices import Notice, counted
 from fitline.options import TrainOptions
 from fitline.prepare.target_column import guess_target, named_target
@@ -29,6 +29,7 @@ class Roles:
     validate_by: Column | None
     groups: Column | None  # `validate_by`, unless that is a date
     declared_types: dict[str, str | list[str | int | float]]  # the option `types`, under the columns' own names
+    references: dict[str, str | float]  # and so the option `reference`
 
     @cached_property
     def levels(self) -> dict[str, list[str | int | float]]:
@@ -57,12 +58,15 @@ class _NamedColumns:
         self.exposure = one("exposure", options.exposure)
         self.validate_by = one("validate_by", options.validate_by)
         self.groups = self.validate_by if self.validate_by and self.validate_by.type != "date" else None
-        formulas = [parse(text, columns) for text in names.expand(options.terms, columns)]
-        self.formulas = list(dict.fromkeys(formulas))  # without repeats
-        self.operands = {name for formula in formulas for name in formula.columns}
+        self.formulas = parse_all(names.expand(options.terms, columns), columns)
+        self.references = [
+            (names.require(name, columns, "reference"), level) for name, level in options.reference.items()
+        ]
+        self.operands = {name for formula in self.formulas for name in formula.columns}
         self.by_option = {
             "features": self.features,
             "terms": self.operands,
+            "reference": {column.name for column, _ in self.references},
             "weights": _names_of(self.weights),
             "exposure": _names_of(self.exposure),
             "validate_by": _names_of(self.validate_by),
@@ -87,6 +91,7 @@ def assign_roles(table: Table, options: TrainOptions, notices: list[Notice]) -> 
         if profile.column.name in needed:
             _check_readable(profile, profile.column.name == target.name, options, notices)
     _check_weights_and_exposure(named, input_names)
+    _check_references(named)
     return Roles(
         target=target,
         log=log,
@@ -98,6 +103,7 @@ def assign_roles(table: Table, options: TrainOptions, notices: list[Notice]) -> 
         validate_by=named.validate_by,
         groups=named.groups,
         declared_types={names.require(name, columns, "types").name: kind for name, kind in options.types.items()},
+        references={column.name: level for column, level in named.references},
     )
 
 
@@ -162,6 +168,17 @@ def _check_weights_and_exposure(named: _NamedColumns, input_names: set[str]) -> 
             raise InvalidOption(f"{option} needs numbers, but '{column.name}' is a {column.type} column.", column.name)
     if exposure and exposure.name in input_names:
         raise InvalidOption(f"'{exposure.name}' is the exposure, so it cannot also be a feature.", exposure.name)
+
+
+def _check_references(named: _NamedColumns) -> None:
+    for column, _ in named.references:
+        if column.type != "category":
+            raise InvalidOption(
+                f"reference needs a category, but '{column.name}' is a {column.type} column. "
+                "If its values are labels, make it a category in types.",
+                column.name,
+                fixes=[{"types": {column.name: "category"}}],
+            )
 
 
 def _check_readable(profile: Profile, is_target: bool, options: TrainOptions, notices: list[Notice]) -> None:

@@ -114,6 +114,8 @@ class _Wording:
         self.blueprint = model.predictor.blueprint
         slopes = [term for term in self.blueprint.terms if term.kind == "number"]
         self.slope_counts = Counter(column for term in slopes for column in term.columns)
+        products = [term for term in self.blueprint.terms if len(term.columns) > 1]
+        self.in_products = {column for term in products for column in term.columns}
         self.fitted_terms = {row["term"] for row in model.coefficients}
 
     def sentence(self, effect: TermEffect) -> str | None:
@@ -121,7 +123,7 @@ class _Wording:
         term = effect.term
         column = term.columns[0]
         own_slopes = 1 if term.kind == "number" else 0
-        if self.slope_counts[column] > own_slopes:
+        if self.slope_counts[column] > own_slopes or column in self.in_products:
             return None
         contrast = self.blueprint.contrast(term)
         if contrast is None or contrast.reference in self.fitted_terms:

@@ -8,6 +8,7 @@ from pydantic import Field
 from fitline.features.encoders.calendar import Calendar
 from fitline.features.encoders.category import Category
 from fitline.features.encoders.computed import Computed
+from fitline.features.encoders.cross import Cross
 from fitline.features.encoders.gaps import Gaps
 from fitline.features.encoders.ordered import Ordered
 from fitline.features.encoders.plain import Plain
@@ -17,7 +18,7 @@ from fitline.features.training import TrainingColumns
 
 # What a model file may hold.
 Dense: TypeAlias = Annotated[Plain | Computed | Gaps | Ordered, Field(discriminator="kind")]
-Sparse: TypeAlias = Annotated[Category | Slopes | Calendar | Text, Field(discriminator="kind")]
+Sparse: TypeAlias = Annotated[Category | Slopes | Cross | Calendar | Text, Field(discriminator="kind")]
 
 # What training learns. Terms are numbered in this order, and one column's terms are listed in it: x, x^2, x (missing).
 DENSE_LEARNERS: Sequence[Callable[[TrainingColumns], Sequence[Dense]]] = (
@@ -31,5 +32,6 @@ SPARSE_LEARNERS: Sequence[Callable[[TrainingColumns], Sequence[Sparse]]] = (
     Category.learn,
     Text.learn,
     Slopes.learn,
+    Cross.learn,
     Calendar.learn,
 )

@@ -37,8 +37,8 @@ class Category(Levels, SparseEncoder, frozen=True):
         label = term.name.removeprefix(prefix)
         return Contrast("“{}” rather than “{}”", (label, first_label), reference=prefix + first_label)
 
-    def levels(self) -> Levels:
-        return self
+    def levels(self) -> list[Levels]:
+        return [self]
 
     def level_shares(self) -> tuple[float, ...]:
         return self.shares

@@ -1,16 +1,16 @@
-"""A formula of numbers as one term: `x^2`, `log(x)`, `log1p(x)` or `a*b`."""
+"""A formula of numbers as one term: `x^2`, `log(x)`, `a*b` or `log(a)*log(b)`."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
+from pydantic import model_validator
 
 from fitline.arrays import Mask, Matrix
 from fitline.data.rows import Rows
-from fitline.errors import UnreadableValue
 from fitline.features.encoder import DenseEncoder
-from fitline.features.formulas import Formula
+from fitline.features.formulas import Formula, refuse_unless_finite
 from fitline.features.imputation import ImputedRows, Imputer, Span
 from fitline.features.terms import Term
 from fitline.features.training import TrainingColumns, check_magnitude
@@ -27,11 +27,20 @@ class Computed(DenseEncoder, frozen=True):
     high: float
     stage: Stage
 
+    @model_validator(mode="after")
+    def _is_of_numbers(self) -> Self:
+        if any(operand.cycle for operand in self.formula.operands):
+            raise ValueError("a part of a date is not a number")
+        return self
+
     @classmethod
     def learn(cls, training: TrainingColumns) -> list[Self]:
         """The formulas of numbers in the option `terms`, less those that `degree` gives already."""
         powers = _powers(training)
-        of_numbers = [formula for formula in training.formulas if set(formula.columns) <= training.spans.keys()]
+        of_numbers = [formula for formula in training.formulas if not any(map(training.is_factor, formula.operands))]
+        for formula in of_numbers:
+            for operand in formula.operands:
+                training.check_defined(operand)
         return cls._measured(training, [formula for formula in of_numbers if formula not in powers], "extra")
 
     @classmethod
@@ -44,7 +53,7 @@ class Computed(DenseEncoder, frozen=True):
         """An encoder for each formula, from one pass over the rows."""
         if not formulas:
             return []
-        imputer = Imputer(list(training.spans.values()))
+        imputer = training.imputer
         ranges = np.array(training.usable.blocks.gather(partial(_ranges, formulas, imputer)))
         lows = ranges[..., 0].min(axis=0)
         highs = ranges[..., 1].max(axis=0)
@@ -52,9 +61,8 @@ class Computed(DenseEncoder, frozen=True):
         for formula, low, high in zip(formulas, lows, highs, strict=True):
             column = formula.columns[0]
             if not np.isfinite([low, high]).all():
-                hint = " log1p takes zeros." if formula.operation == "log" else ""
-                complaint = f"{formula.name} has no finite value there.{hint}"
-                training.usable.refuse(column, partial(_is_undefined, formula, imputer), complaint)
+                complaint = f"{formula.name} has no finite value there."
+                training.usable.refuse(column, partial(_overflows, formula, imputer), complaint)
             check_magnitude(formula.name, column, low, high)
             encoders.append(cls(formula=formula, low=low, high=high, stage=stage))
         return encoders
@@ -66,17 +74,9 @@ class Computed(DenseEncoder, frozen=True):
         return self.formula.evaluate(rows)[:, None]
 
     def refuse_undefined(self, rows: ImputedRows) -> None:
-        finite = np.isfinite(self.formula.evaluate(rows))
-        if finite.all():
-            return
-        row = int(finite.argmin())
-        column = self.formula.columns[0]
-        value = rows.number(column)[row]
-        raise UnreadableValue(
-            f"Row {rows.raw.place(row)} has {value:.10g} for '{column}', "
-            f"where {self.formula.name} has no finite value.",
-            column,
-        )
+        for operand in self.formula.operands:
+            refuse_unless_finite(operand.name, operand.column, operand.evaluate(rows), rows)
+        refuse_unless_finite(self.formula.name, self.formula.columns[0], self.formula.evaluate(rows), rows)
 
 
 def _powers(training: TrainingColumns) -> list[Formula]:
@@ -98,7 +98,7 @@ def _ranges(formulas: list[Formula], imputer: Imputer, rows: Rows) -> Matrix:
     return np.array(ranges)
 
 
-def _is_undefined(formula: Formula, imputer: Imputer, rows: Rows) -> Mask:
+def _overflows(formula: Formula, imputer: Imputer, rows: Rows) -> Mask:
     """A gap is never marked, so that a message points to a cell that the user can correct."""
     values = formula.evaluate(imputer.fill(rows))
     return ~np.isfinite(values) & ~rows.gaps(formula.columns[0])

@@ -64,5 +64,5 @@ class Ordered(Levels, DenseEncoder, frozen=True):
         is_rank = term.kind == "number"
         return Contrast("one level higher") if is_rank and term.low < term.high else None
 
-    def levels(self) -> Levels:
-        return self
+    def levels(self) -> list[Levels]:
+        return [self]
