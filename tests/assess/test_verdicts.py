@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fitline.errors import Diverged
+from fitline.report.verdict import verdict
 from fitline.solvers.driver import MOST_HISTORY, Step, run
 from tests.support import family, fit, notices, sample, terms
 
@@ -179,3 +180,34 @@ def test_a_thinned_history_keeps_highs_and_lows():
     iterations, losses = zip(*run(steps, tol=0, max_iter=10_000).history, strict=True)
     assert len(losses) <= MOST_HISTORY and (iterations[0], iterations[-1]) == (1, 10_000)
     assert all(set(losses[start : start + 4]) == {1, 2} for start in range(len(losses) - 4))
+
+
+def with_a_far_feature(distance, rows=400):
+    """y = x plus a little noise, but for one row whose x alone is far out."""
+    table = noise(rows, 1).assign(y=lambda t: t.x0 + t.pop("x1") / 20)[["x0", "y"]]
+    table.loc[7, ["x0", "y"]] = distance, 0
+    return table
+
+
+@pytest.mark.parametrize(("distance", "headline"), [(7, "Far better"), (40, "Spoilt by")])
+def test_wild_predictions_spoil_only_a_model_that_is_hardly_better_than_guessing(distance, headline):
+    # The row's miss is `distance`, and guessing misses by 1: the errors compare as distance / √400.
+    model = fit(with_a_far_feature(distance))
+    assert notices(model, "wild_predictions")[0].rows == [7]
+    assert verdict(model).headline.startswith(headline)
+
+
+def test_huber_judges_wild_predictions_by_absolute_error():
+    # The other rows miss by 0.04 each, and so by 16 in all.
+    assert not notices(fit(with_a_far_feature(8), family="huber"), "wild_predictions")
+    assert notices(fit(with_a_far_feature(400), family="huber"), "wild_predictions")
+
+
+def test_counts_judge_wild_predictions_by_deviance():
+    x = noise(2000, 0).x0.clip(-2, 2)
+    table = pd.DataFrame({"x": x, "y": np.random.default_rng(0).poisson(np.exp(x))})
+    # A prediction of 150 for 0 adds 22,500 to a squared error of 3,000, but only 300 to a deviance of 2,000.
+    table.loc[7] = 5, 0
+    assert not notices(fit(table, family="poisson"), "wild_predictions")
+    table.loc[7] = 10, 0
+    assert notices(fit(table, family="poisson"), "wild_predictions")[0].rows == [7]

@@ -7,14 +7,20 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.assess.metrics import Scorer, Tally
+from fitline.families.family import HeadlineScore
 from fitline.notices import Notice, counted
 
 _MOST_MISSES = 5
-_TIMES_TYPICAL = 100  # in squared error, so ten times the typical miss
+_LEAST_SHARE = 0.05  # of the held-out error, for one row to count
+
+# These two are in squared error. An absolute error is held to their roots.
+_TIMES_TYPICAL = 100  # so ten times the typical miss
+_NEGLIGIBLE = 0.05  # of the baseline's error
 
 
 class Miss(NamedTuple):
-    squared_error: float  # times the row's weight
+    error: float  # the row's part in `score`, times its weight
+    score: HeadlineScore
     place: int  # among the table's rows
     actual: float
     predicted: float
@@ -23,27 +29,59 @@ class Miss(NamedTuple):
 
 @np.errstate(over="ignore", invalid="ignore")
 def worst_misses(scorer: Scorer, y: Vector, eta: Matrix, weights: Vector | None, places: Indices) -> list[Miss]:
-    """The few largest errors among some rows, for a target of numbers."""
+    """The few largest errors among some rows, for a target of numbers, by the score that the model is judged by."""
     if scorer.target.classes or not len(y):
         return []
+    score = scorer.target.headline_score
     actual, predicted = scorer.in_own_units(y, eta)
-    errors = (actual - predicted) ** 2 * (1 if weights is None else weights)
+    if score == "mean_deviance":
+        losses, _ = scorer.loss.evaluate(y, eta.copy())
+        errors = 2 * (losses - scorer.loss.saturated(y))
+    elif score == "mae":
+        errors = abs(actual - predicted)
+    else:
+        errors = (actual - predicted) ** 2
+    if weights is not None:
+        errors = errors * weights
+
     worst = errors.argpartition(max(len(y) - _MOST_MISSES, 0))[-_MOST_MISSES:]
     centre = scorer.centre or 0
-    overshoots = abs(predicted[worst] - centre) > abs(actual[worst] - centre)
-    fields = (errors[worst], places[worst], actual[worst], predicted[worst], overshoots)
-    return list(map(Miss, *(field.tolist() for field in fields)))
+    return [
+        Miss(
+            error=float(errors[row]),
+            score=score,
+            place=int(places[row]),
+            actual=float(actual[row]),
+            predicted=float(predicted[row]),
+            overshoots=bool(abs(predicted[row] - centre) > abs(actual[row] - centre)),
+        )
+        for row in worst
+    ]
 
 
 def wild_misses(misses: list[Miss], own: Tally, baseline: Tally) -> list[Miss]:
     """Those that are far beyond the rest, if together they are most of an error that matters."""
-    if not misses or own.rows < 4 * _MOST_MISSES or own.squared_error < 0.05 * baseline.squared_error:
+    if not misses or own.rows < 4 * _MOST_MISSES:
         return []
+    score = misses[0].score
+    power = 0.5 if score == "mae" else 1
+    total = _total_error(own, score)
+    if total < _NEGLIGIBLE**power * _total_error(baseline, score):
+        return []
+
     worst = sorted(misses, reverse=True)[:_MOST_MISSES]
-    typical = (own.squared_error - sum(miss.squared_error for miss in worst)) / (own.rows - len(worst))
-    least = max(0.05 * own.squared_error, _TIMES_TYPICAL * typical)
-    wild = [miss for miss in worst if miss.overshoots and miss.squared_error >= least]
-    return wild if sum(miss.squared_error for miss in wild) >= own.squared_error / 2 else []
+    typical = (total - sum(miss.error for miss in worst)) / (own.rows - len(worst))
+    least = max(_LEAST_SHARE * total, _TIMES_TYPICAL**power * typical)
+    wild = [miss for miss in worst if miss.overshoots and miss.error >= least]
+    return wild if sum(miss.error for miss in wild) >= total / 2 else []
+
+
+def _total_error(tally: Tally, score: HeadlineScore) -> float:
+    """The sum of every row's `Miss.error`."""
+    if score == "mean_deviance":
+        return 2 * (tally.loss - tally.saturated)
+    assert tally.errors is not None
+    return tally.errors.absolute if score == "mae" else tally.squared_error
 
 
 def wild_predictions(wild: list[Miss], line_of: Callable[[int], int]) -> Iterator[Notice]:

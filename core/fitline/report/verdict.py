@@ -1,5 +1,6 @@
 """Whether a model beats guessing, in a headline and the figures that the headline rests on."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,17 +12,18 @@ from fitline.report.scores import SCORES, fairest
 from fitline.report.words import label, number, percent, shorten
 
 _ROUNDING = 1e-9
+_CLEARLY_BETTER = 0.9  # the most that such a model leaves of a guess's error
 _RARE = 0.2  # a class's share, below which right answers say little: guessing the other class gets most of them
+
 # By the share of a guess's error that is left. The steps are a reading aid, not a test.
 _GRADES = (
     (_ROUNDING, "A perfect fit"),
     (0.5, "Far better than guessing"),
-    (0.9, "Better than guessing"),
+    (_CLEARLY_BETTER, "Better than guessing"),
     (1, "Only a little better than guessing"),
 )
 _OVERRIDING_NOTICES = {
     "possible_leak": "Perhaps too good to be true",
-    "wild_predictions": "Spoilt by a few wild predictions",
     "no_better_than_baseline": "No better than guessing",
 }
 
@@ -86,14 +88,24 @@ def _grade(model: Model, own: float | None, guess: float | None) -> tuple[str, b
     for code, headline in _OVERRIDING_NOTICES.items():
         if code in codes:
             return headline, False
+    error_left = _error_left(model, own, guess)
+    # A model that beats guessing in spite of them keeps its grade, and the notice still names the rows.
+    if "wild_predictions" in codes and error_left > _CLEARLY_BETTER:
+        return "Spoilt by a few wild predictions", False
     if model.metrics.validation is None or own is None or guess is None:
         return "Not tested on unseen rows", False
-    if own >= guess or guess <= 0:
+    if error_left >= 1:
         return "No better than guessing", False
-    error_left = own / guess
-    if model.metrics.headline == "mean_deviance":  # like a squared error, and the steps are for its root
-        error_left **= 0.5
     return next(headline for most, headline in _GRADES if error_left <= most), True
+
+
+def _error_left(model: Model, own: float | None, guess: float | None) -> float:
+    """The model's error as a share of a guess's. Infinite if it overflowed, or if guessing makes none."""
+    if own is None or not guess:
+        return math.inf
+    if model.metrics.headline == "mean_deviance":  # like a squared error, and the steps are for its root
+        return math.sqrt(own / guess)
+    return own / guess
 
 
 def _decisions(model: Model, sound: bool) -> list[str]:
