@@ -1,6 +1,6 @@
 """DataFrames as real programs hold them. Each has a target that its columns determine exactly."""
 
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
 import numpy as np
@@ -33,6 +33,7 @@ COLUMNS = {
     "units": (pd.Series([f"{step} kg" for step in STEPS]), "number", STEPS),
     "timedeltas": (pd.Series(pd.to_timedelta(STEPS * 30, "min")), "number", STEPS),
     "timedelta objects": (objects(timedelta(minutes=30 * int(step)) for step in STEPS), "number", STEPS),
+    "timetable": (objects(time(8 + step) for step in STEPS), "category", STEPS % 3),
     "booleans": (pd.Series(STEPS > 4), "category", STEPS > 4),
     "nullable booleans": (pd.Series(STEPS > 4, dtype="boolean"), "category", STEPS > 4),
     "strings": (pd.Series(WORDS, dtype="string[python]"), "category", BY_GROUP),

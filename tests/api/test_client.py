@@ -1,12 +1,16 @@
 """What only a client has: keys, names, jobs, and a server that may be away."""
 
+import os
 import pickle
+import subprocess
+import sys
 
+import httpx
 import pytest
 from pandas.testing import assert_frame_equal
 
 import fitline
-from fitline.errors import UnknownColumn
+from fitline.errors import InvalidOption, UnknownColumn
 from tests.api.frames import homes
 from tests.service.support import ENDLESS, Server, free_port, line, until
 
@@ -64,3 +68,43 @@ def test_a_server_that_is_not_there_is_named_without_its_password():
     assert refusal.value.code == "server_unreachable"
     with pytest.raises(fitline.Error, match="must start with http"):
         fitline.Client(address)
+
+
+FORKING_PROGRAM = """
+import multiprocessing, sys
+import fitline
+
+model = fitline.Client(sys.argv[1], timeout=20).train([{"x": x, "y": 2 * x} for x in range(10)])
+
+def answers(first):
+    return [round(model.predict([{"x": x}]).prediction[0]) for x in range(first, first + 50)]
+
+with multiprocessing.get_context("fork").Pool(3) as pool:
+    parts = pool.map(answers, [0, 50, 100])
+assert sum(parts, []) + answers(150) == list(range(0, 400, 2))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It needs fork")
+def test_forked_processes_each_get_their_own_answers(server):
+    subprocess.run([sys.executable, "-c", FORKING_PROGRAM, server.url], check=True, timeout=120)
+
+
+def test_a_model_outlives_the_with_of_its_client(server):
+    with fitline.Client(server.url) as closed:
+        model = closed.train(homes())
+    assert len(model.predict(homes())) == len(homes())
+
+
+@pytest.mark.parametrize("name", ["", "..", "a/b", "a b"])
+def test_a_bad_name_is_refused_and_leaves_no_model(client, server, name):
+    before = httpx.get(f"{server.url}/models").json()
+    with pytest.raises(InvalidOption, match="cannot be a name"):
+        client.upload(fitline.train(homes()), name=name)
+    assert httpx.get(f"{server.url}/models").json() == before
+
+
+def test_a_proxys_sign_in_page_is_no_success(monkeypatch):
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", lambda *_: httpx.Response(200, html="<p>Sign in"))
+    with pytest.raises(fitline.Error, match="not as fitline does"):
+        fitline.Client(f"http://127.0.0.1:{free_port()}").set_name("prod", "m_1")

@@ -1,15 +1,21 @@
 """What real DataFrames hold, in this process and through a client."""
 
+import os
+import sys
+from datetime import date, timedelta
+from uuid import UUID
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import fitline
-from tests.api.frames import COLUMNS, homes, table_of
+from tests.api.frames import COLUMNS, GROUPS, WORDS, homes, table_of
 
 
 @pytest.mark.parametrize("kind", COLUMNS)
@@ -196,3 +202,52 @@ def test_booleans_may_come_back_as_ones_and_zeros(library):
     table = pd.DataFrame({"x": np.arange(60.0), "ill": np.arange(60) % 3 == 0})
     model = library.train(table)
     assert model.evaluate(table.astype({"ill": int})).metrics == model.evaluate(table).metrics
+
+
+LABELS = pa.array(["low", "mid", "high"], pa.string_view())
+# Each is a column as some program hands it over, and the same cells in a common type.
+ARROW_COLUMNS = {
+    "categories of polars": (pa.DictionaryArray.from_arrays(pa.array(GROUPS, pa.uint8()), LABELS), WORDS),
+    "a gap as a label": (
+        pa.array(["1", "2", None] * 16).dictionary_encode(null_encoding="encode"),
+        pa.array(["1", "2", None] * 16).dictionary_encode(),
+    ),
+    "intervals of DuckDB": (
+        pa.array([None, None, *(pa.MonthDayNano([1, step, 3600 * 10**9]) for step in range(47))])[1:],
+        [None, *(timedelta(days=30 + step, hours=1) for step in range(47))],
+    ),
+    "runs": (pc.run_end_encode(pa.array(GROUPS)), GROUPS),
+    "uuids": (
+        pa.array([UUID(int=2**127 + int(group)).bytes for group in GROUPS], pa.uuid()),
+        [str(UUID(int=2**127 + int(group))) for group in GROUPS],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ARROW_COLUMNS)
+def test_rare_arrow_types_are_read_as_common_ones(library, kind):
+    target = np.random.default_rng(0).normal(size=48)
+    rare, common = (pa.table({"x": column, "y": target}) for column in ARROW_COLUMNS[kind])
+    model = library.train(rare)
+    assert model == fitline.train(common)
+    assert_frame_equal(model.predict(rare), model.predict(common))
+    assert model.predict(rare.schema.empty_table()).empty
+
+
+def test_records_of_any_kind_count_as_empty(library):
+    categories, _ = ARROW_COLUMNS["categories of polars"]
+    table = pa.table({"x": pa.StructArray.from_arrays([categories], ["level"]), "y": GROUPS})
+    assert [notice.code for notice in library.inspect(table).notices] == ["nested_columns"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems take only Unicode in a file's name")
+def test_a_files_name_need_not_be_unicode(library, tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.csv")
+    homes().to_csv(path, index=False)
+    assert library.train(path).to_dict()["source"]["filename"] == "caf\ufffd.csv"
+
+
+def test_a_row_may_carry_anything_that_the_model_ignores(library):
+    model = library.train(homes(), features="area")
+    carrying = {"area": 50, "visits": [date(2024, 1, 1)], "more": {"rooms": np.int64(2)}}
+    assert_frame_equal(model.predict([carrying]), model.predict([{"area": 50}]))

@@ -12,6 +12,7 @@ from fitline.api.model import Model
 from fitline.api.remote import RemoteModel
 from fitline.errors import Cancelled, FitlineError, InvalidOption, ServerUnreachable
 from fitline.model.inspection import Inspection
+from fitline.notices import listing
 from fitline.options import ReadOptions, TrainOptions
 from fitline.workflows.progress import Progress, ignore_progress
 
@@ -24,7 +25,8 @@ class Client:
     """A fitline server. `key` is its API key, or the key that may only predict.
 
     `timeout` is how many seconds the server may take over one reply; None is for ever. A training is a background job,
-    so it may take any time. A client can be shared by threads, and `with` closes its connections.
+    so it may take any time. Threads and forked processes may share a client. `with` closes its connections, and
+    a later call opens new ones.
     """
 
     def __init__(self, url: str = "http://127.0.0.1:8000", key: str | None = None, timeout: float | None = 600) -> None:
@@ -80,7 +82,11 @@ class Client:
         headers = {"Content-Type": "application/json"}
         reply = self._connection.call("POST", "/models", content=model._file.dump(), headers=headers).json()
         if name is not None:
-            self.set_name(name, reply["id"])
+            try:
+                self.set_name(name, reply["id"])
+            except InvalidOption:  # the caller never learns the id, so the model would only take up room
+                self._connection.call("DELETE", f"/models/{reply['id']}")
+                raise
         return self.model(reply["id"])
 
     def names(self) -> dict[str, str]:
@@ -89,6 +95,10 @@ class Client:
 
     def set_name(self, name: str, model_id: str) -> None:
         """Make or move a name in one step: a release or a rollback."""
+        if "/" in name or not name.strip("."):  # the url would lead to another route
+            raise InvalidOption(f"{listing([name])} cannot be a name. Use letters, digits, - and _.")
+        if not isinstance(model_id, str):
+            raise InvalidOption("model_id must be text. For a model, give its `id`.")
         self._connection.call("PUT", f"/names/{quote(name, safe='')}", json={"model_id": model_id})
 
     def close(self) -> None:

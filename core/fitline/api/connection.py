@@ -1,10 +1,11 @@
 """HTTP to one fitline server: tables go up as files, and its refusals come back as the library's own errors."""
 
 import json
+import os
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx
@@ -39,34 +40,54 @@ class Connection:
         if not key.isprintable():  # httpx would quote the key in its own complaint
             raise InvalidOption("key holds a line break or another control character. Copy it again.")
         self.url = str(address.copy_with(userinfo=b""))
-        self._http = httpx.Client(
+        self._new_pool = partial(
+            httpx.Client,
             base_url=address,
             headers={b"Authorization": f"Bearer {key}".encode()} if key else {},
             timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
         )
-        weakref.finalize(self, self._http.close)  # few callers close a client, and an open socket would warn
+        self._open()
 
     def close(self) -> None:
         self._http.close()
 
     def call(self, method: str, path: str, **request: Any) -> httpx.Response:
         """The reply, if it is a success."""
+        # A forked child shares its parent's sockets, on which each would read the other's replies.
+        if self._process != os.getpid() or self._http.is_closed:
+            self._open()
+        if "json" in request:
+            request = _with_json_body(**request)
         try:
             response = self._http.request(method, path, **request)
         except httpx.RequestError as error:
             cause = str(error).rstrip(".") or type(error).__name__
             raise ServerUnreachable(f"There is no answer from {self.url}: {cause}.") from error
-        if response.is_success:
+        media_type = response.headers.get("content-type", "")
+        # Only a report is a page. Any other is someone else's, such as that of a proxy which wants a sign-in.
+        is_foreign_page = media_type.startswith("text/html") and not path.endswith("/report")
+        if response.is_success and not is_foreign_page:
             return response
-        if response.headers.get("content-type") == "application/problem+json":
+        if media_type == "application/problem+json":
             raise error_of(response.json())
         status = f"{response.status_code} {response.reason_phrase}"
         raise ServerUnreachable(f"{self.url} answered {status}, but not as fitline does. Check the url and any proxy.")
 
     def upload(self, path: str, given: Input, options: ReadOptions, /, **others: object) -> httpx.Response:
         """Post a form. The table is streamed from disk, so a large one is not held twice."""
-        with _as_file(given, options) as file, file.open("rb") as stream:
-            return self.call("POST", path, files={"file": (file.name, stream)}, data=form_fields(options, others))
+        with _as_file(given, options) as file, file.path.open("rb") as stream:
+            return self.call("POST", path, files={"file": (file.filename, stream)}, data=form_fields(options, others))
+
+    def _open(self) -> None:
+        self._http = self._new_pool()
+        self._process = os.getpid()
+        weakref.finalize(self, self._http.close)  # few callers close a client, and an open socket would warn
+
+
+def _with_json_body(**request: Any) -> dict[str, Any]:
+    """A row may carry anything under a key that the model ignores, and httpx would fail on a date inside a list."""
+    body = json.dumps(request.pop("json"), default=str, skipkeys=True, separators=(",", ":"))
+    return {**request, "content": body, "headers": {"Content-Type": "application/json"}}
 
 
 def parsed(schema: type[M], content: bytes) -> M:
@@ -96,24 +117,27 @@ def form_fields(options: ReadOptions, others: Mapping[str, object]) -> dict[str,
 
 
 @contextmanager
-def _as_file(given: Input, options: ReadOptions) -> Iterator[Path]:
+def _as_file(given: Input, options: ReadOptions) -> Iterator[File]:
     if isinstance(given.readable, File):
-        yield given.readable.path
+        yield given.readable
         return
     check_arrow_table(given.readable, options)
-    table = _with_plain_times(_with_unique_names(given.readable))
+    table = _fit_for_parquet(_with_unique_names(given.readable))
     # Looking for repeats among measurements takes longer than sending them.
     repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     with scratch_file("table.parquet") as path:
         pq.write_table(table, path, use_dictionary=repetitive, write_statistics=False)
-        yield path
+        yield File(path, path.name)
 
 
-def _with_plain_times(table: pa.Table) -> pa.Table:
-    """Inside a categorical, Parquet would lose a duration's unit and a time's zone."""
+def _fit_for_parquet(table: pa.Table) -> pa.Table:
     for place, field in enumerate(table.schema):
+        # Inside a categorical, Parquet would lose a duration's unit and a time's zone.
         if pa.types.is_dictionary(field.type) and pa.types.is_temporal(field.type.value_type):
             table = table.set_column(place, field.name, table.column(place).cast(field.type.value_type))
+        # Lists and records count as empty, and Parquet cannot hold all kinds of them.
+        elif pa.types.is_nested(field.type):
+            table = table.set_column(place, field.name, pa.nulls(table.num_rows, pa.list_(pa.int8())))
     return table
 
 

@@ -19,6 +19,12 @@ def as_path(path: PathLike) -> Path:
     return Path(path).expanduser()
 
 
+def named_file(path: PathLike) -> File:
+    """A model records the file's name as text, though on disk it may be any bytes."""
+    path = as_path(path)
+    return File(path, os.fsencode(path.name).decode(errors="replace"))
+
+
 def with_hash(file: File) -> File:
     """A model records the hash of the file that it learned from."""
     with file.path.open("rb") as stream:
@@ -39,8 +45,8 @@ def replacing(destination: PathLike) -> Iterator[Path]:
     A destination that cannot be written fails on entry, before the work is done.
     """
     path = as_path(destination)
-    if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout, must stay what it is
-        with path.open("wb") as stream, scratch_file("output") as draft:
+    if _is_stream(path):
+        with path.open("ab") as stream, scratch_file("output") as draft:
             yield draft
             with draft.open("rb") as written:
                 shutil.copyfileobj(written, stream)
@@ -59,3 +65,9 @@ def replacing(destination: PathLike) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device must stay what it is. So must a file behind /dev/stdout, to which a shell may be adding."""
+    is_descriptor = path.parent.resolve() in (Path("/dev"), Path("/dev/fd").resolve())
+    return path.exists() and (is_descriptor or not path.is_file())

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fitline.api.files import PathLike, as_path
+from fitline.api.files import PathLike, named_file
 from fitline.api.wording import Wording
 from fitline.data import names
 from fitline.errors import InvalidData
@@ -18,6 +18,7 @@ from fitline.notices import Notice
 from fitline.options import ReadOptions
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.arrow_tables import header_of
+from fitline.read.formats.arrow_types import with_common_types
 from fitline.read.formats.data_frames import to_arrow
 from fitline.read.grid import File
 from fitline.workflows.reading import Readable
@@ -47,16 +48,14 @@ class Input:
     @classmethod
     def of(cls, data: Data) -> "Input":
         if isinstance(data, str | os.PathLike):
-            path = as_path(data)
-            return cls(File(path, path.name), None)
+            return cls(named_file(data), None)
         if is_records(data):
-            data = pd.DataFrame(
-                cast(Records, data), dtype=object
-            )  # so that a gap makes no floats of long whole numbers
+            # As objects, so that a gap makes no floats of long whole numbers.
+            data = pd.DataFrame(cast(Records, data), dtype=object)
         if isinstance(data, pd.DataFrame):
-            return cls(to_arrow(data), data.index)
+            return cls(with_common_types(to_arrow(data)), data.index)
         if (table := _from_stream(data)) is not None:
-            return cls(table, pd.RangeIndex(table.num_rows))
+            return cls(with_common_types(table), pd.RangeIndex(table.num_rows))
         raise InvalidData(
             f"data must be a path, a DataFrame, an Arrow table or a list of dicts, but it is of type "
             f"{type(data).__name__}. Give one row as [dict(row)], and an array as pandas.DataFrame(array, columns=…)."
@@ -91,8 +90,10 @@ def _from_stream(data: object) -> pa.Table | None:
         return None
     try:
         reader = pa.RecordBatchReader.from_stream(data)
-    except pa.ArrowInvalid:  # a Series is a stream too, but of cells and not of rows
-        return None
+    except pa.ArrowInvalid as error:
+        if "non-struct" in str(error):  # a Series is a stream too, but of cells and not of rows
+            return None
+        raise InvalidData(f"A column has a type that Arrow lacks ({error}). Cast it to a float or to text.") from None
     return _without_pandas_index(reader.read_all())
 
 
@@ -107,7 +108,7 @@ def _may_pass_for_numbers(cells: pa.ChunkedArray) -> bool:
     if not pa.types.is_dictionary(cells.type):
         return False
     kind = cells.type.value_type
-    if kind not in (pa.string(), pa.large_string(), pa.string_view()):
+    if kind not in (pa.string(), pa.large_string()):
         return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
     labels = (chunk.dictionary.cast(pa.large_string()) for chunk in cells.chunks)
     return not any(pc.match_substring_regex(each, _NUMERAL).false_count for each in labels)
