@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import re
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -60,8 +61,21 @@ def _parse(words: list[str]) -> argparse.Namespace:
             module = _load(name)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-            return command.parse_args(words[1:])  # so that a mistake is shown beside this command's usage
+            # By the command's own parser, so that a mistake is shown beside its usage.
+            return command.parse_args(_with_negative_values(words[1:]))
     return parser.parse_args(words or ["--help"])
+
+
+def _with_negative_values(words: list[str]) -> list[str]:
+    """argparse takes `-999` for a value, but `-999,-1` for a flag unless it is written `--missing-values=-999,-1`."""
+    joined: list[str] = []
+    for word in words:
+        follows_flag = bool(joined) and re.fullmatch("--[a-z-]+", joined[-1])
+        if follows_flag and re.match(r"-[0-9]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _load(command: str) -> ModuleType:

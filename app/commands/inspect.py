@@ -4,13 +4,12 @@ from argparse import ArgumentParser, Namespace
 
 from app.commands import flags, terminal
 from app.commands.paths import table_file
-from fitline.api.files import with_hash
+from fitline.api.files import named_file, with_hash
 from fitline.api.keywords import checked
 from fitline.data.cells import read_label
 from fitline.model.inspection import InspectedColumn, Inspection
 from fitline.notices import counted
 from fitline.options import ReadOptions
-from fitline.read.grid import File
 from fitline.report.words import shorten
 from fitline.workflows.inspect import inspect
 
@@ -29,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     reading = checked(ReadOptions, flags.given_options(arguments, ReadOptions.model_fields))
     with table_file(arguments.file) as path, terminal.progress_bar() as progress:
-        inspection = inspect(with_hash(File(path, path.name)), reading, progress=progress)
+        inspection = inspect(with_hash(named_file(path)), reading, progress=progress)
 
     if arguments.json:
         terminal.show_json(inspection.model_dump_json().encode())

@@ -38,6 +38,11 @@ def read_model(name: str) -> LocalModel:
         raise InvalidModel(f"{name}: {error.detail}") from None
 
 
+def output_name(name: str) -> str:
+    """For argparse: what is written to standard output under its other name must not be followed by a summary."""
+    return STANDARD_STREAM if name == "/dev/stdout" else name
+
+
 @contextmanager
 def output_file(name: str, *others: str | None) -> Iterator[Path]:
     """A path to write to. Only if nothing is raised does it become the file `name`, or for `-` get printed.
@@ -52,7 +57,8 @@ def output_file(name: str, *others: str | None) -> Iterator[Path]:
         return
     if name.endswith(("/", os.sep)):
         raise InvalidOption(f"{name} is a folder. Add the name of the file to write.")
-    if any(other and _are_one_file(Path(name), Path(other)) for other in others):
+    needed = ["/dev/stdin" if other == STANDARD_STREAM else other for other in others if other]
+    if any(_are_one_file(Path(name), Path(other)) for other in needed):
         raise InvalidOption(f"Writing to {name} would overwrite a file that this command needs. Choose another name.")
     with _tidy_when_terminated(), replacing(name) as draft:
         yield draft

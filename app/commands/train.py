@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from app.commands import flags, terminal
-from app.commands.paths import STANDARD_STREAM, output_file, table_file
+from app.commands.paths import STANDARD_STREAM, output_file, output_name, table_file
 from fitline.api.keywords import checked
 from fitline.api.local import train_with
 from fitline.errors import InvalidOption
@@ -25,8 +25,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE [--target COLUMN] [-o MODEL] [options]"
     parser.epilog = "Example: fitline train houses.csv --target price -o model.json"
     flags.add_file(parser)
-    parser.add_argument("-o", "--output", metavar="MODEL", help="Save the model as this JSON file.")
-    parser.add_argument("--report", metavar="HTML", help="Also write its report, with the charts of its rows.")
+    parser.add_argument("-o", "--output", metavar="MODEL", type=output_name, help="Save the model as this JSON file.")
+    parser.add_argument(
+        "--report", metavar="HTML", type=output_name, help="Also write its report, with the charts of its rows."
+    )
     flags.add_json(parser, "/train")
     others = (*ReadOptions.model_fields, *_SOLVING)
     flags.add_options(

@@ -179,3 +179,26 @@ def test_a_command_loads_no_server_and_no_charts(run):
 )
 def test_a_slip_gets_the_advice_that_mends_it(run, command, advice):
     assert advice in " ".join(refusal(run, command).split())
+
+
+def shell(command):
+    return subprocess.run(f"{FITLINE} {command}", shell=True, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+
+
+@on_posix
+def test_files_behind_standard_streams_are_not_replaced(run, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    shell("predict model.json shops.csv -o /dev/stdout >> log")
+    first, titles, *_ = (tmp_path / "log").read_text(encoding="utf-8").splitlines()
+    assert first == "earlier" and "prediction" in titles
+
+    shell("train shops.csv -o /dev/stdout > printed.json")
+    assert json.loads((tmp_path / "printed.json").read_bytes())["target"] == "y"
+
+    assert "would overwrite" in shell("train - -o shops.csv < shops.csv").stderr
+    assert (tmp_path / "shops.csv").read_text(encoding="utf-8") == shops()
+
+
+def test_a_list_may_start_with_a_negative_number(run):
+    reply = json.loads(run("train shops.csv --missing-values -999,-1 --json"))
+    assert reply["options"]["missing_values"] == ["-999,-1"]
