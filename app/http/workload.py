@@ -8,6 +8,7 @@ import numpy as np
 from app.settings import MB, Settings
 from fitline.errors import TooLarge
 from fitline.model.file import Model
+from fitline.model.intervals import is_classic
 from fitline.model.json_rows import Data
 from fitline.model.prediction import PredictOptions
 
@@ -34,9 +35,10 @@ class Workload:
         if model.classes:
             longest_label = max(len(str(label).encode()) for label in model.classes)
             reply_bytes = longest_label + NUMBER_BYTES * len(model.classes)
-        if options.interval and uncertainty:
+        if options.interval:
             reply_bytes += 2 * NUMBER_BYTES
-            terms += len(uncertainty.terms)
+            if uncertainty and is_classic(model.predictor, options.interval_method):
+                terms += len(uncertainty.terms)
         if options.explain:
             contributions = sum(len(column.name.encode()) + NUMBER_BYTES for column in model.inputs)
             reply_bytes += EXPLANATION_BYTES + NUMBER_BYTES + contributions

@@ -45,7 +45,9 @@ def test_a_fit_agrees_with_r(case):
     if predictions := expected.pop("predictions", None):
         assert_allclose(predict(model, TABLE[:5])["predictions"], predictions, rtol=tolerance)
     if intervals := expected.pop("intervals", None):
-        assert_allclose(predict(model, TABLE[:5], interval=0.95)["intervals"], intervals, rtol=tolerance)
+        assert_allclose(
+            predict(model, TABLE[:5], interval=0.95, interval_method="classic")["intervals"], intervals, rtol=tolerance
+        )
     estimated = [row for row in model.coefficients if row["estimate"] is not None]
     for field, values in expected.items():
         assert_allclose([row[field] for row in estimated], values, rtol=tolerance, atol=tolerance / 100, err_msg=field)

@@ -83,7 +83,7 @@ def test_a_penalty_withholds_inference():
     model = fit(table := sample("linear"), l2=0.1)
     assert terms(model, "std_error").isna().all() and "aic" not in model.metrics.train
     with pytest.raises(InvalidOption, match="no penalty"):
-        predict(model, table, interval=0.9)
+        predict(model, table, interval=0.9, interval_method="classic")
 
 
 def test_separation_is_found_exactly_when_linear_programming_finds_it():

@@ -93,7 +93,7 @@ def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: boo
             return None
 
     factor = fit.directions(root)
-    uncertainty = _uncertainty(problem, fitted, dispersion, factor) if family.has_intervals else None
+    uncertainty = _uncertainty(problem, fitted, dispersion, factor) if family.has_classic_intervals else None
     factor[:, 0] -= to_user @ factor
     if robust:
         middle = root.T @ _slope_products(problem, theta) @ root * (fitted.rows / freedom)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.assess.baseline import baseline_of, flat_eta
+from fitline.assess.held_out import MOST_ROWS, HeldOutRows, sampled, with_drift_in_doubt
 from fitline.assess.logs import mean_factor
 from fitline.assess.metrics import Scorer, Tally
 from fitline.assess.misses import Miss, wild_misses, worst_misses
@@ -24,6 +25,7 @@ class Validation(NamedTuple):
     held_out: HeldOut
     baseline: Scores
     wild_misses: list[Miss]
+    rows: HeldOutRows | None  # a sample, from which intervals are calibrated; None for classes
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,15 @@ class _FoldTally:
     own: Tally
     baseline: Tally
     misses: list[Miss]
+    samples: list[HeldOutRows]
 
     def __add__(self, other: "_FoldTally") -> "_FoldTally":
-        return _FoldTally(self.own + other.own, self.baseline + other.baseline, self.misses + other.misses)
+        return _FoldTally(
+            self.own + other.own,
+            self.baseline + other.baseline,
+            self.misses + other.misses,
+            self.samples + other.samples,
+        )
 
 
 def tally_rows(data: Dataset, scorer: Scorer, coefficients: Matrix) -> Tally:
@@ -55,12 +63,17 @@ def validate(
 ) -> Validation:
     """The held-out scores and the baseline's, pooled over the folds. `fit_without(fold)` gives coefficients."""
     fits = []
+    held_out_rows = 0
     for fold in folds.scored:
         rest = data.excluding([fold])
         coefficients = _absent_as_unseen(rest, blueprint, fit_without(fold))
         factor = mean_factor(rest, scorer.target, coefficients)
         fits.append(_FoldFit(fold, coefficients, factor, baseline_of(rest, scorer.target)))
-    tallies = data.blocks.reduce(partial(_tally_folds, scorer=scorer, fits=fits), _add_each)
+        held_out_rows += data.moments.rows - rest.moments.rows
+    sampled_share = MOST_ROWS / max(held_out_rows, 1)
+    tallies = data.blocks.reduce(
+        partial(_tally_folds, scorer=scorer, fits=fits, sampled_share=sampled_share), _add_each
+    )
     pooled = reduce(operator.add, tallies)
 
     about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
@@ -69,7 +82,10 @@ def validate(
     baseline = scorer.scores(pooled.baseline)
     if baseline.get("auc") is not None:  # it ranks nothing; only its small changes between folds would seem to
         baseline["auc"] = 0.5
-    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline))
+    sample = HeldOutRows.join(pooled.samples) if pooled.samples else None
+    if sample and folds.scheme == "time":
+        sample = with_drift_in_doubt(sample, scorer.target.family)
+    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline), sample)
 
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:
@@ -83,8 +99,9 @@ def _spread(folds: list[Scores]) -> dict[str, float | None]:
     return spread
 
 
-def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit]) -> list[_FoldTally]:
+def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit], sampled_share: float) -> list[_FoldTally]:
     tallies = []
+    lowest = float(batch.y.min(initial=np.inf))
     for fit in fits:
         rows = np.flatnonzero(batch.folds == fit.fold)
         y = batch.y[rows]
@@ -92,11 +109,15 @@ def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit]) -> list[_Fo
         eta = batch.eta(fit.coefficients).take(rows, axis=1)  # on all rows: that is quicker than copying some
         baseline_eta = flat_eta(batch, fit.baseline).take(rows, axis=1)
         own_scorer = replace(scorer, mean_factor=fit.mean_factor)
+        samples = []
+        if not scorer.target.classes:
+            samples.append(HeldOutRows(y, eta[0], weights, lowest).take(sampled(batch.start + rows, sampled_share)))
         tallies.append(
             _FoldTally(
                 own=own_scorer.tally(y, eta, weights),
                 baseline=scorer.tally(y, baseline_eta, weights),
                 misses=worst_misses(own_scorer, y, eta, weights, batch.places(rows)),
+                samples=samples,
             )
         )
     return tallies

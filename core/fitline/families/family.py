@@ -66,7 +66,7 @@ class Family(ABC):
 
     # Its errors. With a dispersion they are scaled by Pearson's estimate of it, and follow Student's t.
     has_dispersion: ClassVar[bool] = False
-    has_intervals: ClassVar[bool] = False  # whether its noise is normal, so that a new row has an exact interval
+    has_classic_intervals: ClassVar[bool] = False  # whether its noise is normal, so that a formula gives them
 
     # How it is judged: by this score, against always guessing this.
     headline_score: ClassVar[HeadlineScore] = "mean_deviance"

@@ -37,7 +37,7 @@ class Linear(Family):
     link = IDENTITY
     exact_solver = "least_squares"
     has_dispersion = True
-    has_intervals = True
+    has_classic_intervals = True
     headline_score = "rmse"
 
     def loss(self, classes: int) -> Loss:

@@ -63,7 +63,8 @@ class Model(Findings, frozen=True):
             "columns": [ColumnView(**vars(column), **seen.get(column.name, {})) for column in self.columns],
             "coefficient_count": self.coefficient_count,
             "link": self.predictor.target.family.link.name,
-            "has_intervals": self.predictor.uncertainty is not None,
+            "has_intervals": self.predictor.interval_method is not None,
+            "interval_method": self.predictor.interval_method,
             "plots": self.plots(sampled),
         }
         return ModelView.__pydantic_serializer__.to_json(ModelView.model_construct(**shown))
@@ -147,8 +148,8 @@ def _check_predicts(model: Model) -> None:
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
     if predictor.uncertainty:
         predictor.uncertainty.unpack_factor()
-        if not predictor.target.family.has_intervals:
-            raise ValueError("its family has no intervals")
+        if not predictor.target.family.has_classic_intervals:
+            raise ValueError("its family has no classic intervals")
 
 
 def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:

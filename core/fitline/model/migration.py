@@ -58,6 +58,7 @@ def _upgrade_predictor(predictor: Json, deviations: list[float]) -> None:
     predictor["weights"] = None  # every new row counted as weight 1
     if predictor["uncertainty"]:
         predictor["uncertainty"]["mean_weight"] = 1.0
+    predictor["calibration"] = None  # every interval was classic
     predictor["mean_factor"] = 1.0  # a log target predicted the median
     predictor["coefficients"] = pack(np.array(predictor["coefficients"], float))
     predictor["deviations"] = deviations

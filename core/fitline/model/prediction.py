@@ -1,31 +1,44 @@
 """Answers for rows: values or classes, intervals, explanations and notices."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.rows import Rows
-from fitline.data.table import Column
 from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
 from fitline.families.links import IDENTITY, sigmoid, softmax
 from fitline.features.blueprint import Encoded
 from fitline.features.target import Target
 from fitline.model.explanation import explain
+from fitline.model.intervals import AskedMethod, check_has_intervals, intervals
 from fitline.model.predictor import Predictor
 from fitline.notices import RowNotice
 
 _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # by the positive class's place: log-odds to those of each class
-_CELLS_AT_ONCE = 2**22  # rows times terms, which bounds the memory that intervals take
+
+
+def _refuse_percent(level: object) -> object:
+    try:
+        percent = float(str(level).removesuffix("%"))
+    except ValueError:
+        return level
+    if 1 < percent < 100:
+        raise PydanticCustomError("percent", f"It is a share, so for {percent:g}% send {percent / 100:g}")
+    return level
 
 
 class PredictOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """What is wanted beside the predictions."""
 
-    interval: float | None = Field(
-        default=None, gt=0, lt=1, description="The level of a prediction interval, such as 0.95. Unpenalised `linear`."
+    interval: Annotated[float | None, Field(gt=0, lt=1), BeforeValidator(_refuse_percent)] = Field(
+        default=None, description="For a number: the level of a prediction interval, such as 0.95."
+    )
+    interval_method: AskedMethod = Field(
+        default="auto", description="`classic` insists on R's formula, even where held-out rows contradict it."
     )
     threshold: float | None = Field(
         default=None, ge=0, le=1, description="Two classes: replaces the model's threshold."
@@ -66,7 +79,8 @@ def predict(predictor: Predictor, rows: Rows, options: PredictOptions = PLAIN) -
     else:
         prediction.values = _require_finite(target.loss.mean(eta[:, 0]), rows)
     if options.interval is not None:
-        prediction.intervals = _require_finite(_intervals(predictor, rows, eta, options.interval), rows)
+        bounds = intervals(predictor, rows, eta, options.interval, options.interval_method)
+        prediction.intervals = _require_finite(bounds, rows)
     if options.explain:
         prediction.explanations = explain(predictor, rows, encoded, prediction.choices)
     if options.strict and prediction.notices:
@@ -112,42 +126,10 @@ def _probabilities(target: Target, eta: Matrix) -> Matrix:
 def _check_options(predictor: Predictor, options: PredictOptions) -> None:
     if options.threshold is not None and predictor.target.positive is None:
         raise InvalidOption("threshold applies to a model of two classes. Leave it unset.")
-    if options.interval is not None and predictor.uncertainty is None:
-        raise InvalidOption(
-            "interval needs a converged linear model with no penalty and more rows than terms. Leave it unset."
-        )
-
-
-def _intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float) -> Matrix:
-    """eta ± t * sigma * sqrt(1 / w + x' (X'WX)^-1 x), for a new row of weight w."""
-    from scipy.special import stdtrit  # few callers ask for intervals, and the server starts sooner without scipy
-
-    uncertainty = predictor.uncertainty
-    assert uncertainty
-    leverage = np.empty(len(rows))
-    step = max(1, _CELLS_AT_ONCE // len(uncertainty.terms))
-    for start in range(0, len(rows), step):
-        end = min(start + step, len(rows))
-        part = rows if len(rows) <= step else rows.take(np.arange(start, end))
-        whitened = predictor.leverage(predictor.blueprint.encode(part))
-        leverage[start:end] = np.einsum("ij,ij->i", whitened, whitened)  # each row's squared length
-    t = -stdtrit(uncertainty.degrees_of_freedom, (1 - level) / 2)
-    weights = _new_weights(rows, predictor.weights, uncertainty.mean_weight)
-    margins = t * uncertainty.sigma * np.sqrt(1 / weights + leverage)
-    bounds: Matrix = eta + np.outer(margins, [-1, 1])
-    return np.exp(bounds) if predictor.target.log else bounds
-
-
-def _new_weights(rows: Rows, column: Column | None, mean_weight: float) -> Vector | float:
-    """Each row's own weight. An empty one, or the 0 that leaves a row out of training, counts as the mean."""
-    if column is None or column.name not in rows.positions:
-        return mean_weight
-    weights = rows.number(column.name)
-    negative = weights < 0
-    if negative.any():
-        row = rows.place(int(negative.argmax()))
-        raise UnreadableValue(f"Row {row} has a negative weight in '{column.name}'. Send one above 0.", column.name)
-    return np.where(weights > 0, weights, mean_weight)
+    if options.interval is not None:
+        check_has_intervals(predictor, options.interval_method)
+    elif options.interval_method != "auto":
+        raise InvalidOption("interval_method applies to an interval. Set interval too, such as to 0.95.")
 
 
 def _exposure(rows: Rows, column: str) -> Vector:

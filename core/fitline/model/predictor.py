@@ -10,11 +10,13 @@ from fitline.arrays import Mask, Matrix, Vector
 from fitline.data.table import Column
 from fitline.features.blueprint import Blueprint, Encoded
 from fitline.features.target import Target
+from fitline.model.calibration import Calibration
+from fitline.model.results import IntervalMethod
 from fitline.stored import Stored, Tuple, pack, unpack
 
 
 class Uncertainty(Stored, frozen=True):
-    """What prediction intervals need. The coefficients of `terms` have covariance sigma^2 F F'.
+    """What classic intervals need. The coefficients of `terms` have covariance sigma^2 F F'.
 
     F is kept, not F F', because x' F F' x cancels badly on ill-conditioned fits. It is upper triangular, and
     `factor` holds that triangle, packed. A row of weight w has noise of variance sigma^2 / w.
@@ -71,6 +73,7 @@ class Predictor(Stored, frozen=True):
     means: Tuple[float]  # of each term in training: explanations start from the average row
     deviations: Tuple[float]  # and its standard deviation, by which reports rank terms
     uncertainty: Uncertainty | None
+    calibration: Calibration | None  # where there is one, intervals come from it
 
     @model_validator(mode="after")
     def _has_one_number_per_term(self) -> Self:
@@ -86,7 +89,15 @@ class Predictor(Stored, frozen=True):
             raise ValueError("the weights are not numbers")
         if self.uncertainty and (min(self.uncertainty.terms) < 0 or max(self.uncertainty.terms) >= width):
             raise ValueError("the uncertainty is about terms that do not exist")
+        if self.calibration and self.target.classes:
+            raise ValueError("classes have no intervals to calibrate")
         return self
+
+    @property
+    def interval_method(self) -> IntervalMethod | None:
+        if self.calibration:
+            return "calibrated"
+        return "classic" if self.uncertainty else None
 
     @cached_property
     def table(self) -> Matrix:

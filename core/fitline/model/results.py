@@ -19,6 +19,7 @@ Figure = float | None
 Plot: TypeAlias = Literal[
     "fit", "boundary", "importance", "coefficients", "predicted", "residuals", "confusion", "roc", "calibration", "loss"
 ]
+IntervalMethod: TypeAlias = Literal["classic", "calibrated"]
 
 MOST_LEVELS_SHOWN = 100
 
@@ -195,6 +196,9 @@ class ModelView(Findings, frozen=True):
     coefficient_count: int = Field(description="How many there are. `/models/{id}/coefficients` pages through all.")
     link: LinkName = Field(description="What the terms add up to: the mean, its log, or the log-odds.")
     has_intervals: bool = Field(description="Whether a prediction may ask for an `interval`.")
+    interval_method: IntervalMethod | None = Field(
+        description="Where an `interval` comes from: R's formula, or the misses of held-out rows."
+    )
     plots: list[Plot] = Field(description="The charts that `/models/{id}/plots/{kind}.svg` has for it.")
 
 

@@ -17,9 +17,10 @@ from fitline.design.batch import Batch
 from fitline.families import Family
 from fitline.families.family import Fitted
 from fitline.fit.result import Fit
+from fitline.model.calibration import Calibration
 from fitline.model.distributions import Distributions
 from fitline.model.file import Model
-from fitline.model.predictor import Predictor
+from fitline.model.predictor import Predictor, Uncertainty
 from fitline.model.results import ColumnSummary, FitSummary, Metrics, RowCounts
 from fitline.model.sample import Sample
 from fitline.notices import Notice
@@ -40,6 +41,10 @@ class Assessment:
     inference: Inference | None  # None where standard errors would be invalid
     coefficients: CoefficientTable
 
+    @property
+    def uncertainty(self) -> Uncertainty | None:
+        return self.inference.uncertainty if self.inference else None
+
 
 def assemble_model(
     table: Table,
@@ -47,6 +52,7 @@ def assemble_model(
     prepared: Prepared,
     fit: Fit,
     assessment: Assessment,
+    calibration: Calibration | None,
     metrics: Metrics,
     notices: list[Notice],
     seconds: float,
@@ -71,7 +77,7 @@ def assemble_model(
         metrics=metrics,
         notices=notices,
         options=_settled_options(options, prepared, notices),
-        predictor=_predictor(prepared, fit, assessment),
+        predictor=_predictor(prepared, fit, assessment, calibration),
         all_estimates=assessment.coefficients.all_estimates,
         distributions=_distributions(prepared, _predictions(typical_rows, fit, assessment.scorer)),
     )
@@ -93,7 +99,7 @@ def _typical_rows(prepared: Prepared) -> Batch:
     return prepared.data.draw(len(prepared.sampled_rows))
 
 
-def _predictor(prepared: Prepared, fit: Fit, assessment: Assessment) -> Predictor:
+def _predictor(prepared: Prepared, fit: Fit, assessment: Assessment, calibration: Calibration | None) -> Predictor:
     return Predictor(
         blueprint=prepared.blueprint,
         target=prepared.target,
@@ -102,7 +108,8 @@ def _predictor(prepared: Prepared, fit: Fit, assessment: Assessment) -> Predicto
         mean_factor=assessment.scorer.mean_factor,
         means=prepared.data.scales.mean.tolist(),
         deviations=prepared.data.scales.deviation.tolist(),
-        uncertainty=assessment.inference.uncertainty if assessment.inference else None,
+        uncertainty=assessment.uncertainty,
+        calibration=calibration,
     )
 
 

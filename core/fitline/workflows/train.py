@@ -10,6 +10,7 @@ import numpy as np
 from fitline.arrays import Matrix
 from fitline.assess import diagnostics
 from fitline.assess.baseline import score_baseline, skill
+from fitline.assess.calibration import calibrate
 from fitline.assess.coefficients import origins, tabulate
 from fitline.assess.inference import as_fitted, fit_scores, infer
 from fitline.assess.leaks import leaks
@@ -64,13 +65,14 @@ def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = 
     assessment = _assess(prepared, fit, scorer, options)  # first: the folds reuse the curvature that it finds
     validation = _validate(prepared, estimator, fit, scorer, between(0.65, 1, progress), notices)
     metrics = _metrics(prepared, fit, scorer, assessment, validation)
+    calibration = calibrate(validation.rows, prepared.target, assessment.uncertainty) if validation else None
 
     # 4. Diagnose: look for reasons not to trust the model.
     notices += _diagnose_fit(prepared, fit, assessment, options)
     notices += _diagnose_scores(table, prepared, validation, metrics)
 
     # 5. Assemble: all that users read and that predictions need, as one object that is its own file.
-    model = assemble_model(table, options, prepared, fit, assessment, metrics, notices, seconds)
+    model = assemble_model(table, options, prepared, fit, assessment, calibration, metrics, notices, seconds)
     return Trained(model, sample_for_charts(prepared, fit, assessment.scorer))
 
 
