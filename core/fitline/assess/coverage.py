@@ -9,9 +9,10 @@ from fitline.assess.held_out import HeldOutRows
 from fitline.design.moments import FOLDS
 from fitline.model.predictor import Uncertainty
 
+_LEAST_ROWS = 50  # in a smaller table, one row of high leverage can pass for evidence
 _TAILS = np.array([0.1, 0.025, 0.005])  # of the intervals that are tried: 80%, 95% and 99%
 _TOLERANCE = 1.2  # missing so many times more or less often than promised is near enough
-_CLEAR = 7.0  # a log likelihood ratio. Some 80 counts are tried, and chance takes one past it in under 1% of tables
+_CLEAR = 5.0  # a log likelihood ratio. Some 80 counts are tried, and chance takes one past it in about 1% of tables
 
 # Parts of the rows, as shares in order of prediction: all, each fifth, and the extremes.
 _PARTS = np.array([(0, 1), (0, 0.2), (0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (0, 0.05), (0.95, 1)])
@@ -25,9 +26,10 @@ def contradicts_classic(rows: HeldOutRows, uncertainty: Uncertainty) -> bool:
     terms = len(uncertainty.terms)
     training_rows = uncertainty.degrees_of_freedom + terms
     fold_freedom = training_rows * (FOLDS - 1) / FOLDS - terms
+    if training_rows < _LEAST_ROWS or fold_freedom < 2:
+        return False
     residuals = rows.y - rows.eta
-    is_exact = abs(residuals).max() <= 1e-12 * abs(rows.y).max()
-    if fold_freedom < 2 or is_exact:
+    if abs(residuals).max() <= 1e-12 * abs(rows.y).max():  # an exact fit misses only by rounding
         return False
 
     # A row's own leverage is not known here. All get the mean, and the few that have far more are excused.
@@ -53,6 +55,6 @@ def _evidence(misses: Matrix, parts: Matrix, promised: Vector, excused: float) -
     rows = misses.shape[1]
     spans = [(math.floor(start * rows), math.ceil(end * rows)) for start, end in parts.tolist()]
     sizes = np.array([[end - start] for start, end in spans])
-    rates = np.array([misses[:, start:end].sum(axis=1) for start, end in spans]) / sizes
+    rates = np.array([[np.count_nonzero(kind[start:end]) for kind in misses] for start, end in spans]) / sizes
     tolerable = rates.clip(promised / _TOLERANCE - excused, promised * _TOLERANCE + excused)
     return float((sizes * (rel_entr(rates, tolerable) + rel_entr(1 - rates, 1 - tolerable))).max())

@@ -38,12 +38,12 @@ class HeldOutRows:
         )
 
 
-def sampled(row_numbers: Indices, share: float) -> Indices:
-    """The places of about this share of the rows. Only its number decides for a row, so blocks do not matter."""
+def sampled(rows: HeldOutRows, row_numbers: Indices, share: float) -> HeldOutRows:
+    """About this share of the rows. Only its number decides for a row, so blocks do not matter."""
     if share >= 1:
-        return np.arange(len(row_numbers))
+        return rows
     fractions = row_numbers.astype(np.uint32) * _GOLDEN_FRACTION
-    return np.flatnonzero(fractions < int(share * 2**32))
+    return rows.take(np.flatnonzero(fractions < int(share * 2**32)))
 
 
 def with_drift_in_doubt(rows: HeldOutRows, family: Family) -> HeldOutRows:

@@ -111,7 +111,7 @@ def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit], sampled_sha
         own_scorer = replace(scorer, mean_factor=fit.mean_factor)
         samples = []
         if not scorer.target.classes:
-            samples.append(HeldOutRows(y, eta[0], weights, lowest).take(sampled(batch.start + rows, sampled_share)))
+            samples.append(sampled(HeldOutRows(y, eta[0].copy(), weights, lowest), batch.start + rows, sampled_share))
         tallies.append(
             _FoldTally(
                 own=own_scorer.tally(y, eta, weights),
