@@ -3,6 +3,7 @@
 import copy
 import json
 from functools import cache
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from fitline.api.keywords import checked
 from fitline.assess import held_out
 from fitline.assess.calibration import calibrate
 from fitline.errors import InvalidModel, InvalidOption
+from fitline.executors.spill import Spilling
 from fitline.families import FAMILIES
 from fitline.families.poisson import Poisson
 from fitline.families.stabilisers import LOGS, stabiliser_of
@@ -22,6 +24,7 @@ from fitline.model.answers import answer
 from fitline.model.file import Model
 from fitline.model.prediction import PredictOptions
 from fitline.workflows import train as training
+from tests import sales
 from tests.support import fit, sample
 
 OPTIONS = {
@@ -202,6 +205,17 @@ def test_the_sample_is_bounded_and_the_same_for_any_blocks(monkeypatch):
     assert list(map(len, samples)) == pytest.approx([held_out.MOST_ROWS, held_out.MOST_ROWS, 500], rel=0.001)
     assert_allclose(bounds(whole, rows[:50]), bounds(in_blocks, rows[:50]), rtol=1e-6)
     assert len(whole.predictor.calibration.model_dump_json()) < 10_000
+
+
+def test_spilled_rows_give_the_same_calibration(tmp_path):
+    parts = sales.write_parts(sales.sales(), tmp_path / "parts")
+    (tmp_path / "spill").mkdir()
+    blocks = count()
+    executor = Spilling(tmp_path / "spill", lambda: next(blocks) > 3)
+    spilled = sales.fit(parts, executor, **sales.FITS["poisson"])
+    assert executor.spilled
+    in_memory = sales.fit(parts, **sales.FITS["poisson"])
+    assert spilled["predictor"]["calibration"] == in_memory["predictor"]["calibration"] is not None
 
 
 def test_refusals_name_their_cause():

@@ -13,6 +13,8 @@ _LEAST_ROWS = 50  # in a smaller table, one row of high leverage can pass for ev
 _TAILS = np.array([0.1, 0.025, 0.005])  # of the intervals that are tried: 80%, 95% and 99%
 _TOLERANCE = 1.2  # missing so many times more or less often than promised is near enough
 _CLEAR = 5.0  # a log likelihood ratio. Some 80 counts are tried, and chance takes one past it in about 1% of tables
+_FEW_ROWS = 500
+_CLEAR_IN_FEW_ROWS = 7.0  # what would replace the formula is then rough itself, so more evidence is asked
 
 # Parts of the rows, as shares in order of prediction: all, each fifth, and the extremes.
 _PARTS = np.array([(0, 1), (0, 0.2), (0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (0, 0.05), (0.95, 1)])
@@ -45,7 +47,7 @@ def contradicts_classic(rows: HeldOutRows, uncertainty: Uncertainty) -> bool:
     if rows.weights is not None:
         by_weight = misses.take(rows.weights.argsort(), axis=1)
         evidence = max(evidence, _evidence(by_weight, _PARTS_BY_WEIGHT, promised, excused))
-    return evidence > _CLEAR
+    return evidence > (_CLEAR_IN_FEW_ROWS if training_rows < _FEW_ROWS else _CLEAR)
 
 
 def _evidence(misses: Matrix, parts: Matrix, promised: Vector, excused: float) -> float:
