@@ -13,10 +13,12 @@ from fitline.errors import InvalidOption
 from fitline.options import ReadOptions
 
 _COLUMN_OPTIONS = ("target", "weights", "exposure", "validate_by", "features", "exclude")
-_VALUE_NAMES = {"string": "TEXT", "integer": "N", "number": "NUMBER", "array": "LIST", "object": "COLUMN=TYPE"}
-_ADVICE = {
-    "array": " Separate them with commas, or repeat the flag.",
-    "object": " Or one at a time, as in `--types zip=category`.",
+_VALUE_NAMES = {"string": "TEXT", "integer": "N", "number": "NUMBER", "array": "LIST"}
+_LIST_ADVICE = " Separate them with commas, or repeat the flag."
+# The options that say something of each of several columns: what they say, and an example in each form.
+_BY_COLUMN = {
+    "types": ("TYPE", "zip=category", '{"size": ["S", "M", "L"]}'),
+    "reference": ("LEVEL", "city=Oslo", '{"city": "Oslo"}'),
 }
 
 
@@ -48,8 +50,8 @@ def add_options(parser: ArgumentParser, title: str, schema: type[BaseModel], nam
 def given_options(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
     """The flags that were given, as keywords. Their values are still text, which the option models check."""
     options = {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
-    if "types" in options:
-        options["types"] = {column: kind for text in options["types"] for column, kind in _types(text).items()}
+    for name in _BY_COLUMN.keys() & options.keys():
+        options[name] = {column: value for text in options[name] for column, value in _by_column(name, text).items()}
     return options
 
 
@@ -59,7 +61,7 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
     kind = members[0]["type"]
     default = described.get("default")
     # argparse formats a help text with %.
-    explanation = described["description"].replace("%", "%%") + _ADVICE.get(kind, "")
+    explanation = described["description"].replace("%", "%%")
 
     if kind == "boolean":
         if not default:
@@ -67,6 +69,13 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
         negative = flag_of(f"no_{name}")
         return {"action": BooleanOptionalAction, "help": explanation.replace("`false`", negative)}
 
+    if kind == "object":
+        value_name, example, _ = _BY_COLUMN[name]
+        explanation += f" Or one at a time, as in `{flag_of(name)} {example}`."
+        return {"action": "append", "metavar": f"COLUMN={value_name}", "help": explanation}
+
+    if kind == "array":
+        explanation += _LIST_ADVICE
     value_name = _VALUE_NAMES[kind]
     if name in _COLUMN_OPTIONS:
         value_name = "COLUMNS" if kind == "array" else "COLUMN"
@@ -75,21 +84,26 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
         value_name = "{" + "|".join(choices) + "}"
     if default not in (None, [], {}):
         explanation += f" Default: {default}."
-    action = "append" if kind in ("array", "object") else "store"
+    action = "append" if kind == "array" else "store"
     return {"action": action, "metavar": value_name, "help": explanation}
 
 
-def _types(text: str) -> dict[str, Any]:
-    """JSON, or one `column=type`."""
-    advice = """Give --types as zip=category, or as JSON such as '{"size": ["S", "M", "L"]}'."""
+def _by_column(name: str, text: str) -> dict[str, Any]:
+    """JSON, or one `column=value`."""
+    flag = flag_of(name)
+    _, example, json_example = _BY_COLUMN[name]
+    advice = f"Give {flag} as {example}, or as JSON such as '{json_example}'."
     if text.lstrip().startswith("{"):
         try:
             return dict(json.loads(text))
         except (ValueError, RecursionError) as error:
-            raise InvalidOption(f"--types is not valid JSON: {error}. {advice}") from None
-    column, equals, kind = text.rpartition("=")
-    if not equals:
+            raise InvalidOption(f"{flag} is not valid JSON: {error}. {advice}") from None
+    if "=" not in text:
         raise InvalidOption(advice)
-    if re.search("=(?:number|category|date|text),", column):
+    if name == "reference":  # a level may hold an equals sign, as <=50K does
+        column, _, level = text.partition("=")
+        return {column: level}
+    if re.search("=(?:number|category|date|text),.*=", text):
         raise InvalidOption("--types takes one column at a time. Repeat the flag for each.")
+    column, _, kind = text.rpartition("=")
     return {column: kind}

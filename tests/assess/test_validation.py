@@ -77,6 +77,17 @@ def test_a_level_that_only_the_held_out_rows_have_scores_as_unseen():
     )
 
 
+@pytest.mark.parametrize("late", [("east", "day"), ("east", "night"), ("west", "night"), ("abroad", "day")])
+def test_a_combination_that_only_the_held_out_rows_have_scores_as_unseen(late):
+    table = sample("linear").assign(day=pd.date_range("2024-01-01", periods=400), turn=["day", "night"] * 200)
+    table.loc[(table.region == late[0]) & (table.turn == late[1]), "region"] = "north"
+    table.loc[380:, ["region", "turn"]] = late
+    options = {"target": "y", "exclude": ["day"], "terms": ["region*turn"]}
+    predictions = predict(fit(table[:320], **options), table[320:])["predictions"]
+    expected = metrics.root_mean_squared_error(table.y[320:], predictions)
+    assert fit(table, **options, validate_by="day").metrics.validation["rmse"] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_tuning_never_sees_the_fold_that_scores_it(penalty):
     def without_fold_0(table):

@@ -51,6 +51,15 @@ def test_training_prints_the_fit_for_people(run):
     assert f"{slope:.6g} × x" in printed and "Unseen rows" in printed and "not saved" in printed
 
 
+def test_a_reference_is_the_same_by_flag_and_by_form(run, server):
+    last = pd.read_csv("shops.csv").town.dropna().max()
+    served = server.train(shops(), reference=json.dumps({"town": last}))
+    printed = json.loads(run(f"train shops.csv --json --reference 'town={last}'"))
+    assert printed["coefficients"] == served["coefficients"]
+    assert printed["options"]["reference"] == {"town": last}
+    assert f"town={last}" not in [row["term"] for row in printed["coefficients"]]
+
+
 def test_json_is_the_reply_of_the_route(run, server):
     served = server.train(shops(), filename="shops.csv", degree=2, intercept=False, types='{"town": "category"}')
     printed = json.loads(run("train shops.csv --json -o model.json --degree 2 --no-intercept --types town=category"))

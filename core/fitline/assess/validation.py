@@ -139,6 +139,6 @@ def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix)
         absent = kept < 1e-9
         if absent.any() and not absent.all():
             shares = np.where(absent, 0, np.array(level_shares) * kept)
-            effects = coefficients[:, span]  # a view
-            effects[:, absent] = (effects @ shares / shares.sum())[:, None]
+            effects = coefficients[:, span].T  # a view
+            effects[absent] = encoder.stand_ins(effects, absent, shares)
     return coefficients

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from fitline.arrays import Matrix
+from fitline.arrays import Mask, Matrix, Vector
 from fitline.features.imputation import ImputedRows, Span
 from fitline.features.levels import Levels
 from fitline.features.terms import Contrast, Entries, Term
@@ -67,3 +67,7 @@ class SparseEncoder(Encoder, frozen=True):
         if shares is None:
             return by_term
         return np.vstack([by_term, np.array(shares) @ by_term])
+
+    def stand_ins(self, by_term: Matrix, absent: Mask, shares: Vector) -> Matrix:
+        """The rows that the `absent` levels would get had training never seen them, and the others had these shares."""
+        return np.asarray(shares @ by_term / shares.sum())

@@ -100,9 +100,6 @@ def linear_predictor(predictor: Predictor, rows: Rows, notices: list[RowNotice])
     if np.count_nonzero(np.isfinite(eta)) < eta.size:
         blueprint.refuse_undefined(rows)
         _require_finite(eta, rows)
-    if len(notices) > 1:  # a column that two encoders read gets a notice from both
-        distinct = {(notice.code, notice.column): notice for notice in notices}
-        notices[:] = distinct.values()
     return encoded, eta
 
 

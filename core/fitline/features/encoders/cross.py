@@ -153,6 +153,11 @@ class Cross(SparseEncoder, frozen=True):
         unseen_second = np.array(self.second.shares) @ of_second
         return np.vstack([by_term, of_first, unseen_first, of_second, unseen_second])
 
+    def stand_ins(self, by_term: Matrix, absent: Mask, shares: Vector) -> Matrix:
+        rows, columns = np.array(self.cells).T
+        of_first, of_second = additive_fit(rows, columns, self._shape, shares, by_term)
+        return np.asarray(of_first[rows[absent]] + of_second[columns[absent]])
+
     def levels(self) -> list[Levels]:
         return [factor for factor in (self.first, self.second) if not factor.cycle]
 
