@@ -41,7 +41,7 @@ def test_curvatures_and_the_row_slope_agree_with_the_slope(loss, y):
         assert_allclose(curvature, differences(lambda at: loss.evaluate(y, at)[1], eta, b)[a], atol=1e-7)
     rows = eta.T.copy()
     for value, row in zip(y, rows, strict=True):
-        loss.row_slope(value, row)
+        loss.row_slope(value, row, loss.extra)
     assert_allclose(rows.T, loss.evaluate(y, eta)[1], rtol=1e-12)
 
 

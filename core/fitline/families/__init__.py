@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from fitline.families.family import Family
+from fitline.families.gamma import Gamma
 from fitline.families.huber import Huber
 from fitline.families.linear import Linear
 from fitline.families.logistic import Logistic
 from fitline.families.poisson import Poisson
+from fitline.families.tweedie import Tweedie
 
 FOR_NUMBERS, FOR_CLASSES = Linear(), Logistic()  # what `family=auto` chooses between
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (FOR_NUMBERS, FOR_CLASSES, Huber(), Poisson())}
+_ALL = (FOR_NUMBERS, FOR_CLASSES, Huber(), Poisson(), Gamma(), Tweedie())
+FAMILIES: dict[str, Family] = {family.name: family for family in _ALL}
 
 if TYPE_CHECKING:
     FamilyName: TypeAlias = str

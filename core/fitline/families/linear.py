@@ -27,7 +27,7 @@ class SquaredLoss(Loss):
         yield 0, 0, np.ones(len(y))
 
     @staticmethod
-    def row_slope(y: float, eta: Vector) -> None:
+    def row_slope(y: float, eta: Vector, extra: float) -> None:
         eta[0] -= y
 
 

@@ -23,7 +23,7 @@ class _TwoOutcomes(Loss):
         yield 0, 0, odds / (1 + odds) ** 2
 
     @staticmethod
-    def row_slope(y: float, eta: Vector) -> None:
+    def row_slope(y: float, eta: Vector, extra: float) -> None:
         eta[0] = 1 / (1 + math.exp(min(-eta[0], 700.0))) - y
 
     def outcomes(self, y: Vector) -> Matrix:
@@ -90,7 +90,7 @@ class MultinomialLoss(Loss):
                 yield a, b, -p[a] * p[b]
 
     @staticmethod
-    def row_slope(y: float, eta: Vector) -> None:
+    def row_slope(y: float, eta: Vector, extra: float) -> None:
         top = eta.max()
         total = 0.0
         for a in range(len(eta)):

@@ -25,6 +25,11 @@ class Loss(ABC):
     is_quadratic: ClassVar[bool] = False  # then one pass over the rows serves a whole fit
     is_canonical: ClassVar[bool] = False  # whether its curvature is free of y, which spares standard errors a pass
 
+    @property
+    def extra(self) -> float:
+        """The one number besides `eta` on which it depends, such as Tweedie's power; 0 if there is none."""
+        return 0.0
+
     @abstractmethod
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
         """Each row's loss, less `constant`, and its derivative in `eta`. May overwrite `eta`."""
@@ -34,7 +39,7 @@ class Loss(ABC):
         """(a, b, each row's second derivative in outputs a and b) for a <= b, those with a = b first."""
 
     @staticmethod
-    def row_slope(y: float, eta: Vector) -> None:
+    def row_slope(y: float, eta: Vector, extra: float) -> None:
         """Replace one row's `eta` by the derivative there. Stochastic solvers compile this, so it is plain loops."""
         raise NotImplementedError
 

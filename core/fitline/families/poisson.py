@@ -33,7 +33,7 @@ class PoissonLoss(Loss):
         yield 0, 0, np.exp(np.minimum(eta[0], _HIGHEST_ETA))
 
     @staticmethod
-    def row_slope(y: float, eta: Vector) -> None:
+    def row_slope(y: float, eta: Vector, extra: float) -> None:
         eta[0] = math.exp(min(eta[0], _HIGHEST_ETA)) - y
 
     def constant(self, y: Vector) -> Vector:

@@ -12,12 +12,12 @@ from fitline.arrays import Codes, Indices, Matrix, Vector
 from fitline.families import FAMILIES
 from fitline.numerics.compiled import CSR, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, function_pointer, kernel
 
-_SLOPE = types.void(types.float64, OUT_VECTOR)
+_SLOPE = types.void(types.float64, OUT_VECTOR, types.float64)
 _ROWS = (MATRIX, *CSR, VECTOR, VECTOR, MATRIX, MATRIX)
 
 
 @cache
-def compiled_slope(row_slope: Callable[[float, Vector], None]) -> Any:
+def compiled_slope(row_slope: Callable[[float, Vector, float], None]) -> Any:
     """A loss's `row_slope` as a function pointer. As a value of one fixed type, it leaves `descend` cacheable."""
     return function_pointer(_SLOPE, row_slope)
 
@@ -45,9 +45,10 @@ def _catch_up(theta: Matrix, shrink: Matrix, drift: Matrix, term: int, steps: in
             theta[output, term] = kept * theta[output, term] - drift[output, term] * (1 - kept) / (1 - keep)
 
 
-@kernel(types.FunctionType(_SLOPE), *_ROWS, types.intp, MATRIX, MATRIX, MATRIX, OUT_MATRIX)
+@kernel(types.FunctionType(_SLOPE), types.float64, *_ROWS, types.intp, MATRIX, MATRIX, MATRIX, OUT_MATRIX)
 def descend(
-    slope: Callable[[float, Vector], None],
+    slope: Callable[[float, Vector, float], None],
+    extra: float,
     dense: Matrix,
     starts: Indices,
     terms: Codes,
@@ -93,7 +94,7 @@ def descend(
                     taken[term] = step
                     for output in range(outputs):
                         eta[output] += theta[output, term] * values[entry]
-            slope(y[row], eta)  # overwrites eta
+            slope(y[row], eta, extra)  # overwrites eta
             share = (weights[row] if len(weights) else 1.0) / size
             for output in range(outputs):
                 errors[place, output] = (eta[output] - (anchor[output, row] if len(anchor) else 0.0)) * share

@@ -43,6 +43,7 @@ class Passes:
         self._blocks = scatter(problem, batch_size, seed)
         self._rng = None if seed is None else np.random.default_rng(seed)
         self._slope = kernels.compiled_slope(problem.loss.row_slope)
+        self._extra = problem.loss.extra
 
     def one_pass(self, prepare: Callable[[Batch], T], most_rows: int = 2**62) -> Iterator[T]:
         """In pieces of whole batches. Other cores shuffle and prepare the next piece while this one descends."""
@@ -71,7 +72,7 @@ class Passes:
         table = (rows.dense, *sparse, rows.y, weights, offset, anchor)
         shrink = 1 - rate * ridge
         drift = rate * pull
-        kernels.descend(self._slope, *table, self.batch_size, rate, shrink, drift, theta)
+        kernels.descend(self._slope, self._extra, *table, self.batch_size, rate, shrink, drift, theta)
 
 
 def _take_and_prepare(prepare: Callable[[Batch], T], block: Batch, rows: Indices | slice) -> T:
