@@ -49,8 +49,8 @@ class TrainOptions(ReadOptions, frozen=True):
     degree: int = Field(default=1, ge=1, le=20, description="Fit powers of every number feature up to this one.")
     terms: List[str] = Field(
         default=[],
-        description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `hour(t)`, `weekday(t)`, `month(t)`, and products "
-        "such as `a*b` or `log(x)*month(t)`.",
+        description="Extra terms: `x^2`, `log(x)`, `log1p(x)`, `hour(t)`, `weekday(t)`, `month(t)`, a smooth curve "
+        "as `spline(x)` or `spline(x, 5)`, and products such as `a*b` or `log(x)*month(t)`.",
     )
     reference: Dict[str | bool | int | float] = Field(
         default={},

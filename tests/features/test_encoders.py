@@ -16,7 +16,7 @@ KINDS = [kind for union in (Dense, Sparse) for kind in get_args(get_args(union)[
 OPTIONS = {
     "target": "y",
     "degree": 2,
-    "terms": ["log(area)", "area*city", "log(area)*month(day)", "city*weekday(day)"],
+    "terms": ["log(area)", "area*city", "log(area)*month(day)", "city*weekday(day)", "spline(day)"],
     "types": {"size": ["S", "M", "L"]},
 }
 ROWS = 120

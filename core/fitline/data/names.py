@@ -49,12 +49,16 @@ def require(name: str, columns: Sequence[Column], option: str) -> Column:
     raise UnknownColumn(f"{asked}, but the table has no such column. {hint}", name)
 
 
-def expand(values: Sequence[str], columns: Sequence[Column]) -> list[str]:
-    """The items of a list option. Commas separate items, except in a value that is itself a column's name."""
+def expand(values: Sequence[str], columns: Sequence[Column], argument: str | None = None) -> list[str]:
+    """The items of a list option. Commas separate items, except in a value that is itself a column's name.
+
+    Nor does one before the pattern `argument`, which ends a call such as spline(x, 5).
+    """
     items = list(values)
     # In two steps, since a name in a list with plain commas may hold a Chinese one.
     for commas in (",", "[，、]"):
-        items = [part for item in items for part in _split(item, commas, columns)]
+        separator = f"{commas}(?!{argument})" if argument else commas
+        items = [part for item in items for part in _split(item, separator, columns)]
     trimmed = [item.strip(PADDING) for item in items]
     return [item for item in trimmed if item]
 

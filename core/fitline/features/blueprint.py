@@ -149,8 +149,14 @@ class Blueprint(Stored, frozen=True):
     def _encoder_of_term(self) -> dict[Term, Encoder]:
         return {term: encoder for encoder, group in zip(self.encoders, self.groups, strict=True) for term in group}
 
+    @cached_property
+    def _splined(self) -> set[tuple[str, ...]]:
+        return {term.columns for term in self.terms if term.kind == "spline"}
+
     def contrast(self, term: Term) -> Contrast | None:
         """The change in a column that this term's coefficient is the effect of, as its encoder states it."""
+        if term.columns in self._splined:  # no step has the same effect all along a curve
+            return None
         return self._encoder_of_term[term].contrast(term)
 
 

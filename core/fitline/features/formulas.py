@@ -1,7 +1,7 @@
-"""The formulas that the option `terms` takes: a power, a function of a column, or a product of two operands."""
+"""The formulas that the option `terms` takes: a power, a function or spline of a column, or a product of two."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
@@ -17,11 +17,15 @@ from fitline.stored import Stored, Tuple
 
 Logarithm: TypeAlias = Literal["log", "log1p"]
 Function: TypeAlias = Literal[Logarithm, Cycle]
-Operation: TypeAlias = Literal["power", "product", Function]
+Operation: TypeAlias = Literal["power", "product", "spline", Function]
 
 MOST_POWER = 20
+MOST_SPLINE_DF = 50
 _CALL = re.compile(r"(?P<function>(?ai:(?:log|ln)(?:1p)?|hour|weekday|month))\s*\((?P<column>.+)\)", re.DOTALL)
 _POWER = re.compile(r"(?P<column>.+?)(?:\^|\*\*)\s*(?P<power>[0-9]{1,2})", re.DOTALL)
+_SPLINE = re.compile(r"(?ai:spline)\s*\((?P<inside>.+)\)", re.DOTALL)
+_DF = r"\s*(?:df\s*=\s*)?[-+.0-9]{1,9}\s*\)"  # what follows the comma in spline(x, 5)
+_LAST_ARGUMENT = re.compile(rf"[,，、](?P<df>{_DF})$")
 _LONE_STAR = re.compile(r"(?<=[^*])\*(?=[^*])")
 
 
@@ -59,6 +63,7 @@ class Formula(Stored, frozen=True):
     columns: Tuple[str]
     power: int = Field(default=1, ge=1, le=MOST_POWER)
     functions: Tuple[Function | None] = Field(default=(None, None), min_length=2, max_length=2)  # in a product
+    df: int | None = None  # a spline's degrees of freedom, if they were stated
 
     @model_validator(mode="after")
     def _has_its_operands(self) -> Self:
@@ -71,7 +76,7 @@ class Formula(Stored, frozen=True):
     def operands(self) -> list[Operand]:
         if self.operation == "product":
             return list(map(Operand, self.columns, self.functions))
-        if self.operation == "power":
+        if self.operation == "power" or self.operation == "spline":
             return [Operand(self.columns[0])]
         return [Operand(self.columns[0], self.operation)]
 
@@ -109,14 +114,17 @@ class _Reading(NamedTuple):
     operation: Operation
     operands: list[Operand]
     power: int = 1
+    df: str | None = None  # as written, with its closing bracket
 
 
-def parse_all(texts: Iterable[str], columns: Sequence[Column]) -> list[Formula]:
+def parse_all(values: Sequence[str], columns: Sequence[Column]) -> list[Formula]:
     """Without repeats, of which b*a after a*b is one."""
     formulas: dict[object, Formula] = {}
-    for text in texts:
+    for text in names.expand(values, columns, argument=_DF):
         formula = parse(text, columns)
-        formulas.setdefault((formula.operation, formula.power, frozenset(formula.operands)), formula)
+        earlier = formulas.setdefault((formula.operation, formula.power, frozenset(formula.operands)), formula)
+        if earlier.df != formula.df:
+            raise InvalidOption(f"terms: '{formula.columns[0]}' has two splines. Keep one.", formula.columns[0])
     return list(formulas.values())
 
 
@@ -128,13 +136,15 @@ def parse(text: str, columns: Sequence[Column]) -> Formula:
         found = [column for column in matches if column]
         if len(found) == len(matches):
             return _checked_formula(text, reading, found)
+    if _nests_a_spline(text.strip()):
+        raise InvalidOption(f"terms: '{text}' cannot be fitted. A spline is of one plain column, and stands alone.")
     if readings:  # it has the form of a formula, so the message names the column that is not there
         likeliest = min(readings, key=_split_brackets)
         for operand in likeliest.operands:
             names.require(operand.column, columns, "terms")
     raise InvalidOption(
         f"terms: '{text}' is none of x^2 (powers from 2 to {MOST_POWER}), log(x), log1p(x), hour(t), weekday(t), "
-        "month(t) and a*b. To choose plain columns, use features."
+        "month(t), spline(x) and a*b. To choose plain columns, use features."
     )
 
 
@@ -142,6 +152,10 @@ def _readings(text: str, columns: Sequence[Column]) -> Iterator[_Reading]:
     call = _as_call(text)
     if call.function:
         yield _Reading(call.function, [call])
+    if spline := _SPLINE.fullmatch(text):
+        if stated := _LAST_ARGUMENT.search(text):
+            yield _Reading("spline", [Operand(text[spline.start("inside") : stated.start()])], df=stated["df"])
+        yield _Reading("spline", [Operand(spline["inside"])])
     power = _POWER.fullmatch(text)
     if power and 2 <= int(power["power"]) <= MOST_POWER:
         yield _Reading("power", [Operand(power["column"])], int(power["power"]))
@@ -160,6 +174,15 @@ def _as_call(text: str) -> Operand:
     return Operand(call["column"], cast(Function, function))
 
 
+def _nests_a_spline(text: str) -> bool:
+    """Whether the text is such as spline(x)*city, spline(x)*spline(z) or spline(log(x))."""
+    whole = _SPLINE.fullmatch(text)
+    if not whole:
+        return _SPLINE.search(text) is not None
+    inside = whole["inside"]
+    return "*" in inside or "^" in inside or _CALL.match(inside.strip()) is not None
+
+
 def _split_brackets(reading: _Reading) -> int:
     """How many operands start or end inside brackets, as `x)*log(z` does in one reading of log(x)*log(z)."""
     unpaired = [re.sub(r"\([^()]*\)", "", operand.column) for operand in reading.operands]
@@ -170,6 +193,8 @@ def _checked_formula(text: str, reading: _Reading, columns: list[Column]) -> For
     for operand, column in zip(reading.operands, columns, strict=True):
         _check_type(text, reading.operation, operand, column)
     own_names = tuple(column.name for column in columns)
+    if reading.operation == "spline":
+        return Formula(operation="spline", columns=own_names, df=_checked_df(text, reading.df))
     if reading.operation != "product":
         return Formula(operation=reading.operation, columns=own_names, power=reading.power)
 
@@ -180,9 +205,20 @@ def _checked_formula(text: str, reading: _Reading, columns: list[Column]) -> For
     return formula
 
 
+def _checked_df(text: str, written: str | None) -> int | None:
+    if written is None:
+        return None
+    df = written.strip(")").rpartition("=")[2].strip()
+    if not (df.isdigit() and 2 <= int(df) <= MOST_SPLINE_DF):
+        raise InvalidOption(f"terms: in '{text}', give the degrees of freedom as 2 to {MOST_SPLINE_DF}, or not at all.")
+    return int(df)
+
+
 def _check_type(text: str, operation: Operation, operand: Operand, column: Column) -> None:
     if operand.cycle:
         types, wanted = ["date"], "a date"
+    elif operation == "spline":
+        types, wanted = ["number", "date"], "a number or a date"
     elif operand.logarithm or operation == "power":
         types, wanted = ["number"], "a number"
     else:

@@ -80,6 +80,8 @@ class Levels(Stored, frozen=True):
     def _has_a_share_per_label(self) -> Self:
         if len(self.shares) != len(self.labels):
             raise ValueError("labels and shares differ in length")
+        if not all(0 <= share <= 1 + 1e-9 for share in self.shares):
+            raise ValueError("a share is not between 0 and 1")
         return self
 
     @cached_property

@@ -16,7 +16,8 @@ class Term(NamedTuple):
 
     name: str
     columns: tuple[str, ...]  # the table's columns that it is made from
-    kind: Literal["intercept", "number", "indicator", "word"]  # only a number is penalised per standard deviation
+    # Only a number is penalised per standard deviation. The others have no unit: they run from about 0 to 1.
+    kind: Literal["intercept", "number", "indicator", "word", "spline"]
     low: float = 0.0  # its range in training
     high: float = 1.0
     stage: Stage = "own"  # which is with its column

@@ -40,6 +40,16 @@ class TrainingColumns:
         spans = [self.spans[name] for name in self.features if name in self.spans]
         return {span.column: span for span in spans if span.low < span.high or not self.has_gaps(span.column)}
 
+    @cached_property
+    def splines(self) -> dict[str, int | None]:
+        """The columns that the option `terms` asks a spline of, and any degrees of freedom that it states."""
+        return {formula.columns[0]: formula.df for formula in self.formulas if formula.operation == "spline"}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The columns that are terms as they stand, in file order. A spline needs its line, feature or not."""
+        return [column for column in self.spans if column in self.number_features or column in self.splines]
+
     def has_gaps(self, column: str) -> bool:
         """Of a number or a date."""
         return self.usable.summary(column).gaps > 0

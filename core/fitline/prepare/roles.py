@@ -58,7 +58,7 @@ class _NamedColumns:
         self.exposure = one("exposure", options.exposure)
         self.validate_by = one("validate_by", options.validate_by)
         self.groups = self.validate_by if self.validate_by and self.validate_by.type != "date" else None
-        self.formulas = parse_all(names.expand(options.terms, columns), columns)
+        self.formulas = parse_all(options.terms, columns)
         self.references = [
             (names.require(name, columns, "reference"), level) for name, level in options.reference.items()
         ]

@@ -13,17 +13,19 @@ from fitline.features.encoders.gaps import Gaps
 from fitline.features.encoders.ordered import Ordered
 from fitline.features.encoders.plain import Plain
 from fitline.features.encoders.slopes import Slopes
+from fitline.features.encoders.spline import Spline
 from fitline.features.encoders.text import Text
 from fitline.features.training import TrainingColumns
 
 # What a model file may hold.
-Dense: TypeAlias = Annotated[Plain | Computed | Gaps | Ordered, Field(discriminator="kind")]
+Dense: TypeAlias = Annotated[Plain | Computed | Gaps | Ordered | Spline, Field(discriminator="kind")]
 Sparse: TypeAlias = Annotated[Category | Slopes | Cross | Calendar | Text, Field(discriminator="kind")]
 
 # What training learns. Terms are numbered in this order, and one column's terms are listed in it: x, x^2, x (missing).
 DENSE_LEARNERS: Sequence[Callable[[TrainingColumns], Sequence[Dense]]] = (
     Plain.learn,
     Computed.learn_powers,
+    Spline.learn,
     Gaps.learn,
     Ordered.learn,
     Computed.learn,

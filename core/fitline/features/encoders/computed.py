@@ -31,13 +31,16 @@ class Computed(DenseEncoder, frozen=True):
     def _is_of_numbers(self) -> Self:
         if any(operand.cycle for operand in self.formula.operands):
             raise ValueError("a part of a date is not a number")
+        if self.formula.operation == "spline":
+            raise ValueError("a spline is not one term")
         return self
 
     @classmethod
     def learn(cls, training: TrainingColumns) -> list[Self]:
         """The formulas of numbers in the option `terms`, less those that `degree` gives already."""
         powers = _powers(training)
-        of_numbers = [formula for formula in training.formulas if not any(map(training.is_factor, formula.operands))]
+        formulas = [formula for formula in training.formulas if formula.operation != "spline"]
+        of_numbers = [formula for formula in formulas if not any(map(training.is_factor, formula.operands))]
         for formula in of_numbers:
             for operand in formula.operands:
                 training.check_defined(operand)

@@ -24,7 +24,7 @@ class Plain(DenseEncoder, frozen=True):
 
     @classmethod
     def learn(cls, training: TrainingColumns) -> list[Self]:
-        columns = tuple(training.number_features)
+        columns = tuple(training.lines)
         return [cls(columns=columns)] if columns else []
 
     def terms(self, spans: Mapping[str, Span]) -> list[Term]:

@@ -26,7 +26,7 @@ class Slopes(Factor, SparseEncoder, frozen=True):
     @classmethod
     def learn(cls, training: TrainingColumns) -> list[Self]:
         """The products in the option `terms` that have one factor in them."""
-        with_a_slope = {Operand(column) for column in training.number_features}
+        with_a_slope = {Operand(column) for column in training.lines}
         with_a_slope |= {formula.operands[0] for formula in training.formulas if formula.operation in ("log", "log1p")}
         encoders = []
         for formula in training.products(factors=1):
