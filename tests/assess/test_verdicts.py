@@ -72,6 +72,21 @@ def test_a_price_list_that_is_looked_up_is_not_copies():
     assert not notices(model, "duplicate_rows") and model.metrics.validation["r2"] > 0.99
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_columns_that_follow_from_others_make_no_copies(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"town": rng.choice(list("abc"), 150), "kind": rng.choice(list("pq"), 150)})
+    table = table.join(pd.get_dummies(table, dtype=int)).assign(returned=rng.integers(0, 2, 150))
+    model = fit(table, target="kind_q")
+    assert not notices(model, "duplicate_rows") and model.metrics.validation["accuracy"] == 1
+
+
+def test_a_doubled_file_has_copies_though_its_columns_follow_from_others():
+    grid = pd.DataFrame(np.indices((4, 4, 3)).reshape(3, -1).T.astype(str), columns=list("abc"))
+    table = grid.join(pd.get_dummies(grid, dtype=int)).assign(y=np.random.default_rng(0).integers(0, 2, 48))
+    assert notices(fit(pd.concat([table] * 2), 40), "duplicate_rows")
+
+
 def test_copies_in_different_groups_are_not_called_fair():
     table = pd.concat([noise(40, 5).assign(batch=name) for name in "abcd"])
     assert "flatter" in notices(fit(table, target="x5", validate_by="batch"), "duplicate_rows")[0].message

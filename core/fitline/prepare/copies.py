@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from fitline.arrays import Hashes
+from fitline.arrays import Hashes, Indices
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.data.usable import UsableRows
@@ -21,6 +21,9 @@ _DOUBLED_SHARE = 0.45  # nearly every row has a copy, as in a file that was expo
 _COUNTED_ROWS = 100_000  # of a larger table, about so many hashes are collected
 _TIMES_CHANCE = 20  # so many more matches than chance gives are no accident
 _TIMES_CHANCE_IF_OUTCOMES_AGREE = 3
+_LEAST_REPEATED = 15  # distinct rows, for their numbers of repeats to show a pattern
+_LEAST_PARENT_RATE = 1.5  # times that of whole rows. A column that all but names its row seems to determine any other
+_MOST_RELATED = 30  # columns; any more count as independent
 _MOST_DISAGREEMENT = 0.35  # between the outcomes of rows with equal features, as a share of that between any two rows
 
 
@@ -60,9 +63,12 @@ def find_copies(usable: UsableRows, sample: Rows, features: Sequence[Column], ta
     if outcomes_agree and is_named_by_a_level(sample, features, hashes):  # a price list, looked up for each sale
         return None
 
-    share = 1 - _count_distinct(usable, columns) / usable.rows
+    repeats, share_counted = _count_repeats(usable, columns)
+    share = 1 - len(repeats) / share_counted / usable.rows
     least_share = _LEAST_SHARE if outcomes_agree or outcomes_coincide else _DOUBLED_SHARE
     if share < least_share:
+        return None
+    if not _repeat_alike(repeats) and equal_rows < times_chance * _chance_if_related(sample, columns, equal_rows):
         return None
     return Copies(share, per_row=1 + equal_rows * (usable.rows - 1))
 
@@ -83,17 +89,51 @@ def is_named_by_a_level(sample: Rows, features: Sequence[Column], hashes: Hashes
     return 1.5 * max(levels, default=0) > len(np.unique(hashes))
 
 
-def _count_distinct(usable: UsableRows, columns: Sequence[Column]) -> float:
-    """Exactly, or for a large table from the share of all hashes that lie below a bound."""
+def _count_repeats(usable: UsableRows, columns: Sequence[Column]) -> tuple[Indices, float]:
+    """How often each distinct row occurs, and what share of them were counted: those whose hash is below a bound."""
     share = min(_COUNTED_ROWS / usable.rows, 1)
     bound = np.uint64(min(int(share * 2**64), 2**64 - 1))
-    below_bound = usable.blocks.reduce(partial(_hashes_up_to, bound, columns), np.union1d)
-    return len(below_bound) / share
+    hashes, counts = zip(*usable.blocks.gather(partial(_hashes_up_to, bound, columns)), strict=True)
+    _, distinct_row = np.unique(np.concatenate(hashes), return_inverse=True)
+    return np.bincount(distinct_row, np.concatenate(counts)).astype(np.intp), share
 
 
-def _hashes_up_to(bound: np.uint64, columns: Sequence[Column], rows: Rows) -> Hashes:
+def _hashes_up_to(bound: np.uint64, columns: Sequence[Column], rows: Rows) -> tuple[Hashes, Indices]:
     hashes = hash_rows(rows, columns)
-    return np.unique(hashes[hashes <= bound])
+    return np.unique(hashes[hashes <= bound], return_counts=True)
+
+
+def _repeat_alike(repeats: Indices) -> bool:
+    """Whether, of many rows that repeat, most do so equally often. Copying does that, and chance does not.
+
+    Chance does give many more pairs than triples, but then most rows have no twin at all.
+    """
+    times, rows = np.unique(repeats[repeats > 1], return_counts=True)
+    if rows.sum() < _LEAST_REPEATED:
+        return False
+    commonest = rows.argmax()
+    rivals = len(repeats) if times[commonest] == 2 else rows.sum()
+    return bool(rows[commonest] > rivals / 2)
+
+
+def _chance_if_related(sample: Rows, columns: Sequence[Column], equal_rows: float) -> float:
+    """The chance that two rows agree in all these columns, given that rows of one town agree in its region too.
+
+    As in a tree of Chow and Liu, each column's match depends on one in the earlier column that says most about it.
+    """
+    chance = 1.0
+    parents: list[tuple[float, Hashes]] = []
+    for place, column in enumerate(sorted(columns, key=partial(_chance_of_a_match, sample))):
+        keys = _keys(sample, column)
+        own_rate = _chance_of_a_match(sample, column)
+        rates = [own_rate]
+        for parent_rate, parent_keys in parents if place < _MOST_RELATED else ():
+            both = _match_rate(_mix(parent_keys) ^ keys)
+            rates.append((both - equal_rows) / (parent_rate - equal_rows))  # among pairs that cannot be copies
+        chance *= max(rates)
+        if own_rate >= _LEAST_PARENT_RATE * equal_rows and place < _MOST_RELATED:
+            parents.append((own_rate, keys))
+    return chance
 
 
 def _chance_of_a_match(sample: Rows, column: Column) -> float:
