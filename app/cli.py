@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 from fitline.errors import FitlineError
@@ -31,6 +32,7 @@ INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
 def main() -> None:
+    _replace_closed_streams()
     try:
         arguments = _parse(sys.argv[1:])
         arguments.run(arguments)
@@ -44,6 +46,13 @@ def main() -> None:
         from app.commands.terminal import complaint
 
         sys.exit(complaint(error))
+
+
+def _replace_closed_streams() -> None:
+    """After `>&-` Python has None for the stream. Then nothing is read from it, and what is written is dropped."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

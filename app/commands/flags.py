@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from app.commands.terminal import flag_of
+from app.option_schemas import choices, has_default, json_type
 from fitline.errors import InvalidOption
 from fitline.options import ReadOptions
 
@@ -32,8 +33,8 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="A model's file, from `fitline train -o` or from a server.")
 
 
-def add_json(parser: ArgumentParser, route: str) -> None:
-    parser.add_argument("--json", action="store_true", help=f"Print the JSON that {route} answers with.")
+def add_json(parser: ArgumentParser, route: str, remark: str = "") -> None:
+    parser.add_argument("--json", action="store_true", help=f"Print the JSON that {route} answers with. {remark}")
 
 
 def add_reading_options(parser: ArgumentParser) -> None:
@@ -57,8 +58,7 @@ def given_options(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
     """What argparse needs to know of an option, from its JSON schema."""
-    members = [member for member in described.get("anyOf", [described]) if member.get("type") != "null"]
-    kind = members[0]["type"]
+    kind = json_type(described)
     default = described.get("default")
     # argparse formats a help text with %.
     explanation = described["description"].replace("%", "%%")
@@ -79,10 +79,9 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
     value_name = _VALUE_NAMES[kind]
     if name in _COLUMN_OPTIONS:
         value_name = "COLUMNS" if kind == "array" else "COLUMN"
-    if "enum" in members[0]:
-        choices = [choice for member in members for choice in member.get("enum", [member.get("const")])]
-        value_name = "{" + "|".join(choices) + "}"
-    if default not in (None, [], {}):
+    if values := choices(described):
+        value_name = "{" + "|".join(values) + "}"
+    if has_default(described):
         explanation += f" Default: {default}."
     action = "append" if kind == "array" else "store"
     return {"action": action, "metavar": value_name, "help": explanation}

@@ -24,12 +24,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_model(parser)
     flags.add_file(parser)
     parser.add_argument(
-        "-o", "--output", metavar="CSV", default=STANDARD_STREAM, help="Where to write. Default: standard output."
+        "-o",
+        "--output",
+        metavar="CSV",
+        default=STANDARD_STREAM,
+        help="Where to write; with tabs if the name ends in .tsv or .tab. Default: standard output.",
     )
     parser.add_argument(
         "--keep", metavar="COLUMNS", action="append", help="The columns to echo, separated by commas. Default: all."
     )
-    flags.add_json(parser, "/predict")
+    flags.add_json(parser, "/predict", "Its model_id is null, unless the file came from a server.")
     flags.add_options(parser, "the answers", PredictOptions, ANSWER_OPTIONS)
     flags.add_reading_options(parser)
 
@@ -59,6 +63,7 @@ def run(arguments: Namespace) -> None:
             asked=asked,
             progress=progress,
             for_excel=not is_printed,
+            delimiter="\t" if Path(arguments.output).suffix.lower() in (".tsv", ".tab") else ",",
         )
     if not is_printed:
         terminal.tell(_account(scored, arguments.output))

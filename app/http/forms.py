@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic_core import from_json
 
+from app import option_schemas
 from app.http.uploads import Fields
 from app.http.validation import validate
 from app.ids import canonical, is_name
@@ -94,25 +95,19 @@ def _position(name: str) -> int:
 
 def _form_field(property_schema: dict[str, Any], json_type: str) -> dict[str, Any]:
     """A list, an object or a choice of types is typed as text."""
-    members = _members(property_schema)
+    members = option_schemas.members(property_schema)
     is_scalar = len(members) == 1 and json_type not in ("array", "object")
     field: dict[str, Any] = dict(members[0]) if is_scalar else {"type": "string"}
     field["description"] = property_schema["description"]
     if json_type == "array":
         field["description"] += " Separate them with commas."
-    if all("enum" in member or "const" in member for member in members):
-        field["enum"] = [value for member in members for value in member.get("enum", [member.get("const")])]
-    default = property_schema.get("default")
-    if default in (None, [], {}):
-        field["examples"] = [""]  # without one, Swagger UI fills a field with "string" or 0
+    if choices := option_schemas.choices(property_schema):
+        field["enum"] = choices
+    if option_schemas.has_default(property_schema):
+        field["default"] = property_schema["default"]
     else:
-        field["default"] = default
+        field["examples"] = [""]  # without one, Swagger UI fills a field with "string" or 0
     return field
-
-
-def _members(property_schema: dict[str, Any]) -> list[dict[str, Any]]:
-    """The members of a union but for null, or else the one type."""
-    return [member for member in property_schema.get("anyOf", [property_schema]) if member.get("type") != "null"]
 
 
 @cache
@@ -122,7 +117,7 @@ def _properties(schema: type[BaseModel]) -> dict[str, dict[str, Any]]:
 
 @cache
 def _json_types(schema: type[BaseModel]) -> dict[str, str]:
-    return {name: _members(property_schema)[0]["type"] for name, property_schema in _properties(schema).items()}
+    return {name: option_schemas.json_type(described) for name, described in _properties(schema).items()}
 
 
 def _json(name: str, text: str) -> object:

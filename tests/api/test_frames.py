@@ -2,7 +2,8 @@
 
 import os
 import sys
-from datetime import date, timedelta
+from datetime import date, time, timedelta
+from decimal import Decimal
 from uuid import UUID
 
 import numpy as np
@@ -251,3 +252,54 @@ def test_a_row_may_carry_anything_that_the_model_ignores(library):
     model = library.train(homes(), features="area")
     carrying = {"area": 50, "visits": [date(2024, 1, 1)], "more": {"rooms": np.int64(2)}}
     assert_frame_equal(model.predict([carrying]), model.predict([{"area": 50}]))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [b"north", b"south", "été".encode()],
+        [b"\xff\x01", b"\xfe\x02", b"\xfd\x03"],
+        list(pd.period_range("2024-01-01", periods=3, freq="W")),
+        list(pd.period_range("2024-01-01 05:00", periods=3, freq="h")),
+    ],
+    ids=["bytes of text", "other bytes", "weeks", "hours"],
+)
+@pytest.mark.parametrize("types", [{}, {"x": "category"}], ids=["detected", "labels"])
+def test_a_list_of_rows_and_a_frame_spell_their_cells_alike(cells, types):
+    table = pd.DataFrame({"x": cells * 10, "y": [1.5, 2.5, 3.5] * 10})
+    records = table.to_dict("records")
+    for training in table, records:
+        model = fitline.train(training, types=types)
+        for rows in table, records:
+            assert_allclose(model.predict(rows).prediction, table.y)
+
+
+@pytest.mark.parametrize("spellings", [("True", "False"), ("TRUE", "FALSE")])
+def test_booleans_of_a_frame_and_of_a_file_score_each_other(tmp_path, spellings):
+    table = pd.DataFrame({"x": [True, False] * 15, "y": [7.5, 2.5] * 15})
+    table.assign(x=spellings * 15).to_csv(file := tmp_path / "table.csv", index=False)
+    for model in fitline.train(table), fitline.train(file):
+        for rows in table, file, table.to_dict("records"):
+            assert_allclose(model.predict(rows).prediction, table.y)
+
+
+@pytest.mark.parametrize("stored", ["00", "00.000000"], ids=["today", "format 1"])
+def test_a_typed_time_of_day_is_the_label_that_text_gives(tmp_path, stored):
+    table = pd.DataFrame({"start": [time(8), time(9, 30), time(17)] * 10, "y": [1.5, 9.5, 4.5] * 10})
+    table.to_parquet(file := tmp_path / "table.parquet")
+    model = fitline.train(file)
+    assert "start=09:30:00" in list(model.coefficients.term)
+    model.save(saved := tmp_path / "model.json")
+    saved.write_text(saved.read_text(encoding="utf-8").replace(':00"', f':{stored}"'), encoding="utf-8")
+    model = fitline.load(saved)
+    assert_allclose(model.predict(file).prediction, table.y)
+    texts = ["08:00:00", "9:30", "17:00", "08:00:00.000", "08:00:01"]
+    answers = model.predict([{"start": text} for text in texts])
+    assert_allclose(answers.prediction, [1.5, 9.5, 4.5, 1.5, table.y.mean()])
+
+
+def test_objects_in_polars_are_read_as_in_pandas():
+    polars = pytest.importorskip("polars")
+    cells = {"x": [Decimal("1.5"), 2, None, "4"] * 8, "y": [1.0, 2.0, 9.0, 5.5] * 8}
+    frame = polars.DataFrame(cells, schema={"x": polars.Object, "y": polars.Float64})
+    assert fitline.train(frame) == fitline.train(pd.DataFrame(cells))

@@ -88,6 +88,33 @@ def test_training_works_after_a_fork():
     )
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows has no fork")
+def test_a_child_draws_though_another_thread_was_drawing_at_the_fork():
+    run(
+        """
+        import os, signal, threading, time, warnings
+        import fitline, matplotlib
+        from fitline.report.charts.canvas import house_style
+        warnings.simplefilter("ignore", DeprecationWarning)
+        model = fitline.train("examples/salary.csv")
+        is_drawing = threading.Event()
+
+        def draw():
+            with house_style():
+                is_drawing.set()
+                time.sleep(0.5)
+
+        threading.Thread(target=draw).start()
+        is_drawing.wait()
+        if not os.fork():
+            signal.alarm(30)
+            is_sound = "<svg" in model._repr_html_().replace("&lt;", "<") and not matplotlib.rcParams["axes.grid"]
+            os._exit(0 if is_sound else 1)
+        assert os.wait()[1] == 0
+        """
+    )
+
+
 def test_type_checkers_see_the_keywords(tmp_path):
     (tmp_path / "program.py").write_text(
         "import fitline\n"

@@ -211,3 +211,18 @@ def test_files_behind_standard_streams_are_not_replaced(run, tmp_path):
 def test_a_list_may_start_with_a_negative_number(run):
     reply = json.loads(run("train shops.csv --missing-values -999,-1 --json"))
     assert reply["options"]["missing_values"] == ["-999,-1"]
+
+
+def test_a_name_that_ends_in_tsv_gets_tabs(run):
+    run("predict model.json shops.csv -o scored.csv")
+    run("predict model.json shops.csv -o scored.TSV")
+    pd.testing.assert_frame_equal(pd.read_csv("scored.TSV", sep="\t"), pd.read_csv("scored.csv"))
+
+
+@on_posix
+def test_a_closed_stream_stops_no_work(run, tmp_path):
+    ended = shell("train shops.csv -o again.json >&-")
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert shell("predict again.json shops.csv -o scored.csv 2>&-").returncode == 0
+    assert "prediction" in pd.read_csv("scored.csv")
+    assert shell("inspect - <&-").stderr.startswith("fitline: ")

@@ -73,7 +73,9 @@ def _json_cell(cell: Any) -> Any:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return None
     if isinstance(cell, pd.Period):
-        return cell.start_time.isoformat()
+        return str(cell.start_time).removesuffix(" 00:00:00")
+    if isinstance(cell, bytes):
+        return _json_bytes(cell)
     if isinstance(cell, timedelta | np.timedelta64):
         return pd.Timedelta(cell) / pd.Timedelta(hours=1)
     if isinstance(cell, date | time):
@@ -81,6 +83,14 @@ def _json_cell(cell: Any) -> Any:
     if isinstance(cell, np.integer | np.bool_):
         return cell.item()
     return cell if isinstance(cell, list | dict) else str(cell)
+
+
+def _json_bytes(cell: bytes) -> str:
+    """As in a table: the text, or if they are none, their hexadecimal digits."""
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return cell.hex()
 
 
 def _json_number(number: float) -> float | str | None:

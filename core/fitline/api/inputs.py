@@ -1,6 +1,7 @@
 """What a caller gives as `data`: a path, a DataFrame, an Arrow stream, or a list of rows."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -94,7 +95,20 @@ def _from_stream(data: object) -> pa.Table | None:
         if "non-struct" in str(error):  # a Series is a stream too, but of cells and not of rows
             return None
         raise InvalidData(f"A column has a type that Arrow lacks ({error}). Cast it to a float or to text.") from None
-    return _without_pandas_index(reader.read_all())
+    return _without_pandas_index(_with_polars_objects(reader.read_all(), data))
+
+
+def _with_polars_objects(table: pa.Table, data: object) -> pa.Table:
+    """For a column of Python objects, polars hands over their addresses. They are read as in pandas instead."""
+    polars = sys.modules.get("polars")  # loaded by the caller, if the table is of polars
+    if polars is None or not isinstance(data, polars.DataFrame):
+        return table
+    for place, column in enumerate(data.iter_columns()):
+        if column.dtype == polars.Object:
+            objects = pd.Series(column.to_list(), dtype=object).to_frame(column.name)
+            cells = to_arrow(objects).column(0)
+            table = table.set_column(place, column.name, cells)
+    return table
 
 
 def _without_pandas_index(table: pa.Table) -> pa.Table:

@@ -1,5 +1,6 @@
 """The levels of a column of labels: their order, their spellings, and the code of each row."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -15,6 +16,7 @@ from fitline.stored import Stored, Tuple
 
 _AS_DIGITS = {"false": "0", "true": "1"}
 _AS_WORDS = {"0": "false", "1": "true"}
+_TIME_OF_DAY = re.compile(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:\.([0-9]{1,9}))?)?")
 
 
 def as_number(label: str) -> float | None:
@@ -43,8 +45,17 @@ def merge_cases(counts: Mapping[str, float]) -> dict[str, str]:
     return {label: commonest[label.casefold()] for label in counts}
 
 
+def _loose_spelling(label: str) -> str:
+    """One for labels that differ only in case, and one for 8:00, 08:00:00 and 08:00:00.000000."""
+    time = _TIME_OF_DAY.fullmatch(label)
+    if not time:
+        return label.casefold()
+    hours, minutes, seconds, fraction = time.groups(default="")
+    return f"{hours:0>2}:{minutes}:{seconds:0>2}.{fraction:0<9}"
+
+
 class Lookup(dict[str, int]):
-    """A label's code: by its exact spelling, else ignoring case where that leaves no doubt, else `unknown`.
+    """A label's code: by its exact spelling, else by its loose one where that leaves no doubt, else `unknown`.
 
     Among booleans, 1 is true and 0 is false, since programs write them either way.
     """
@@ -55,15 +66,16 @@ class Lookup(dict[str, int]):
 
     @cached_property
     def _loosely(self) -> dict[str, int]:
-        spellings = Counter(map(str.casefold, self))
-        codes = {label.casefold(): code for label, code in self.items() if spellings[label.casefold()] == 1}
+        loose = list(map(_loose_spelling, self))
+        spellings = Counter(loose)
+        codes = {label: code for label, code in zip(loose, self.values(), strict=True) if spellings[label] == 1}
         for other_spelling in (_AS_DIGITS, _AS_WORDS):
             if spellings.keys() <= other_spelling.keys():
                 return codes | {other_spelling[label]: code for label, code in codes.items()}
         return codes
 
     def __missing__(self, label: str) -> int:
-        return self._loosely.get(label.casefold(), self.unknown)
+        return self._loosely.get(_loose_spelling(label), self.unknown)
 
 
 class Levels(Stored, frozen=True):

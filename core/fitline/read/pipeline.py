@@ -12,6 +12,7 @@ from fitline.errors import UnreadableFile
 from fitline.executors.blocks import Blocks, Executor, Threads
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
+from fitline.progress import Progress, ignore_progress
 from fitline.read.columns.column_types import infer_types
 from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.converting import Converter, GapsAndStrays, TypedBlock
@@ -24,8 +25,6 @@ from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Findings, Grid, Lim
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.sums import last_row_sums_the_rest
 
-Progress = Callable[[str, float], None]
-
 DEFAULT_OPTIONS = ReadOptions()
 THREADS = Threads()
 
@@ -37,7 +36,7 @@ def read_table(
     limits: Limits = DEFAULT_LIMITS,
     executor: Executor = THREADS,
     known: Sequence[Column] = (),
-    progress: Progress = lambda stage, share: None,
+    progress: Progress = ignore_progress,
 ) -> Table:
     """Read a file of any supported format. Columns that match one of `known`, a model's, are read as that one was."""
     grid = open_grid(file, options, limits, Purpose(known))

@@ -18,11 +18,11 @@ _NUMBER = r"^ *(?:-+|[-+] ?\p{Sc}?[0-9.,' \pZ]*[0-9]\.?(?:[eE][-+]?[0-9]+)?\pZ?(
 _SUSPECT = np.isin(np.arange(256), list(b"=+-@\t\r\n \xc2\xe2\xe3\xef"))
 
 
-def csv_rows(columns: Sequence[pa.Array]) -> pa.Buffer:
+def csv_rows(columns: Sequence[pa.Array], delimiter: str = ",") -> pa.Buffer:
     """One line a row. Null is an empty cell."""
     cells = [_quoted(defused(column)) if is_text(column) else column.cast(pa.string()) for column in columns]
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\r\n", "", null_handling="replace")
-    lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+    lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
     _, text = unpack(lines)
     return pa.py_buffer(text)
 

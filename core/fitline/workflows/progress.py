@@ -1,16 +1,10 @@
-"""How long work says how far it has come."""
+"""How a workflow shares its progress among its steps."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from fitline.progress import Progress, ignore_progress
 
-# Called often with a stage's name and the fraction done, from 0 to 1. It may raise to cancel the work.
-Progress: TypeAlias = Callable[[str, float], None]
+__all__ = ["READING_SHARE", "Progress", "between", "ignore_progress"]
 
 READING_SHARE = 0.3  # of the way from a file to a model
-
-
-def ignore_progress(stage: str, fraction: float) -> None:
-    """For a caller who does not watch."""
 
 
 def between(start: float, end: float, progress: Progress) -> Progress:

@@ -46,6 +46,7 @@ def score_file(
     limits: Limits = DEFAULT_LIMITS,
     progress: Progress = ignore_progress,
     for_excel: bool = True,
+    delimiter: str = ",",
 ) -> ScoredFile:
     """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
     grid = open_cells(file, options, limits, Purpose(model.inputs, rows_to_score))
@@ -61,8 +62,8 @@ def score_file(
     with out.open("wb") as stream:
         if for_excel:
             stream.write(BYTE_ORDER_MARK)
-        stream.write(csv_rows([pa.array([title]) for title in echoed + answers]))
-        for block in scoring.each_chunk(partial(_as_csv, scoring, list(kept))):
+        stream.write(csv_rows([pa.array([title]) for title in echoed + answers], delimiter))
+        for block in scoring.each_chunk(partial(_as_csv, scoring, list(kept), delimiter)):
             stream.write(block.text)
             rows_scored += block.rows_scored
             rows_skipped += block.rows_skipped
@@ -191,10 +192,10 @@ class _CsvBlock(NamedTuple):
     rows_skipped: int
 
 
-def _as_csv(scoring: _Scoring, kept_places: list[int], chunk: Chunk) -> _CsvBlock:
+def _as_csv(scoring: _Scoring, kept_places: list[int], delimiter: str, chunk: Chunk) -> _CsvBlock:
     text = pa.py_buffer(b"")
     prediction = scoring.predict(chunk)
     if prediction is not None:
         echoed = [as_text(chunk.columns[place]) for place in kept_places]
-        text = csv_rows(echoed + answer_columns(scoring.model.classes, prediction))
+        text = csv_rows(echoed + answer_columns(scoring.model.classes, prediction), delimiter)
     return _CsvBlock(text, len(chunk), chunk.findings.skipped.count)

@@ -23,7 +23,7 @@ def _is_uncommon(cells: pa.Array) -> bool:
     kind = cells.type
     if pa.types.is_dictionary(kind):
         return bool(kind.value_type == pa.string_view() or cells.dictionary.null_count)
-    if pa.types.is_time(kind) or pa.types.is_run_end_encoded(kind):
+    if pa.types.is_run_end_encoded(kind):
         return True
     return kind in (pa.month_day_nano_interval(), pa.uuid())
 
@@ -33,9 +33,6 @@ def _as_common(cells: pa.Array) -> pa.Array:
         return _plain_categories(cells)
     if cells.type == pa.month_day_nano_interval():
         return _durations(cells)
-    if pa.types.is_time(cells.type):
-        # A timetable's slots are labels, and 08:00:00.000000 would not match the 08:00:00 of CSV and JSON.
-        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+$", "")
     if cells.type == pa.uuid():
         return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
     return pc.run_end_decode(cells)

@@ -51,6 +51,8 @@ def as_cells(cells: pa.Array) -> pa.Array:
         return _integers(cells)
     if pa.types.is_timestamp(kind):
         return _moments(cells)
+    if pa.types.is_time(kind):  # a timetable's slots become labels, so they are spelt as people write them
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+$", "")
     return _text(cells)
 
 

@@ -69,7 +69,10 @@ def _categories(column: "pd.Series[Any]") -> pa.Array:
 
 
 def _objects(column: "pd.Series[Any]") -> pa.Array:
-    if pd.api.types.infer_dtype(column.dropna()) in _UNIFORM_OBJECTS:
+    kind = pd.api.types.infer_dtype(column.dropna())
+    if kind == "period":
+        return pa.array(pd.PeriodIndex(column.where(column.notna(), None)).array)
+    if kind in _UNIFORM_OBJECTS:
         with suppress(OverflowError, pa.ArrowException):  # whole numbers too long for 64 bits, or for a float
             return pa.array(column.to_numpy(), mask=column.isna().to_numpy())
     return _as_written(column)

@@ -19,10 +19,11 @@ from fitline.errors import InvalidOption, SourceUnavailable, UnreadableFile
 from fitline.executors.blocks import Executor
 from fitline.notices import listing
 from fitline.options import ReadOptions
+from fitline.progress import Progress
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.columnar import as_cells, duration_places
 from fitline.read.grid import Chunk, Grid, Header, Limits, Task
-from fitline.read.pipeline import Progress, read_grid
+from fitline.read.pipeline import read_grid
 from fitline.read.sources import dialects
 from fitline.read.sources.dialects import Dialect, Selected
 from fitline.read.sources.needed import needed_columns

@@ -12,10 +12,11 @@ from fitline.errors import FitlineError, SourceUnavailable, UnreadableFile
 from fitline.executors.blocks import Executor
 from fitline.notices import listing
 from fitline.options import ReadOptions
+from fitline.progress import Progress
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.opening import open_grid
 from fitline.read.grid import Chunk, File, Findings, Grid, Header, Limits, Lines, Task
-from fitline.read.pipeline import Progress, read_grid, read_table
+from fitline.read.pipeline import read_grid, read_table
 from fitline.read.sources.paths import Entry, Place
 
 # Small files are read in runs, so that a pass on a cluster is a few tasks and not one for each file.

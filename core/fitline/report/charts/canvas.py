@@ -1,6 +1,7 @@
 """What every chart starts from: a styled pair of axes, short labels and readable ticks."""
 
 import math
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -63,6 +64,9 @@ _STYLE: dict[str, Any] = {
     "legend.columnspacing": 1.2,
 }
 _drawing = threading.RLock()
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    # A fork waits for the chart in hand, or the child would have our style and this lock for ever, and matplotlib's.
+    os.register_at_fork(before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release)
 
 
 @contextmanager
