@@ -18,7 +18,7 @@ _readers = ThreadPoolExecutor(16, thread_name_prefix="listing")  # on a bucket, 
 
 class Summary(BaseModel, frozen=True):
     id: str = Field(description="The model's id.")
-    family: str = Field(description="`linear`, `logistic`, `huber` or `poisson`.")
+    family: str = Field(description="The kind of regression.")
     target: str = Field(description="What it predicts.")
     created_at: str = Field(description="When it was stored, in UTC.")
     solver: str = Field(validation_alias=AliasPath("fit", "solver"), description="How it was fitted.")

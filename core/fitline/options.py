@@ -1,5 +1,6 @@
 """What a user may ask of reading and training. Impossible pairings are refused here, before any file is read."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, Field, model_validator
@@ -43,6 +44,11 @@ class TrainOptions(ReadOptions, frozen=True):
     solver: SolverName = Field(default="auto", description="`auto` takes the best exact method for the problem.")
     family: FamilyName | Literal["auto"] = Field(
         default="auto", description="`auto` is `logistic` for labels, booleans, {0, 1} or {-1, 1}, else `linear`."
+    )
+    power: Annotated[float, Field(gt=1, lt=2)] | Literal["auto"] | None = Field(
+        default=None,
+        description="For `tweedie`: the variance goes as the mean to this power. Between 1 and 2, or `auto`. "
+        "Default: 1.5.",
     )
     features: List[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
     exclude: List[str] = Field(default=[], description="Columns to leave out.")
@@ -99,6 +105,14 @@ class TrainOptions(ReadOptions, frozen=True):
             return FAMILIES[self.family]
         return next((family for family in FAMILIES.values() if family.exact_solver == self.solver), None)
 
+    @property
+    def given_extra(self) -> float | None:
+        """The extra of the family's loss, unless it is to be fitted."""
+        family = self.known_family
+        if family is None or self.power == "auto":
+            return None
+        return self.power or family.default_extra
+
     @model_validator(mode="after")
     def _refuse_impossible_pairings(self) -> Self:
         family = self.known_family
@@ -108,16 +122,22 @@ class TrainOptions(ReadOptions, frozen=True):
             )
         if self.l1 and self.solver != "auto":
             raise InvalidOption(f"solver={self.solver} cannot fit an l1 penalty. Leave solver unset.")
-        if family and not family.takes_penalty and (self.l1 or self.l2):
-            raise InvalidOption(f"family={family.name} takes no penalty. Leave l1 and l2 unset.")
+        if self.power and not (family and family.extra_name == "power"):
+            takers = _families_where(lambda each: each.extra_name == "power")
+            raise InvalidOption(f"power belongs to {takers}. Set that family, or leave power unset.")
         if self.exposure and not (family and family.takes_exposure):
-            takers = " or ".join(f"family={name}" for name, each in FAMILIES.items() if each.takes_exposure)
-            raise InvalidOption(f"exposure belongs to {takers}. Set that family, or leave exposure unset.")
+            takers = _families_where(lambda each: each.takes_exposure)
+            raise InvalidOption(f"exposure belongs to {takers}. Set such a family, or leave exposure unset.")
         if self.learning_rate and self.solver not in DESCENT:
             raise InvalidOption("learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.")
         if self.validate_by and self.validation != "auto":
             raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
         return self
+
+
+def _families_where(test: Callable[[Family], bool]) -> str:
+    *others, last = (name for name, family in FAMILIES.items() if test(family))
+    return f"family={', '.join(others)} or {last}" if others else f"family={last}"
 
 
 def _solvers_of(family: Family) -> list[str]:

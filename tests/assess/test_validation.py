@@ -7,7 +7,6 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from fitline.families import FOR_NUMBERS
 from fitline.fit.estimator import Estimator
 from fitline.options import TrainOptions
 from fitline.prepare.training_set import prepare
@@ -92,7 +91,7 @@ def test_a_combination_that_only_the_held_out_rows_have_scores_as_unseen(late):
 def test_tuning_never_sees_the_fold_that_scores_it(penalty):
     def without_fold_0(table):
         options = TrainOptions(**{penalty: "auto"})
-        estimator = Estimator(prepare(as_table(table), options, []).data, FOR_NUMBERS, options, 5, [])
+        estimator = Estimator(prepare(as_table(table), options, []).data, options, 5, [])
         return estimator.fit_without(0, estimator.fit(lambda _: None), lambda _: None)
 
     table = noise(80, 30).assign(y=lambda t: t.y + t.x0 + t.x1)

@@ -5,16 +5,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fitline.families import FAMILIES
+from fitline.families.huber import HuberLoss
 from fitline.families.logistic import BinaryLoss
-from fitline.families.loss import ScaledLoss
+from fitline.families.tweedie import TweedieLoss
 
 CASES = []
 for family in FAMILIES.values():
     drawn = family.draw(np.linspace(0.2, 0.8, 5), np.random.default_rng(3))
-    loss = family.loss(0)
-    CASES.append(pytest.param(loss.with_scale(1.0) if isinstance(loss, ScaledLoss) else loss, drawn, id=family.name))
+    CASES.append(pytest.param(family.loss(0).given(1.3), drawn, id=family.name))
     for classes in (2, 3) if family.takes_classes else ():
         CASES.append(pytest.param(family.loss(classes), np.arange(5.0) % classes, id=f"{classes} classes"))
+CASES.append(pytest.param(TweedieLoss(1.5), np.arange(5.0), id="tweedie, by one exp"))
 STEP = 1e-6  # central differences are then good to about 1e-9
 
 
@@ -34,7 +35,7 @@ def test_the_slope_is_the_derivative_of_the_value(loss, y):
     assert_allclose(loss.evaluate(y, eta.copy())[1], expected, atol=1e-7)
 
 
-@pytest.mark.parametrize(("loss", "y"), [case for case in CASES if not isinstance(case.values[0], ScaledLoss)])
+@pytest.mark.parametrize(("loss", "y"), [case for case in CASES if not isinstance(case.values[0], HuberLoss)])
 def test_curvatures_and_the_row_slope_agree_with_the_slope(loss, y):
     eta = some_eta(loss)
     for a, b, curvature in loss.curvatures(y, eta):

@@ -35,6 +35,7 @@ class TrainKeywords(ReadKeywords, total=False):
     target: ColumnName | None
     solver: SolverName
     family: FamilyName | Literal["auto"]
+    power: float | Literal["auto"] | None
     features: Iterable[ColumnName] | None
     exclude: Iterable[ColumnName]
     degree: int

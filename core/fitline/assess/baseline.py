@@ -11,9 +11,10 @@ from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.families.family import HeadlineScore
 from fitline.features.target import Target
+from fitline.fit.single import fit_intercept
 from fitline.model.results import Metrics, Scores
 from fitline.notices import Notice
-from fitline.solvers.reweighted import median_over_rows
+from fitline.solvers.extras import median_over_rows
 
 # In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in 20.
 _SOME_EVIDENCE, _STRONG_EVIDENCE = 3, 10
@@ -27,6 +28,8 @@ def baseline_of(data: Dataset, target: Target) -> Matrix:
     if target.log:
         total = data.reduce(lambda batch: batch.total(np.exp(batch.y)))
         return np.log([[total / data.moments.weight]])
+    if data.intercept:  # with an exposure, only Poisson's best rate is the ratio of the totals
+        return fit_intercept(data, target.loss).coefficients[:, :1]
     return data.mean_eta()[:, None]
 
 

@@ -8,12 +8,11 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from fitline.arrays import Matrix, Vector
 from fitline.assess.inference import Inference
 from fitline.design.dataset import Dataset
-from fitline.families.links import LOGIT
 from fitline.features.blueprint import Blueprint
 from fitline.features.target import Target
 from fitline.fit.result import Fit
 from fitline.fit.terms import dependent_terms
-from fitline.model.estimates import MOST_LISTED, Estimates
+from fitline.model.estimates import MOST_LISTED, Estimates, add_ratios
 from fitline.model.results import Coefficient
 from fitline.stored import pack
 
@@ -58,19 +57,18 @@ def tabulate(data: Dataset, fit: Fit, target: Target, to_user: Vector, inference
     order = data.order[shown[data.order]]
     names = tuple(data.terms[term].name for term in order.tolist())
     estimates, errors = estimates[:, order], errors[:, order]
-    are_log_odds = target.family.link is LOGIT
+    link = target.family.link.name
     if estimates.size > MOST_LISTED:
-        every = Estimates(terms=names, classes=classes, values=pack(estimates), are_log_odds=are_log_odds)
+        every = Estimates(terms=names, classes=classes, values=pack(estimates), link=link)
         deviations = dict(zip(names, data.scales.deviation[order], strict=True))
         return CoefficientTable(every.strongest(deviations), every)
 
     table: list[Coefficient] = []
     for output in range(len(estimates)):
         figures = _figures(estimates[output], errors[output], inference)
-        for name, (estimate, error, p, low, high, *odds) in zip(names, figures, strict=True):
+        for name, (estimate, error, p, low, high) in zip(names, figures, strict=True):
             row = Coefficient(term=name, estimate=estimate, std_error=error, p_value=p, ci_low=low, ci_high=high)
-            if are_log_odds:
-                row["odds_ratio"], row["odds_ratio_low"], row["odds_ratio_high"] = odds
+            add_ratios(row, link)
             if classes:
                 row["class"] = classes[output]
             table.append(row)
@@ -79,7 +77,7 @@ def tabulate(data: Dataset, fit: Fit, target: Target, to_user: Vector, inference
 
 @np.errstate(all="ignore")  # what is not finite becomes null
 def _figures(estimates: Vector, errors: Vector, inference: Inference | None) -> list[list[float | None]]:
-    """For each term: its estimate, error, p-value and interval, then exp of the estimate and of the interval."""
+    """For each term: its estimate, error, p-value and interval."""
     freedom = inference.degrees_of_freedom if inference else None
     statistics = abs(estimates / errors)
     if freedom:  # Student's t
@@ -92,7 +90,6 @@ def _figures(estimates: Vector, errors: Vector, inference: Inference | None) -> 
         p_values[:] = np.nan
     low, high = estimates - margin, estimates + margin
     estimates = estimates + 0.0  # turns -0.0 into 0.0
-    odds_ratios = np.exp([estimates, low, high])
-    figures: Matrix = np.array([estimates, errors, p_values, low, high, *odds_ratios]).T
+    figures: Matrix = np.array([estimates, errors, p_values, low, high]).T
     rows: list[list[float | None]] = np.where(np.isfinite(figures), figures, np.array(None)).tolist()
     return rows

@@ -1,5 +1,6 @@
 """What a careful analyst would point out about a fit, in plain words that name the columns."""
 
+import math
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -8,7 +9,7 @@ import numpy as np
 from fitline.arrays import Indices
 from fitline.design.dataset import Dataset
 from fitline.families.family import Fitted
-from fitline.families.links import IDENTITY
+from fitline.families.links import IDENTITY, LOG
 from fitline.features.target import Target
 from fitline.fit.result import Fit
 from fitline.fit.terms import columns_of, dependent_terms, separating_columns
@@ -120,7 +121,10 @@ def _are_all_rare(data: Dataset) -> bool:
     """Whether each level or flag that lacks an outcome has so few rows that chance alone could bring that about."""
     sums = data.moments
     outcome_shares = sums.cross[:, 0] / sums.weight
-    rarest = float(outcome_shares[outcome_shares > 0].min())  # for counts, the mean
+    rarest = float(outcome_shares[outcome_shares > 0].min())
+    if data.loss.link is LOG:  # the mean of the Poisson counts that would be zero as often as the target is
+        zeros = data.reduce(lambda batch: batch.total((batch.y == 0).astype(float)))
+        rarest = -math.log(max(zeros / sums.weight, 1e-300))
     shares = pure_shares(data)
     expected = shares * sums.rows * rarest  # the cases of that outcome that so many rows would usually have
     return len(shares) > 0 and bool(((expected < _FEW_CASES) & (shares < 0.1)).all())
@@ -166,11 +170,26 @@ def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Ite
     finding = (
         f"'{target.name}' varies {fitted.pearson_dispersion:.3g} times as much as family={target.family.name} allows"
     )
+    fixes: list[dict[str, object]] = []
     if options.standard_errors == "classic":
         message = f"{finding}, so classic standard errors are too small. Use standard_errors=robust."
-        yield Notice(code="overdispersion", message=message, fixes=[{"standard_errors": "robust"}])
+        fixes.append({"standard_errors": "robust"})
     else:
-        yield Notice(code="overdispersion", message=f"{finding}. The robust standard errors allow for that.")
+        message = f"{finding}. The robust standard errors allow for that."
+    if wider := target.family.wider_family:
+        message += f" To model the extra variation, set family={wider}."
+        fixes.append({"family": wider})
+    yield Notice(code="overdispersion", message=message, fixes=fixes or None)
+
+
+def needless_extra(target: Target) -> Iterator[Notice]:
+    if plainer := target.family.plainer_family(target.loss):
+        yield Notice(
+            code="no_overdispersion",
+            message=f"'{target.name}' varies no more than family={plainer} allows, so {target.family.extra_name} "
+            f"stopped at its limit. That family gives the same fit.",
+            fixes=[{"family": plainer}],
+        )
 
 
 def weights_as_counts(target: Target, fitted: Fitted, options: TrainOptions) -> Iterator[Notice]:

@@ -13,13 +13,14 @@ from fitline.assess.metrics import Tally
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.families import Family
-from fitline.families.family import Fitted, PerRow
+from fitline.families.family import Fitted
 from fitline.families.links import IDENTITY
 from fitline.families.loss import Curvatures, Loss
 from fitline.fit.result import Fit
 from fitline.model.predictor import Uncertainty, pack_triangle
 from fitline.model.results import Scores, figure
 from fitline.numerics.linalg import Cholesky
+from fitline.solvers.extras import RowsOfFit
 from fitline.solvers.problem import Problem
 
 
@@ -33,10 +34,6 @@ class Inference:
 
 def as_fitted(data: Dataset, fit: Fit, trained: Tally) -> Fitted:
     """The fit, for its family to ask about."""
-    coefficients = fit.coefficients
-
-    def sum_over_rows(per_row: PerRow) -> float:
-        return data.reduce(partial(_sum_over_rows, per_row, coefficients))
 
     def sum_over_weights(per_weight: Callable[[Vector], Vector]) -> float:
         return data.reduce(partial(_sum_over_weights, per_weight))
@@ -47,15 +44,10 @@ def as_fitted(data: Dataset, fit: Fit, trained: Tally) -> Fitted:
         weight=trained.weight,
         parameters=fit.problem.size,
         total_loss=trained.loss,
-        total_constant=data.moments.constant,
-        sum_over_rows=sum_over_rows,
+        total_constant=fit.problem.constant,
+        all_rows=RowsOfFit(data, fit.coefficients),
         sum_over_weights=sum_over_weights,
     )
-
-
-def _sum_over_rows(per_row: PerRow, coefficients: Matrix, batch: Batch) -> float:
-    weights = batch.weigh(np.ones(len(batch)))
-    return float(per_row(batch.y, batch.eta(coefficients), weights).sum())
 
 
 def _sum_over_weights(per_weight: Callable[[Vector], Vector], batch: Batch) -> float:
@@ -100,8 +92,15 @@ def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: boo
         variances = np.maximum((factor @ middle * factor).sum(axis=-1), 0)
     else:
         variances = dispersion * (factor**2).sum(axis=-1)
-    is_exact = family.link is IDENTITY and dispersion * freedom <= 1e-24 * problem.data.moments.outcome_squares
+    is_exact = _is_exact(family, problem, dispersion * freedom)
     return Inference(np.sqrt(variances), freedom if family.has_dispersion else None, uncertainty, is_exact)
+
+
+def _is_exact(family: Family, problem: Problem, squared_misses: float) -> bool:
+    """Whether the misses are within what rounding and the solver's tolerance leave."""
+    if family.link is IDENTITY:
+        return squared_misses <= 1e-24 * problem.data.moments.outcome_squares
+    return family.has_dispersion and squared_misses <= 1e-20 * abs(problem.constant)
 
 
 def _uncertainty(problem: Problem, fitted: Fitted, dispersion: float, factor: Matrix) -> Uncertainty:

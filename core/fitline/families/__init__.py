@@ -7,12 +7,13 @@ from fitline.families.gamma import Gamma
 from fitline.families.huber import Huber
 from fitline.families.linear import Linear
 from fitline.families.logistic import Logistic
+from fitline.families.negative_binomial import NegativeBinomial
 from fitline.families.poisson import Poisson
 from fitline.families.tweedie import Tweedie
 
 FOR_NUMBERS, FOR_CLASSES = Linear(), Logistic()  # what `family=auto` chooses between
 
-_ALL = (FOR_NUMBERS, FOR_CLASSES, Huber(), Poisson(), Gamma(), Tweedie())
+_ALL = (FOR_NUMBERS, FOR_CLASSES, Huber(), Poisson(), NegativeBinomial(), Gamma(), Tweedie())
 FAMILIES: dict[str, Family] = {family.name: family for family in _ALL}
 
 if TYPE_CHECKING:

@@ -10,24 +10,27 @@ import numpy as np
 
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.families.links import IDENTITY, LOG, Link
-from fitline.families.loss import CurvatureRule, Loss
+from fitline.families.loss import CurvatureRule, FittedRows, Loss, OfRows
 
 HeadlineScore: TypeAlias = Literal["rmse", "mae", "mean_deviance", "log_loss"]
-PerRow: TypeAlias = Callable[[Vector, Matrix, Vector], Vector]  # from y, eta and the weights, one value for each row
 
 
 @dataclass(frozen=True)
 class Fitted:
     """A finished fit, as its family sees it."""
 
-    loss: Loss  # with its scale as fitted
+    loss: Loss  # with its extra as fitted
     rows: int
     weight: float  # of all rows together
     parameters: int
     total_loss: float  # weighted, and less the loss's constant
     total_constant: float
-    sum_over_rows: Callable[[PerRow], float]  # takes a pass over the rows, wherever they are
-    sum_over_weights: Callable[[Callable[[Vector], Vector]], float]  # the same, and quicker, where y and eta are unused
+    all_rows: FittedRows
+    sum_over_weights: Callable[[Callable[[Vector], Vector]], float]  # quicker, where y and eta are unused
+
+    def sum_over_rows(self, per_row: OfRows[Vector]) -> float:
+        """Takes a pass over the rows, wherever they are."""
+        return sum(self.all_rows.gather(lambda y, eta, weights: float(per_row(y, eta, weights).sum())))
 
     @cached_property
     def deviance(self) -> float:
@@ -54,6 +57,8 @@ class Family(ABC):
     name: ClassVar[str]  # as the `family` option spells it
     title: ClassVar[str]  # as a report names it
     link: ClassVar[Link]
+    extra_name: ClassVar[Literal["power", "theta"] | None] = None  # the model's field for its loss's extra
+    default_extra: ClassVar[float | None] = None  # None if it is fitted
 
     # Its targets.
     requirement: ClassVar[str] = ""  # why `impossible` values are, to follow "'y' holds -1 on line 4, but"
@@ -62,11 +67,11 @@ class Family(ABC):
     # Its solvers.
     exact_solver: ClassVar[str] = "newton"
     takes_descent: ClassVar[bool] = True
-    takes_penalty: ClassVar[bool] = True
 
     # Its errors. With a dispersion they are scaled by Pearson's estimate of it, and follow Student's t.
     has_dispersion: ClassVar[bool] = False
     has_classic_intervals: ClassVar[bool] = False  # whether its noise is normal, so that a formula gives them
+    wider_family: ClassVar[str | None] = None  # the one to offer if the target varies more than this one allows
 
     # How it is judged: by this score, against always guessing this.
     headline_score: ClassVar[HeadlineScore] = "mean_deviance"
@@ -90,6 +95,9 @@ class Family(ABC):
         """Which of these numbers the family cannot give. A gap is not impossible."""
         return np.zeros(len(y), bool)
 
+    def allows_extra(self, extra: float) -> bool:
+        return False
+
     @property
     def takes_exposure(self) -> bool:
         return self.link is LOG
@@ -108,6 +116,10 @@ class Family(ABC):
             return 1.0
         return fit.pearson_dispersion if fit.rows > fit.parameters else None
 
+    def plainer_family(self, loss: Loss) -> str | None:
+        """The family that this one has turned into, if its fitted extra ran to a limit."""
+        return None
+
     def sandwich_curvatures(self, loss: Loss) -> CurvatureRule | None:
         """The outer layers of robust errors, if they are not the information."""
         return None
@@ -118,5 +130,5 @@ class Family(ABC):
 
     def likelihood_scores(self, fit: Fitted) -> dict[str, float]:
         log_likelihood = self.log_likelihood(fit)
-        estimated = fit.parameters + (1 if self.has_dispersion else 0)
+        estimated = fit.parameters + int(self.has_dispersion) + int(fit.loss.fits_extra)
         return {"log_likelihood": log_likelihood, "aic": 2 * (estimated - log_likelihood)}

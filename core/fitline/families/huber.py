@@ -1,31 +1,55 @@
 """Huber's robust regression, as R's `MASS::rlm`: least squares for most rows, and less pull for the far ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.families.family import Family, Fitted
 from fitline.families.links import IDENTITY
-from fitline.families.loss import CurvatureRule, Curvatures, Loss, ScaledLoss
+from fitline.families.loss import CurvatureRule, Curvatures, FittedRows, Loss
 
 _THRESHOLD = 1.345  # in standard deviations: 95% as efficient as least squares on normal errors
+_MAD_OF_A_NORMAL = 0.6744897501960817
+_LEAST_SCALE = 1e-13  # of a typical y: the median miss is 0 if over half the rows fit exactly
 
 
 @dataclass(frozen=True)
-class HuberLoss(ScaledLoss):
+class HuberLoss(Loss):
     """r^2 / 2 for a residual r within a threshold k of zero, and k * (|r| - k / 2) beyond."""
 
     link = IDENTITY
 
     scale: float = 1e200  # least squares, until a scale is known
+    fits_extra: bool = True
+    typical: float = 0.0  # the size of a typical y. Floors and tolerances come from it: one wild value swamps any sum
+
+    @property
+    def extra(self) -> float:
+        return self.scale
 
     @property
     def threshold(self) -> float:
         return _THRESHOLD * self.scale
 
-    def with_scale(self, scale: float) -> "HuberLoss":
-        return HuberLoss(scale)
+    def given(self, extra: float) -> Loss:
+        return HuberLoss(extra, fits_extra=False)
+
+    def refitted(self, rows: FittedRows) -> Loss:
+        if not self.fits_extra:
+            return self
+        typical = self.typical or rows.typical_size()
+        scale = max(rows.median_miss() / _MAD_OF_A_NORMAL, _LEAST_SCALE * typical)
+        return replace(self, scale=scale, typical=typical)
+
+    def gap_after_refit(self, before: Loss, gap: float, value: float) -> float:
+        """Judged against the scale, since one wild value can make the loss any size."""
+        fits_exactly = self.scale == before.extra == _LEAST_SCALE * self.typical
+        if fits_exactly:
+            return 0.0
+        move = min(abs(self.scale - before.extra), self.scale)
+        rounding = (1e-15 * self.typical) ** 2
+        return max(max(gap, 0.01 * move**2) - rounding, 0) / self.scale**2 * value
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
         eta -= y
@@ -50,7 +74,6 @@ class Huber(Family):
     link = IDENTITY
     exact_solver = "irls"
     takes_descent = False
-    takes_penalty = False
     headline_score = "mae"
     guess = "median"
 

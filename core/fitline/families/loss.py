@@ -6,13 +6,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Protocol, TypeAlias, TypeVar
 
 from fitline.arrays import Matrix, Vector
 from fitline.families.links import Link
 
+T = TypeVar("T")
+
+OfRows: TypeAlias = Callable[[Vector, Matrix, Vector], T]  # from the y, eta and weights of some rows
 Curvatures: TypeAlias = Iterator[tuple[int, int, Vector]]  # two outputs, and each row's second derivative in them
 CurvatureRule: TypeAlias = Callable[[Vector, Matrix], Curvatures]  # from y and eta
+
+
+class FittedRows(Protocol):
+    """What a family may ask of the rows of a fit. Each answer takes a pass over them, wherever they are."""
+
+    def gather(self, of_rows: OfRows[T]) -> list[T]:
+        """One result for each block. A row that is held out has a weight of 0."""
+
+    def sample(self, size: int) -> tuple[Vector, Matrix, Vector]:
+        """The y, eta and weights of up to `size` rows, the same ones each time."""
+
+    def median_miss(self) -> float:
+        """The weighted median of |y - eta|."""
+
+    def typical_size(self) -> float:
+        """Roughly the median of |y|, and above 0."""
 
 
 class Loss(ABC):
@@ -24,11 +43,7 @@ class Loss(ABC):
     is_of_classes: ClassVar[bool] = False  # whether y names a class, so that a row's loss falls to zero with certainty
     is_quadratic: ClassVar[bool] = False  # then one pass over the rows serves a whole fit
     is_canonical: ClassVar[bool] = False  # whether its curvature is free of y, which spares standard errors a pass
-
-    @property
-    def extra(self) -> float:
-        """The one number besides `eta` on which it depends, such as Tweedie's power; 0 if there is none."""
-        return 0.0
+    fits_extra: bool = False  # whether `extra` is fitted along with the coefficients
 
     @abstractmethod
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
@@ -70,11 +85,20 @@ class Loss(ABC):
         """Fisher's information, from which R takes standard errors: the curvature where y is its own mean."""
         return self.curvatures(self.mean(eta)[0], eta)
 
+    # A loss may depend on one number besides `eta`, its extra: Huber's scale, Tweedie's power or theta.
 
-class ScaledLoss(Loss):
-    """A loss that depends on the spread of the residuals, which is fitted along with the coefficients."""
+    @property
+    def extra(self) -> float:
+        return 0.0
 
-    scale: float
+    def given(self, extra: float) -> "Loss":
+        """The same loss at an extra that is settled."""
+        return self
 
-    @abstractmethod
-    def with_scale(self, scale: float) -> "ScaledLoss": ...
+    def refitted(self, rows: FittedRows) -> "Loss":
+        """The same loss at the extra that suits these rows, if it `fits_extra`."""
+        return self
+
+    def gap_after_refit(self, before: "Loss", gap: float, value: float) -> float:
+        """A solver's `gap` at a loss of `value`, or more if the extra has just moved far from that of `before`."""
+        return max(gap, 0.01 * (1 - before.extra / self.extra) ** 2 * value)

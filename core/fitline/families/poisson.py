@@ -50,6 +50,7 @@ class Poisson(Family):
     title = "Count regression (Poisson)"
     link = LOG
     requirement = "family=poisson needs counts, which start at 0."
+    wider_family = "negative_binomial"
 
     def loss(self, classes: int) -> Loss:
         return PoissonLoss()

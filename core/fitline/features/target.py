@@ -30,6 +30,7 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
     classes: Tuple[Label] = ()
     positive: int | None = Field(default=None, ge=0, le=1)  # its place among two classes
     threshold: float | None = Field(default=None, ge=0, le=1)
+    extra: float | None = None  # the power or theta of its loss, once that is known
 
     @model_validator(mode="after")
     def _suits_its_family(self) -> Self:
@@ -42,6 +43,8 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
             raise ValueError("a class is too large a number")
         if self.log and not self.family.takes_log_target:
             raise ValueError("the family has no log target")
+        if self.extra is not None and not self.family.allows_extra(self.extra):
+            raise ValueError("the family has no such power or theta")
         return self
 
     @property
@@ -64,7 +67,19 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
 
     @cached_property
     def loss(self) -> Loss:
-        return self.family.loss(len(self.classes))
+        loss = self.family.loss(len(self.classes))
+        return loss if self.extra is None else loss.given(self.extra)
+
+    @property
+    def named_extra(self) -> dict[str, float | None]:
+        """As a model shows it."""
+        return {self.family.extra_name: self.extra} if self.family.extra_name else {}
+
+    def fitted_with(self, loss: Loss) -> "Target":
+        """The same, with the power or theta at which a fit ended."""
+        if not self.family.extra_name:
+            return self
+        return Target.model_validate(self.model_dump() | {"extra": loss.extra})
 
     @cached_property
     def lookup(self) -> Lookup:

@@ -6,8 +6,7 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.design.dataset import MOST_DENSE, Dataset
-from fitline.errors import InvalidOption, Separation
-from fitline.families import Family
+from fitline.errors import Separation
 from fitline.fit.requested import fit_as_requested
 from fitline.fit.result import Fit, Start
 from fitline.fit.single import fit_penalised, refit
@@ -29,11 +28,11 @@ _MOST_DENSE_UNDER_RIDGE = 1000  # past this many terms, L-BFGS beats forming Hes
 class Estimator:
     """`data` is the data set as it is fitted. Use it for what follows, since it keeps the sums that the fit took."""
 
-    def __init__(self, data: Dataset, family: Family, options: TrainOptions, folds: int, notices: list[Notice]) -> None:
+    def __init__(self, data: Dataset, options: TrainOptions, folds: int, notices: list[Notice]) -> None:
         l1: Strength = options.l1 or 0.0
         l2: Strength = options.l2 or 0.0
         if not l1 and options.l2 is None:
-            l2 = _needed_ridge(data, family, options, notices)
+            l2 = _needed_ridge(data, options, notices)
         if l2 and not l1 and not data.loss.is_quadratic:
             data = replace(data, most_dense=_MOST_DENSE_UNDER_RIDGE)
         self.data = data
@@ -74,7 +73,7 @@ class Estimator:
         return self._penalty, None
 
 
-def _needed_ridge(data: Dataset, family: Family, options: TrainOptions, notices: list[Notice]) -> Strength:
+def _needed_ridge(data: Dataset, options: TrainOptions, notices: list[Notice]) -> Strength:
     """`auto` if a fit with no penalty would be worthless or impossible; else 0."""
     terms = int(np.count_nonzero(unpenalised_terms(data)[1:]))
     text = next((term.columns[0] for term in data.terms[data.dense_end :] if term.kind == "word"), None)
@@ -84,10 +83,6 @@ def _needed_ridge(data: Dataset, family: Family, options: TrainOptions, notices:
         reason = f"There are {terms:,} terms for {data.rows:,} rows"
     else:
         return 0.0
-    if not family.takes_penalty:
-        raise InvalidOption(
-            f"{reason}, which needs a penalty, and family={family.name} takes none. Use fewer features."
-        )
 
     message = (
         f"{reason}, so a ridge penalty was chosen by cross-validation. That helps predictions, but the estimates are "

@@ -1,6 +1,6 @@
 """The fit by the solver and the limits that the user asked for.
 
-Terms and penalty are settled by the exact method first, so the solver changes the route and not the answer.
+Terms, penalty and extra are settled by the exact method first, so the solver changes the route and not the answer.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,10 @@ def fit_as_requested(
         return fit_exactly(data, penalty, EXACT, start)
 
     settled = None
-    if penalty.on_all_terms:
+    if is_descent and data.loss.fits_extra:
+        settled = fit_exactly(data, penalty, EXACT, start)
+        terms, penalty = settled.problem.terms, settled.problem.penalty
+    elif penalty.on_all_terms:
         terms = penalised_terms(data)
     elif _sample_is_regular(data):
         terms = unpenalised_terms(data)
@@ -46,12 +49,13 @@ def fit_as_requested(
         return exact.last.value
 
     separating = settled.separating if settled else None
+    loss = settled.problem.loss if settled else data.loss
     if options.learning_rate:  # the textbook knows no change of basis
-        problem = pose(data, terms, penalty, "standard" if options.standardize else "raw")
+        problem = pose(data, terms, penalty, "standard" if options.standardize else "raw").with_loss(loss)
         found = textbook_descent(problem, options.learning_rate, options, optimum, progress)
         return Fit.of(problem, _checked(found, problem, options, optimum), None, separating)
 
-    problem = pose(settled.problem.data if settled else data, terms, penalty)
+    problem = pose(settled.problem.data if settled else data, terms, penalty).with_loss(loss)
     found = (
         untuned_descent(problem, options, progress) if is_descent else _exact_within_limits(problem, options, progress)
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
-from fitline.families.loss import ScaledLoss
+from fitline.families.loss import Loss
 from fitline.solvers.driver import Run
 from fitline.solvers.problem import Grams, Problem
 
@@ -16,28 +16,26 @@ class Start(NamedTuple):
 
     coefficients: Matrix
     curvature: Grams | None
+    loss: Loss | None = None  # with its extra as fitted
 
 
 @dataclass(frozen=True)
 class Fit:
-    problem: Problem  # whose loss has the fitted scale, if it has one
+    problem: Problem  # whose loss has the fitted extra, if it has one
     run: Run
     coefficients: Matrix  # (outputs, terms), of the terms as encoded
-    scale: float | None  # the spread of the residuals, if the loss depends on it
     basis: Matrix | None  # if the problem's dense terms are the encoded ones times this
     separating: Vector | None  # how much of the separation each term accounts for
 
     @classmethod
     def of(cls, problem: Problem, run: Run, basis: Matrix | None = None, separating: Vector | None = None) -> "Fit":
-        scale = run.last.scale
-        if isinstance(problem.loss, ScaledLoss) and scale is not None:
-            problem = problem.with_loss(problem.loss.with_scale(scale))
+        problem = run.last.problem or problem
         coefficients = as_encoded(problem.coefficients(run.last.theta), basis)
-        return cls(problem, run, coefficients, scale, basis, separating)
+        return cls(problem, run, coefficients, basis, separating)
 
     @property
     def start(self) -> Start:
-        return Start(self.problem.coefficients(self.run.last.theta), self.problem.recent)
+        return Start(self.problem.coefficients(self.run.last.theta), self.problem.recent, self.problem.loss)
 
     def directions(self, thetas: Matrix) -> Matrix:
         """Columns over `theta` to (outputs, terms, columns) over the encoded terms."""

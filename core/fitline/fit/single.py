@@ -8,6 +8,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.design.dataset import MOST_DENSE, Dataset
 from fitline.design.far_rows import without_far_rows
 from fitline.design.rank import Conditioned, condition_terms, independent, is_small
+from fitline.families.loss import Loss
 from fitline.fit.result import Fit, Start, as_encoded
 from fitline.fit.terms import penalised_terms, unpenalised_terms
 from fitline.numerics.linalg import Cholesky, condition
@@ -20,6 +21,7 @@ from fitline.solvers.problem import GramProblem, Problem, Units, pose
 from fitline.solvers.pure_levels import pure_levels
 
 _QUICK_STEPS = 15  # a fit from a good start that takes more than this may be drifting
+_INTERCEPT_TOL, _MOST_INTERCEPT_STEPS = 1e-14, 100
 
 
 def fit_exactly(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
@@ -35,6 +37,16 @@ def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | No
     return Fit.of(problem, solve(problem, tol, start))
 
 
+def fit_intercept(data: Dataset, loss: Loss) -> Start:
+    """The best fit that uses no feature. It is the mean, unless there is an extra to fit or an exposure."""
+    has_exposure = data.moments.exposure != data.moments.weight
+    if not data.intercept or loss.is_canonical or not (loss.fits_extra or has_exposure):
+        return Start(data.null_coefficients(), None, loss)
+    problem = Problem(data, np.arange(data.width) == 0, Penalty()).with_loss(loss)
+    found = run(exact_steps(problem, problem.null), _INTERCEPT_TOL, _MOST_INTERCEPT_STEPS, problem.least_value)
+    return Fit.of(problem, found).start
+
+
 def refit(whole: Fit, data: Dataset, tol: float) -> Fit:
     """The same model on `data`, which is some folds of the rows of `whole`."""
     if whole.problem.penalty.on_all_terms:
@@ -46,6 +58,8 @@ def refit(whole: Fit, data: Dataset, tol: float) -> Fit:
 
 def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
     """The exact optimum. Raises `Separated` if there is none."""
+    if start and start.loss and problem.loss.fits_extra:
+        problem = problem.with_loss(start.loss)
     problem.recent = start.curvature if start else None
     guess = problem.theta_of(start.coefficients) if start else first_guess(problem)
     steps = exact_steps(problem, problem.null if guess is None else guess)
@@ -56,7 +70,7 @@ def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
     if start and not found.converged:  # a start from a degenerate fold can be worse than none
         return solve(problem, tol)
     if may_separate and (guess is None or found.iterations > _QUICK_STEPS):
-        separation.confirm(problem, found.last.theta)
+        separation.confirm(found.last.problem or problem, found.last.theta)
     return found
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from fitline.design.dataset import Dataset
 from fitline.fit.result import Start
-from fitline.fit.single import fit_penalised
+from fitline.fit.single import fit_intercept, fit_penalised
 from fitline.fit.terms import penalised_terms
 from fitline.solvers.driver import Progress
 from fitline.solvers.penalty import Penalty
@@ -54,8 +54,10 @@ class Tuner:
         inner = self._inner_folds(without)
         if not inner:
             return self._penalty(self._grid.first), self._fit(outer, self._grid.first)
-        held_out = {fold: _at_unit_strength(self._data.only(fold)) for fold in inner}
         first_split = outer | {inner[0]}
+        # Losses compare only at one extra, so that of the first fit serves for all.
+        loss = self._fit(first_split, self._grid.first).loss or self._data.loss
+        held_out = {fold: _at_unit_strength(self._data.only(fold)).with_loss(loss) for fold in inner}
 
         losses: dict[int, float] = {}
         step: int | None = self._grid.first
@@ -116,10 +118,8 @@ class Tuner:
         nearest = min(path, key=lambda other: abs(other - step), default=None)
         start = None if nearest is None else path[nearest]
         path[step] = fit_penalised(self._data.excluding(without), self._penalty(step), _PATH_TOL, start).start
-        if nearest is not None and min(path) < nearest < max(
-            path
-        ):  # only the ends need their curvature, which is large
-            path[nearest] = Start(path[nearest].coefficients, None)
+        if nearest is not None and min(path) < nearest < max(path):
+            path[nearest] = path[nearest]._replace(curvature=None)  # only the ends need theirs, which is large
         return path[step]
 
 
@@ -130,7 +130,8 @@ def _at_unit_strength(data: Dataset) -> Problem:
 def _lasso_grid(problem: Problem, is_thorough: bool) -> _Grid:
     """Down from the least penalty that keeps every term at zero."""
     is_penalised = problem.ridge > 0
-    slopes = abs(problem.at(problem.null).gradient)
+    null = fit_intercept(problem.data, problem.loss)
+    slopes = abs(problem.with_loss(null.loss or problem.loss).at(problem.theta_of(null.coefficients)).gradient)
     top = (slopes[is_penalised] / problem.lasso[is_penalised]).max(initial=1e-12)
     weakest = top * min(1e-4, 1 / problem.data.rows)
     return _Grid.of(6 if is_thorough else 4, weakest, first=top / 20, strongest=top)

@@ -36,6 +36,8 @@ class Model(Findings, frozen=True):
         used = (target.family_name, target.name, target.classes, positive, target.threshold)
         if shown != used:
             raise ValueError("family, target, classes, positive or threshold differs from the predictor's")
+        if (self.power, self.theta) != (target.named_extra.get("power"), target.named_extra.get("theta")):
+            raise ValueError("power or theta differs from the predictor's")
         mean_factor = self.predictor.mean_factor if target.log else None
         if self.mean_factor != mean_factor:
             raise ValueError("mean_factor differs from the predictor's")

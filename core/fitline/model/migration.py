@@ -11,12 +11,13 @@ import orjson
 from pydantic import BaseModel
 
 from fitline.errors import NewerFormat
+from fitline.families import FAMILIES
+from fitline.families.links import LinkName
 from fitline.features.blueprint import Blueprint
-from fitline.model.estimates import MOST_LISTED, Estimates
+from fitline.model.estimates import MOST_LISTED, Estimates, add_ratios
 from fitline.stored import pack
 
 FORMAT_VERSION = 2
-_LARGEST_EXPONENT = 709  # above it, exp overflows
 
 Json: TypeAlias = dict[str, Any]
 
@@ -43,7 +44,7 @@ def _from_format_1(model: Json) -> Json:
     _upgrade_predictor(model["predictor"], deviations)
     _upgrade_findings(model)
     if len(model["coefficients"]) > MOST_LISTED:
-        estimates = _as_estimates(model["coefficients"])
+        estimates = _as_estimates(model["coefficients"], _link(model))
         by_name = {term.name: deviation for term, deviation in zip(blueprint.terms, deviations, strict=True)}
         model["all_estimates"] = estimates.model_dump()
         model["coefficients"] = estimates.strongest(by_name)
@@ -72,9 +73,11 @@ def _upgrade_findings(model: Json) -> None:
     model["metrics"]["headline"] = _headline(model)
     model["options"] = model["distributions"] = model["all_estimates"] = None
     for row in model["coefficients"]:
-        if "odds_ratio" in row:
-            row["odds_ratio_low"] = _exp(row["ci_low"])
-            row["odds_ratio_high"] = _exp(row["ci_high"])
+        add_ratios(row, _link(model))
+
+
+def _link(model: Json) -> LinkName:
+    return FAMILIES[model["family"]].link.name
 
 
 def _headline(model: Json) -> str:
@@ -95,16 +98,12 @@ def _guess_deviations(blueprint: Blueprint, means: list[float]) -> list[float]:
     return deviations
 
 
-def _exp(bound: float | None) -> float | None:
-    return None if bound is None or bound > _LARGEST_EXPONENT else math.exp(bound)
-
-
-def _as_estimates(rows: list[Json]) -> Estimates:
+def _as_estimates(rows: list[Json], link: LinkName) -> Estimates:
     classes = tuple(dict.fromkeys(row["class"] for row in rows if "class" in row))
     first_class = rows[: len(rows) // max(len(classes), 1)]
     return Estimates(
         terms=tuple(row["term"] for row in first_class),
         classes=classes,
         values=pack(np.array([row["estimate"] for row in rows], float)),
-        are_log_odds="odds_ratio" in rows[0],
+        link=link,
     )

@@ -51,6 +51,9 @@ Coefficient = TypedDict(
         "odds_ratio": NotRequired[Annotated[Figure, _about("Logistic: exp(estimate).")]],
         "odds_ratio_low": NotRequired[Annotated[Figure, _about("Logistic: the lower end of its 95% interval.")]],
         "odds_ratio_high": NotRequired[Annotated[Figure, _about("Logistic: the upper end of its 95% interval.")]],
+        "ratio": NotRequired[Annotated[Figure, _about("Log link: exp(estimate), by which the mean is multiplied.")]],
+        "ratio_low": NotRequired[Annotated[Figure, _about("Log link: the lower end of its 95% interval.")]],
+        "ratio_high": NotRequired[Annotated[Figure, _about("Log link: the upper end of its 95% interval.")]],
     },
 )
 with_config(ConfigDict(extra="forbid", allow_inf_nan=False))(Coefficient)
@@ -66,7 +69,7 @@ class Scores(TypedDict, total=False):
     rmse: Annotated[Figure, _about("Root mean squared error, in the target's units.")]
     mae: Annotated[Figure, _about("Mean absolute error, in the target's units.")]
     mean_deviance: Annotated[
-        Figure, _about("Counts and shares: the deviance a row, which is what their fit minimises.")
+        Figure, _about("Log links and shares: the deviance a row, which is what their fit minimises.")
     ]
     accuracy: Annotated[Figure, _about("The share of rows whose class is right.")]
     log_loss: Annotated[Figure, _about("Minus the mean log of the probability given to the true class.")]
@@ -170,6 +173,8 @@ class Findings(Result, frozen=True):
     classes: List[Label] | None = Field(description="Logistic: the classes, sorted.")
     positive: Label | None = Field(description="Two classes: the one whose probability is modelled.")
     threshold: float | None = Field(description="Two classes: the probability above which `positive` is predicted.")
+    power: float | None = Field(default=None, description="Tweedie: the variance goes as the mean to this power.")
+    theta: float | None = Field(default=None, description="Negative binomial: the variance is mean + mean² / theta.")
     # A listing reads only a file's start, so these come before all that can be long.
     source: Source = Field(description="The file, and how it was read.")
     fit: FitSummary = Field(description="What the solver did.")

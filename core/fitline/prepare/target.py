@@ -43,7 +43,7 @@ def learn_target(usable: UsableRows, roles: Roles, options: TrainOptions, notice
     if family.takes_classes and not _holds_shares(usable, roles, values):
         return _target_of_classes(usable, roles.target, family, values, options, notices)
     _refuse_options_of_two_classes(options, name, f"is fitted as a number by family={family.name}")
-    target = Target(column=roles.target, family_name=family.name, log=roles.log)
+    target = Target(column=roles.target, family_name=family.name, log=roles.log, extra=options.given_extra)
     _check_numbers(usable, target)
     return target
 

@@ -7,15 +7,14 @@ import numpy as np
 
 from fitline.arrays import Vector
 from fitline.families.links import IDENTITY
-from fitline.families.loss import ScaledLoss
 from fitline.options import TrainOptions
 from fitline.solvers import gradient_descent
 from fitline.solvers.driver import Progress, Run, Step, run
+from fitline.solvers.extras import by_turns
 from fitline.solvers.lbfgs import lbfgs
 from fitline.solvers.least_squares import least_squares
 from fitline.solvers.newton import newton, solve_a_sample
 from fitline.solvers.problem import GramProblem, Problem
-from fitline.solvers.reweighted import reweighted
 from fitline.solvers.textbook import Textbook
 
 EXACT = 1e-19  # a relative gap; a coefficient's error goes as its square root, so this is about nine digits
@@ -26,6 +25,15 @@ _DEFAULT_BATCH_SIZE = 32
 
 def exact_steps(problem: Problem, theta: Vector) -> Iterator[Step]:
     """The best exact method for a problem, from `theta` on."""
+    if not problem.loss.fits_extra:
+        return _at_a_fixed_extra(problem, theta)
+    steps = by_turns(problem, theta, _at_a_fixed_extra)
+    if problem.loss.link is IDENTITY and not problem.penalty.l1:  # each step is least squares on reweighted rows
+        return (step._replace(method="irls") for step in steps)
+    return steps
+
+
+def _at_a_fixed_extra(problem: Problem, theta: Vector) -> Iterator[Step]:
     if problem.penalty.l1:
         from fitline.solvers.coordinate_descent import coordinate_descent
         from fitline.solvers.proximal import proximal
@@ -33,8 +41,6 @@ def exact_steps(problem: Problem, theta: Vector) -> Iterator[Step]:
         return coordinate_descent(problem, theta) if problem.has_hessian else proximal(problem, theta)
     if isinstance(problem, GramProblem):
         return least_squares(problem)
-    if isinstance(problem.loss, ScaledLoss):
-        return reweighted(problem, theta)
     return newton(problem, theta) if problem.has_hessian else lbfgs(problem, theta)
 
 

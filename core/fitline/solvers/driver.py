@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from fitline.arrays import Vector
+from fitline.solvers.problem import Problem
 
 Progress: TypeAlias = Callable[[float], None]  # hears the share of the work done, and may raise to cancel
 
@@ -22,7 +23,7 @@ class Step(NamedTuple):
     value: float
     gap: float  # an estimate of the loss still to shed; for textbook descent, the last change in it
     method: str
-    scale: float | None = None  # of the residuals, if the loss depends on one
+    problem: Problem | None = None  # as it then stood, if its loss has an extra that is being fitted
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class Problem:
         self.centre, self.scale = _centre_and_scale(data, units)
         self.recent: Grams | None = None  # the loss's curvature where it was last computed
         self._recent_at: Vector | None = None
+        self._constant: float | None = None
 
         is_free = np.tile(terms, (self.loss.outputs, 1))
         if self.loss.outputs > 1:  # only differences between classes matter, so the first class is held at zero
@@ -67,8 +68,19 @@ class Problem:
     def with_loss(self, loss: Loss) -> "Problem":
         """The same terms and penalty, and the same recent curvature."""
         changed = copy.copy(self)
-        changed.loss = loss
+        if loss != self.loss:
+            changed.loss = loss
+            changed._recent_at = changed._constant = None
         return changed
+
+    @property
+    def constant(self) -> float:
+        """The part of the total loss that no coefficient changes. An extra may."""
+        if self._constant is None:
+            is_in_moments = self.loss == self.data.loss or self.loss.constant(np.ones(1)) is None
+            of_batch = partial(_total_constant, self.loss)
+            self._constant = self.data.moments.constant if is_in_moments else self.data.reduce(of_batch)
+        return self._constant
 
     # Between `theta` and coefficients.
 
@@ -140,7 +152,7 @@ class Problem:
         moments = self.data.moments
         sums = self.data.reduce(partial(_gradient_then_loss, self.loss, self.coefficients(theta)))
         gradient = standardise(sums[:-1].reshape(self.loss.outputs, -1), self.centre, self.scale)
-        return (sums[-1] + moments.constant) / moments.weight, self.pick(gradient) / moments.weight
+        return (sums[-1] + self.constant) / moments.weight, self.pick(gradient) / moments.weight
 
     # The curvature.
 
@@ -206,9 +218,9 @@ class Problem:
 
     def _null_curvatures(self) -> Iterator[tuple[int, int, float]]:
         moments = self.data.moments
-        eta = self.data.null_coefficients()[:, :1]
+        eta = self.data.null_coefficients()[:, :1] + np.log(moments.exposure / moments.weight)
         for a, b, curvature in self.loss.expected_curvatures(eta[0], eta):
-            yield a, b, curvature[0] * moments.exposure / moments.weight
+            yield a, b, curvature[0]
 
     def _standardised_diagonal(self, sums: Matrix, squares: Matrix) -> Vector:
         centred_squares = squares - 2 * self.centre * sums + self.centre**2 * sums[:, :1]
@@ -274,6 +286,10 @@ def _gradient_then_loss(loss: Loss, coefficients: Matrix, batch: Batch) -> Vecto
     """As one vector, so that blocks' results simply add."""
     values, slopes = loss.evaluate(batch.y, batch.eta(coefficients))
     return np.append(batch.transposed_times(batch.weigh(slopes)), batch.total(values))
+
+
+def _total_constant(loss: Loss, batch: Batch) -> float:
+    return batch.total(loss.constant(batch.y))
 
 
 def _curved_sums_and_squares(loss: Loss, coefficients: Matrix, batch: Batch) -> Matrix:

@@ -66,6 +66,8 @@ def assemble_model(
         classes=list(target.classes) or None,
         positive=None if target.positive is None else target.classes[target.positive],
         threshold=target.threshold,
+        power=target.named_extra.get("power"),
+        theta=target.named_extra.get("theta"),
         equation=equation(data, target, assessment.coefficients, blueprint.exposure, mean_factor),
         mean_factor=mean_factor if target.log else None,
         coefficients=assessment.coefficients.rows,
@@ -119,7 +121,7 @@ def _fit_summary(fit: Fit, options: TrainOptions, family: Family, tally: Tally, 
     if solver == "auto":
         solver = "coordinate_descent" if problem.penalty.l1 else family.exact_solver
     # From the residuals themselves: sums of squares lose the last digits of a close fit.
-    mean_loss = (tally.loss + problem.data.moments.constant) / tally.weight
+    mean_loss = (tally.loss + problem.constant) / tally.weight
     loss = mean_loss + problem.penalty_at(run.last.theta)
     history = [*run.history[:-1], (run.iterations, loss)]
     return FitSummary(

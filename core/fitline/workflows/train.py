@@ -54,9 +54,9 @@ def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = 
     fitting = partial(between(0.1, 0.6, progress), "fitting")
     fitting(0)
     started = time.perf_counter()
-    estimator = Estimator(prepared.data, prepared.target.family, options, prepared.folds.count, notices)
-    prepared = replace(prepared, data=estimator.data)
+    estimator = Estimator(prepared.data, options, prepared.folds.count, notices)
     fit = estimator.fit(fitting)
+    prepared = replace(prepared, data=estimator.data, target=prepared.target.fitted_with(fit.problem.loss))
     seconds = time.perf_counter() - started
 
     # 3. Assess: scores and standard errors, and the same fit again with some rows held out.
@@ -85,7 +85,7 @@ def _scorer(prepared: Prepared) -> Scorer:
         eta = data.mean_eta()[:, None]
         mean = np.exp(eta) if target.log else data.loss.mean(eta)
         centre = float(mean[0, 0])
-    return Scorer(target, data.loss, centre, data.moments.rows)
+    return Scorer(target, target.loss, centre, data.moments.rows)
 
 
 def _validate(
@@ -146,6 +146,7 @@ def _diagnose_fit(prepared: Prepared, fit: Fit, assessment: Assessment, options:
     notices += diagnostics.collinearity(data, fit)
     notices += leaks(data, prepared.blueprint, prepared.sample, fit.coefficients, target.log)
     notices += diagnostics.overdispersion(target, assessment.fitted, options)
+    notices += diagnostics.needless_extra(target)
     if assessment.inference:
         notices += diagnostics.weights_as_counts(target, assessment.fitted, options)
     return notices
