@@ -50,6 +50,10 @@ class TrainOptions(ReadOptions, frozen=True):
         description="For `tweedie`: the variance goes as the mean to this power. Between 1 and 2, or `auto`. "
         "Default: 1.5.",
     )
+    shape: Literal["straight", "auto"] = Field(
+        default="straight",
+        description="`auto` finds curves and pairs of columns, and keeps them if they do better on held-out rows.",
+    )
     features: List[str] | None = Field(default=None, description="The columns to learn from. Default: all that help.")
     exclude: List[str] = Field(default=[], description="Columns to leave out.")
     degree: int = Field(default=1, ge=1, le=20, description="Fit powers of every number feature up to this one.")
@@ -130,6 +134,11 @@ class TrainOptions(ReadOptions, frozen=True):
             raise InvalidOption(f"exposure belongs to {takers}. Set such a family, or leave exposure unset.")
         if self.learning_rate and self.solver not in DESCENT:
             raise InvalidOption("learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.")
+        if self.shape == "auto" and self.solver in DESCENT:
+            message = f"shape=auto needs an exact solver, which solver={self.solver} is not. Leave one of them unset."
+            raise InvalidOption(message)
+        if self.shape == "auto" and not self.intercept:
+            raise InvalidOption("shape=auto needs an intercept, since curves average zero. Leave one of them unset.")
         if self.validate_by and self.validation != "auto":
             raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
         return self

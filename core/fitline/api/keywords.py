@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from fitline.errors import InvalidOption
 from fitline.families import FamilyName
+from fitline.model.intervals import AskedMethod
 from fitline.model.prediction import PredictOptions
 from fitline.option_errors import invalid_field, unknown_name
 from fitline.options import ReadOptions, SolverName
@@ -36,6 +37,7 @@ class TrainKeywords(ReadKeywords, total=False):
     solver: SolverName
     family: FamilyName | Literal["auto"]
     power: float | Literal["auto"] | None
+    shape: Literal["straight", "auto"]
     features: Iterable[ColumnName] | None
     exclude: Iterable[ColumnName]
     degree: int
@@ -63,12 +65,13 @@ class TrainKeywords(ReadKeywords, total=False):
 
 class PredictKeywords(ReadKeywords, total=False):
     interval: float | None
+    interval_method: AskedMethod
     threshold: float | None
     strict: bool
 
 
 # What a table of answers has room for. An explanation is no column.
-ANSWER_OPTIONS = ("interval", "threshold", "strict")
+ANSWER_OPTIONS = ("interval", "interval_method", "threshold", "strict")
 
 # The options take text. Python's callers may name a column 3, a class True or a missing code -999.
 _ONE_NAME = ("target", "weights", "exposure", "validate_by", "positive", "sheet")

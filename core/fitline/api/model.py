@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -42,6 +42,11 @@ class Model(ABC):
     def family(self) -> FamilyName:
         """The kind of regression, such as `linear` or `logistic`."""
         return self._findings.family
+
+    @property
+    def shape(self) -> Literal["straight", "curved"]:
+        """`curved` if `shape="auto"` did better than straight lines."""
+        return self._findings.shape
 
     @property
     def target(self) -> str:

@@ -3,11 +3,15 @@
 A column's effect on a row is the sum of its terms' parts of the linear predictor. A sample of rows is enough.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import chdtrc
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
+from fitline.assess.metrics import Scorer
 from fitline.design.batch import Batch
+from fitline.design.solution import Solution
 from fitline.features.blueprint import Blueprint
 from fitline.fit.result import Fit
 from fitline.model.results import Effect
@@ -19,21 +23,41 @@ _MOST_COMPARED = 50
 _FALSE_DISCOVERIES = 0.05
 
 
-def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]:
+class Freedom(NamedTuple):
+    """The degrees of freedom that a fit spent on each term and on each surface, over all its outputs."""
+
+    of_terms: Vector
+    of_surfaces: Vector
+
+
+def freedom_of_terms(fit: Fit) -> Freedom:
+    contrasts = max(len(fit.coefficients) - 1, 1)
+    return Freedom(np.where(fit.problem.terms, contrasts, 0.0), np.empty(0))
+
+
+def measure_effects(
+    blueprint: Blueprint, solution: Solution, scorer: Scorer, rows: Batch, freedom: Freedom
+) -> list[Effect]:
     """One effect for each column and each pair, the strongest first."""
-    groups, group_of_term = _group_terms(blueprint)
-    coefficients = fit.coefficients
+    groups, group_of_term, group_of_surface = _groups(blueprint, solution)
+    coefficients = solution.coefficients
+    surfaces = np.empty((0, len(rows), len(coefficients)))
+    if solution.curves:
+        surfaces = solution.curves.effects(rows.dense, rows.codes_on)
     if len(coefficients) > 1:  # only differences between classes matter
         coefficients = coefficients - coefficients.mean(axis=0)
+        surfaces -= surfaces.mean(axis=2, keepdims=True)
     weights = rows.weigh(np.ones(len(rows)))
     weights /= weights.sum()
-    eta = rows.eta(fit.coefficients)
-    curvatures = own_curvatures(fit.problem.loss, rows.y, eta)
+    eta = solution.eta(rows)
+    curvatures = own_curvatures(scorer.loss, rows.y, eta)
 
     variances = np.zeros(len(groups))
     information = np.zeros(len(groups))
-    for output, curvature in zip(coefficients, curvatures, strict=True):
-        effects = _effects_on_rows(rows, output, group_of_term, len(groups))
+    for output, curvature in enumerate(curvatures):
+        effects = _effects_on_rows(rows, coefficients[output], group_of_term, len(groups))
+        for group, values in zip(group_of_surface, surfaces[:, :, output], strict=True):
+            effects[group] += values
         variances += _squares_about_the_mean(effects, weights)
         information += _squares_about_the_mean(effects, weights * curvature)
     importance = np.sqrt(variances / len(coefficients))
@@ -43,11 +67,13 @@ def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]
     inflation = np.ones(len(groups))
     inflation[comparable] = _variance_inflation(effects[comparable], weights)
 
-    _, slopes = fit.problem.loss.evaluate(rows.y, eta)
+    _, slopes = scorer.loss.evaluate(rows.y, eta)
     mean_squared_slope = float((slopes**2).sum(axis=0) @ weights)
     mean_curvature = float(curvatures.sum(axis=0) @ weights)
     dispersion = mean_squared_slope / max(mean_curvature, 1e-300)
-    beyond_chance = _beyond_chance(fit, group_of_term, information / inflation, dispersion)
+    owners = np.append(group_of_term[1:], group_of_surface)
+    of_groups = np.bincount(owners, np.append(freedom.of_terms[1:], freedom.of_surfaces), len(groups)).astype(float)
+    beyond_chance = _beyond_chance(information / inflation, dispersion, of_groups, scorer.rows, len(coefficients))
     return [
         Effect(
             columns=list(groups[group]),
@@ -59,14 +85,16 @@ def measure_effects(blueprint: Blueprint, fit: Fit, rows: Batch) -> list[Effect]
     ]
 
 
-def _group_terms(blueprint: Blueprint) -> tuple[list[tuple[str, ...]], Indices]:
-    """The sets of columns that have terms, and each term's set. The intercept's is -1."""
+def _groups(blueprint: Blueprint, solution: Solution) -> tuple[list[tuple[str, ...]], Indices, Indices]:
+    """The sets of columns that have an effect, each term's set and each surface's. The intercept's is -1."""
     numbers: dict[tuple[str, ...], int] = {}
     group_of_term = [-1]
     for term in blueprint.terms[1:]:
         columns = term.columns if len(term.columns) == 1 else tuple(sorted(set(term.columns)))
         group_of_term.append(numbers.setdefault(columns, len(numbers)))
-    return list(numbers), np.array(group_of_term)
+    of_surfaces = solution.curves.columns(blueprint) if solution.curves else []
+    group_of_surface = [numbers.setdefault(columns, len(numbers)) for columns in of_surfaces]
+    return list(numbers), np.array(group_of_term), np.array(group_of_surface, np.intp)
 
 
 def _effects_on_rows(rows: Batch, coefficients: Vector, group_of_term: Indices, groups: int) -> Matrix:
@@ -99,20 +127,17 @@ def _variance_inflation(effects: Matrix, weights: Vector) -> Vector:
     return inflation
 
 
-def _beyond_chance(fit: Fit, group_of_term: Indices, information: Vector, dispersion: float) -> Mask | None:
+def _beyond_chance(information: Vector, dispersion: float, freedom: Vector, rows: int, outputs: int) -> Mask | None:
     """A rough Wald test of each effect, which needs no standard errors and so serves penalised fits too.
 
     None if there are so many terms that the residuals say nothing of the noise.
     """
-    rows = fit.problem.data.rows
-    estimated = fit.problem.terms
-    residual_freedom = rows - np.count_nonzero(estimated)
+    contrasts = max(outputs - 1, 1)
+    residual_freedom = rows - 1 - freedom.sum() / contrasts
     if residual_freedom < rows / 2:
         return None
-    terms_in_group = np.bincount(group_of_term[1:][estimated[1:]], minlength=len(information))
-    freedom = np.maximum(terms_in_group, 1) * max(len(fit.coefficients) - 1, 1)
     statistics = residual_freedom * information / max(dispersion, 1e-300)
-    return _discoveries(chdtrc(freedom, statistics))
+    return _discoveries(chdtrc(np.maximum(freedom, contrasts), statistics))
 
 
 def _discoveries(p_values: Vector) -> Mask:

@@ -12,7 +12,7 @@ from fitline.features.target import Label, Target
 from fitline.features.terms import INTERCEPT
 from fitline.model.results import Coefficient
 
-_MOST_SHOWN = 30  # terms
+MOST_SHOWN = 30  # terms
 
 
 def equation(data: Dataset, target: Target, table: CoefficientTable, exposure: str | None, mean_factor: float) -> str:
@@ -25,15 +25,25 @@ def equation(data: Dataset, target: Target, table: CoefficientTable, exposure: s
     for label, rows in by_class.items():
         unlisted = len(table.all_estimates.terms) - len(rows) if table.all_estimates else 0
         summands = list(_summands(rows, scales, unlisted))
-        if exposure:
-            summands.append(f"+ log({exposure})")
-        total = _without_leading_plus(" ".join(summands))
-        if target.log:
-            factor = "" if mean_factor == 1 else f"{mean_factor:.6g} × "
-            lines.append(f"{target.column.name} = {factor}exp({total})")
-        else:
-            lines.append(f"{_left_side(target, label, has_reference)} = {total}")
+        lines.append(equate(target, label, summands, exposure, mean_factor, has_reference))
     return "\n".join(lines)
+
+
+def equate(
+    target: Target,
+    label: Label | None,
+    summands: list[str],
+    exposure: str | None,
+    mean_factor: float,
+    has_reference: bool = False,
+) -> str:
+    """One line. `label` is its class, of three or more."""
+    offset = [f"+ log({exposure})"] if exposure else []
+    total = _without_leading_plus(" ".join(summands + offset))
+    if target.log:
+        factor = "" if mean_factor == 1 else f"{mean_factor:.6g} × "
+        return f"{target.column.name} = {factor}exp({total})"
+    return f"{_left_side(target, label, has_reference)} = {total}"
 
 
 def _left_side(target: Target, label: Label | None, has_reference: bool) -> str:
@@ -61,7 +71,7 @@ def _summands(rows: list[Coefficient], scales: dict[str, float], unlisted: int) 
     is_intercept = np.array([row["term"] == INTERCEPT.name for row in rows])
     terms = np.flatnonzero(effects > 1e-12 * effects[~is_intercept].max(initial=0))
     priority = np.where(is_intercept, np.inf, effects)[terms]
-    strongest = terms[np.argsort(-priority)[:_MOST_SHOWN]]
+    strongest = terms[np.argsort(-priority)[:MOST_SHOWN]]
     for place in sorted(strongest.tolist()):
         yield _summand(rows[place]["term"], rows[place]["estimate"] or 0)
     left_out = len(terms) - len(strongest) + unlisted

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Vector
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
+from fitline.design.solution import Solution
 from fitline.features.target import Target
 
 
-def mean_factor(data: Dataset, target: Target, coefficients: Matrix) -> float:
+def mean_factor(data: Dataset, target: Target, solution: Solution) -> float:
     """What turns exp(eta), which is near the median, into the mean: the actual total over the predicted one.
 
     Duan's smearing estimate would not do: it misses the total where the spread of the logs is uneven. A robust fit is
@@ -19,7 +20,7 @@ def mean_factor(data: Dataset, target: Target, coefficients: Matrix) -> float:
     highest = data.reduce(_highest_target, max)
 
     def totals(batch: Batch) -> Vector:
-        eta = np.minimum(batch.eta(coefficients)[0], highest)  # or one wild prediction would shrink all the others
+        eta = np.minimum(solution.eta(batch)[0], highest)  # or one wild prediction would shrink all the others
         return np.array([batch.total(np.exp(batch.y)), batch.total(np.exp(eta))])
 
     actual, predicted = data.reduce(totals)

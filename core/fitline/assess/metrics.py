@@ -109,6 +109,16 @@ class Scorer:
             tally.ranking = Ranking.of(y, eta[0], weights, binned=self.rows > EXACT_AUC_ROWS)
         return tally
 
+    @np.errstate(over="ignore", invalid="ignore")
+    def row_errors(self, y: Vector, eta: Matrix) -> Vector:
+        """Each row's part in the headline score, unweighted. For rmse it is the squared error."""
+        score = self.target.headline_score
+        if score in ("log_loss", "mean_deviance"):
+            losses, _ = self.loss.evaluate(y, eta.copy())
+            return 2 * (losses - self.loss.saturated(y)) if self._has_deviance else losses
+        actual, predicted = self.in_own_units(y, eta)
+        return abs(actual - predicted) if score == "mae" else (actual - predicted) ** 2
+
     def in_own_units(self, y: Vector, eta: Matrix) -> tuple[Vector, Vector]:
         """The actual and the predicted values of a target of numbers."""
         if self.target.log:

@@ -34,13 +34,7 @@ def worst_misses(scorer: Scorer, y: Vector, eta: Matrix, weights: Vector | None,
         return []
     score = scorer.target.headline_score
     actual, predicted = scorer.in_own_units(y, eta)
-    if score == "mean_deviance":
-        losses, _ = scorer.loss.evaluate(y, eta.copy())
-        errors = 2 * (losses - scorer.loss.saturated(y))
-    elif score == "mae":
-        errors = abs(actual - predicted)
-    else:
-        errors = (actual - predicted) ** 2
+    errors = scorer.row_errors(y, eta)
     if weights is not None:
         errors = errors * weights
 

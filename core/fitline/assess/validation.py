@@ -1,14 +1,13 @@
 """Scores on rows that the scored fit never saw, beside those of a model that uses no feature."""
 
 import operator
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from fitline.arrays import Matrix
+from fitline.arrays import Matrix, Vector
 from fitline.assess.baseline import baseline_of, flat_eta
 from fitline.assess.held_out import MOST_ROWS, HeldOutRows, sampled, with_drift_in_doubt
 from fitline.assess.logs import mean_factor
@@ -16,7 +15,10 @@ from fitline.assess.metrics import Scorer, Tally
 from fitline.assess.misses import Miss, wild_misses, worst_misses
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
+from fitline.design.solution import Solution
+from fitline.executors.blocks import add_each
 from fitline.features.blueprint import Blueprint
+from fitline.features.target import Target
 from fitline.model.results import HeldOut, Scores, figure
 from fitline.prepare.folds import Folds
 
@@ -29,13 +31,19 @@ class Validation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _FoldFit:
+class FoldFit:
     """What the other folds gave."""
 
     fold: int
-    coefficients: Matrix
-    mean_factor: float
-    baseline: Matrix
+    solution: Solution
+    scorer: Scorer  # of its predictions
+
+    @classmethod
+    def of(cls, data: Dataset, blueprint: Blueprint, fold: int, solution: Solution, scorer: Scorer) -> "FoldFit":
+        """`solution` was fitted to `data` without the fold."""
+        rest = data.excluding([fold])
+        solution = replace(solution, coefficients=_absent_as_unseen(rest, blueprint, solution.coefficients))
+        return cls(fold, solution, replace(scorer, mean_factor=mean_factor(rest, scorer.target, solution)))
 
 
 @dataclass(frozen=True)
@@ -54,26 +62,29 @@ class _FoldTally:
         )
 
 
-def tally_rows(data: Dataset, scorer: Scorer, coefficients: Matrix) -> Tally:
-    return data.blocks.reduce(lambda batch: scorer.tally(batch.y, batch.eta(coefficients), batch.weights))
+def plain_scorer(data: Dataset, target: Target) -> Scorer:
+    """What compares any predictions with the target: the model's, a fold's or the baseline's."""
+    # The target's variance is summed about a value among its own. With no intercept, r2 is uncentred.
+    centre = None
+    if data.intercept:
+        eta = data.mean_eta()[:, None]
+        mean = np.exp(eta) if target.log else data.loss.mean(eta)
+        centre = float(mean[0, 0])
+    return Scorer(target, target.loss, centre, data.moments.rows)
 
 
-def validate(
-    data: Dataset, blueprint: Blueprint, folds: Folds, scorer: Scorer, fit_without: Callable[[int], Matrix]
-) -> Validation:
-    """The held-out scores and the baseline's, pooled over the folds. `fit_without(fold)` gives coefficients."""
-    fits = []
-    held_out_rows = 0
-    for fold in folds.scored:
-        rest = data.excluding([fold])
-        coefficients = _absent_as_unseen(rest, blueprint, fit_without(fold))
-        factor = mean_factor(rest, scorer.target, coefficients)
-        fits.append(_FoldFit(fold, coefficients, factor, baseline_of(rest, scorer.target)))
-        held_out_rows += data.moments.rows - rest.moments.rows
+def tally_rows(data: Dataset, scorer: Scorer, solution: Solution) -> Tally:
+    return data.blocks.reduce(lambda batch: scorer.tally(batch.y, solution.eta(batch), batch.weights))
+
+
+def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], target: Target) -> Validation:
+    """The held-out scores and the baseline's, pooled over the folds. `target` is as the final model has it."""
+    rests = [data.excluding([fit.fold]) for fit in fits]
+    baselines = [baseline_of(rest, scorer.target) for rest in rests]
+    held_out_rows = sum(data.moments.rows - rest.moments.rows for rest in rests)
     sampled_share = MOST_ROWS / max(held_out_rows, 1)
-    tallies = data.blocks.reduce(
-        partial(_tally_folds, scorer=scorer, fits=fits, sampled_share=sampled_share), _add_each
-    )
+    tally_folds = partial(_tally_folds, scorer, fits, baselines, target, sampled_share)
+    tallies = data.blocks.reduce(tally_folds, add_each)
     pooled = reduce(operator.add, tallies)
 
     about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
@@ -84,7 +95,7 @@ def validate(
         baseline["auc"] = 0.5
     sample = HeldOutRows.join(pooled.samples) if pooled.samples else None
     if sample and folds.scheme == "time":
-        sample = with_drift_in_doubt(sample, scorer.target.family)
+        sample = with_drift_in_doubt(sample, target.family)
     return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline), sample)
 
 
@@ -99,32 +110,36 @@ def _spread(folds: list[Scores]) -> dict[str, float | None]:
     return spread
 
 
-def _tally_folds(batch: Batch, scorer: Scorer, fits: list[_FoldFit], sampled_share: float) -> list[_FoldTally]:
+def _tally_folds(
+    scorer: Scorer, fits: list[FoldFit], baselines: list[Matrix], target: Target, sampled_share: float, batch: Batch
+) -> list[_FoldTally]:
     tallies = []
     lowest = float(batch.y.min(initial=np.inf))
-    for fit in fits:
+    for fit, baseline in zip(fits, baselines, strict=True):
         rows = np.flatnonzero(batch.folds == fit.fold)
         y = batch.y[rows]
         weights = None if batch.weights is None else batch.weights[rows]
-        eta = batch.eta(fit.coefficients).take(rows, axis=1)  # on all rows: that is quicker than copying some
-        baseline_eta = flat_eta(batch, fit.baseline).take(rows, axis=1)
-        own_scorer = replace(scorer, mean_factor=fit.mean_factor)
+        eta = fit.solution.eta_of(batch, rows)
+        baseline_eta = flat_eta(batch, baseline).take(rows, axis=1)
         samples = []
-        if not scorer.target.classes:
-            samples.append(sampled(HeldOutRows(y, eta[0].copy(), weights, lowest), batch.start + rows, sampled_share))
+        if not target.classes:
+            held_out = HeldOutRows(y, _relinked(eta[0], fit.scorer.target, target), weights, lowest)
+            samples.append(sampled(held_out, batch.start + rows, sampled_share))
         tallies.append(
             _FoldTally(
-                own=own_scorer.tally(y, eta, weights),
+                own=fit.scorer.tally(y, eta, weights),
                 baseline=scorer.tally(y, baseline_eta, weights),
-                misses=worst_misses(own_scorer, y, eta, weights, batch.places(rows)),
+                misses=worst_misses(fit.scorer, y, eta, weights, batch.places(rows)),
                 samples=samples,
             )
         )
     return tallies
 
 
-def _add_each(left: list[_FoldTally], right: list[_FoldTally]) -> list[_FoldTally]:
-    return list(map(operator.add, left, right))
+def _relinked(eta: Vector, fitted: Target, wanted: Target) -> Vector:
+    """A copy. Each fold chooses for itself whether effects multiply, so its link may not be the final model's."""
+    own, other = fitted.family.link, wanted.family.link
+    return eta.copy() if own is other else other.eta(own.mean(eta))
 
 
 def _absent_as_unseen(rest: Dataset, blueprint: Blueprint, coefficients: Matrix) -> Matrix:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.arrays import Indices, Matrix, Vector
+from fitline.arrays import Codes, Indices, Matrix, Vector
+from fitline.features.axes import LevelAxis
 
 if TYPE_CHECKING:
     from fitline.design.sparse import Sparse
@@ -103,6 +104,15 @@ class Batch:
             for diagonal, gram in zip(diagonals, grams, strict=True):
                 self.sparse.add_gram(self.dense, diagonal, gram)
         return grams
+
+    def level_codes(self, span: slice) -> Codes:
+        """Each row's level, of a sparse encoder that gives every row one."""
+        assert self.sparse
+        terms = self.sparse.terms
+        return np.asarray(terms[(terms >= span.start) & (terms < span.stop)] - span.start)
+
+    def codes_on(self, axis: LevelAxis) -> Codes:
+        return self.level_codes(axis.terms)
 
     def squared(self) -> "Batch":
         """The same rows with every cell of X squared."""

@@ -54,6 +54,11 @@ class Executor(Protocol):
         """The blocks of all streams, in order. A stream is opened on the machine that is to keep its blocks."""
 
 
+def add_each(left: list[T], right: list[T]) -> list[T]:
+    """Combines blocks' results that are lists of sums."""
+    return list(map(operator.add, left, right))
+
+
 CORES = usable_cores()
 
 

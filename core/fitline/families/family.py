@@ -64,6 +64,9 @@ class Family(ABC):
     requirement: ClassVar[str] = ""  # why `impossible` values are, to follow "'y' holds -1 on line 4, but"
     takes_classes: ClassVar[bool] = False
 
+    # What `shape=auto` may fit instead: the same mean of the same target, with effects that multiply.
+    multiplied: ClassVar["Family | None"] = None
+
     # Its solvers.
     exact_solver: ClassVar[str] = "newton"
     takes_descent: ClassVar[bool] = True

@@ -9,6 +9,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.families.family import Family, Fitted
 from fitline.families.links import IDENTITY
 from fitline.families.loss import Curvatures, Loss
+from fitline.families.multiplied import MultipliedLinear
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Linear(Family):
     has_dispersion = True
     has_classic_intervals = True
     headline_score = "rmse"
+    multiplied = MultipliedLinear()
 
     def loss(self, classes: int) -> Loss:
         return SquaredLoss()

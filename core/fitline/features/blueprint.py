@@ -8,11 +8,14 @@ from typing import Self, get_args
 import numpy as np
 from pydantic import model_validator
 
-from fitline.arrays import Indices, Matrix, Vector
+from fitline.arrays import Codes, Indices, Matrix, Vector
 from fitline.data.rows import Rows
 from fitline.data.table import Column
+from fitline.features.axes import LevelAxis
 from fitline.features.encoder import Encoder
 from fitline.features.encoders import Dense, Sparse
+from fitline.features.encoders.calendar import Calendar
+from fitline.features.encoders.category import Category
 from fitline.features.imputation import Imputer, Span
 from fitline.features.levels import Levels
 from fitline.features.terms import INTERCEPT, Contrast, Entries, Stage, Term
@@ -38,6 +41,9 @@ class Encoded:
 
     dense: Matrix  # less the blueprint's `shift`
     sparse: list[Entries]  # of each sparse encoder
+
+    def codes_on(self, axis: LevelAxis) -> Codes:
+        return self.sparse[axis.encoder].codes
 
 
 class Blueprint(Stored, frozen=True):
@@ -94,6 +100,26 @@ class Blueprint(Stored, frozen=True):
         widths = [len(group) for group in self.groups[len(self.dense) :]]
         edges = accumulate(widths, initial=1 + self.dense_width)
         return [slice(start, end) for start, end in pairwise(edges)]
+
+    @property
+    def factors(self) -> list[int]:
+        """The places of the sparse encoders that are one column's levels: categories, and the cycles of dates."""
+        return [index for index, encoder in enumerate(self.sparse) if isinstance(encoder, Category | Calendar)]
+
+    @property
+    def lines(self) -> list[int]:
+        """Each column's first dense term: a number, a date or a rank as it is, and not a power or a flag."""
+        first_of_column: dict[tuple[str, ...], int] = {}
+        for index, term in enumerate(self.terms[: 1 + self.dense_width]):
+            if term.kind == "number" and term.stage == "own":
+                first_of_column.setdefault(term.columns, index)
+        return list(first_of_column.values())
+
+    @property
+    def trends(self) -> list[int]:
+        """The lines of dates."""
+        dates = {span.column for span in self.spans if span.date}
+        return [line for line in self.lines if self.terms[line].columns[0] in dates]
 
     @cached_property
     def shift(self) -> Vector:

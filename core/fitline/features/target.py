@@ -27,6 +27,7 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
     column: Column
     family_name: FamilyName = Field(alias="family")
     log: bool = False
+    multiplies: bool = False  # whether `shape=auto` gave its family a log link
     classes: Tuple[Label] = ()
     positive: int | None = Field(default=None, ge=0, le=1)  # its place among two classes
     threshold: float | None = Field(default=None, ge=0, le=1)
@@ -45,11 +46,14 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
             raise ValueError("the family has no log target")
         if self.extra is not None and not self.family.allows_extra(self.extra):
             raise ValueError("the family has no such power or theta")
+        if self.multiplies and FAMILIES[self.family_name].multiplied is None:
+            raise ValueError("the family's effects cannot multiply")
         return self
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.family_name]
+        named = FAMILIES[self.family_name]
+        return named.multiplied if self.multiplies and named.multiplied else named
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from fitline.model.predictor import Predictor
 
 
 def explain(predictor: Predictor, rows: Rows, encoded: Encoded, choices: Indices | None) -> list[dict[str, Any]]:
-    """Of three or more classes, a row's own in `choices` is explained. A product's factors share it equally."""
+    """Of three or more classes, a row's own in `choices` is explained. The columns of a pair share it equally."""
     blueprint = predictor.blueprint
     coefficients = predictor.table
     means = predictor.average_row
@@ -25,11 +25,15 @@ def explain(predictor: Predictor, rows: Rows, encoded: Encoded, choices: Indices
         for column in columns:
             contributions[place_of[column]] += effect / len(columns)
 
-    for term, values in enumerate(encoded.dense.T, start=1):
+    for term, values in enumerate(predictor.bounded(encoded).dense.T, start=1):
         credit(blueprint.terms[term].columns, (values - means[term]) * coefficients[term, output_of_row])
     for entries, by_code, terms in zip(encoded.sparse, predictor.linear.sparse, blueprint.sparse_slices, strict=True):
         effects = entries.times(by_code) - means[terms] @ coefficients[terms]
         credit(blueprint.terms[terms.start].columns, effects[np.arange(len(rows)), output_of_row])
+    if curves := predictor.curves:
+        surfaces = curves.effects(encoded.dense, encoded.codes_on)
+        for columns, effects in zip(curves.columns(blueprint), surfaces, strict=True):
+            credit(columns, effects[np.arange(len(rows)), output_of_row])
     if blueprint.exposure is not None:
         credit((blueprint.exposure,), np.log(rows.number(blueprint.exposure)))
 

@@ -38,6 +38,8 @@ class Model(Findings, frozen=True):
             raise ValueError("family, target, classes, positive or threshold differs from the predictor's")
         if (self.power, self.theta) != (target.named_extra.get("power"), target.named_extra.get("theta")):
             raise ValueError("power or theta differs from the predictor's")
+        if (self.shape == "curved") != (self.predictor.curves is not None):
+            raise ValueError("shape differs from the predictor's")
         mean_factor = self.predictor.mean_factor if target.log else None
         if self.mean_factor != mean_factor:
             raise ValueError("mean_factor differs from the predictor's")
@@ -146,7 +148,7 @@ def _check_predicts(model: Model) -> None:
     rows, _ = model.reader.read([empty_row])
     with np.errstate(all="ignore"):
         encoded = blueprint.encode(rows, [])
-        predictor.linear(encoded)
+        predictor.eta(encoded)
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
     if predictor.uncertainty:
         predictor.uncertainty.unpack_factor()

@@ -60,6 +60,7 @@ def _upgrade_predictor(predictor: Json, deviations: list[float]) -> None:
     if predictor["uncertainty"]:
         predictor["uncertainty"]["mean_weight"] = 1.0
     predictor["calibration"] = None  # every interval was classic
+    predictor["curves"] = None
     predictor["mean_factor"] = 1.0  # a log target predicted the median
     predictor["coefficients"] = pack(np.array(predictor["coefficients"], float))
     predictor["deviations"] = deviations
@@ -68,6 +69,7 @@ def _upgrade_predictor(predictor: Json, deviations: list[float]) -> None:
 def _upgrade_findings(model: Json) -> None:
     model["mean_factor"] = 1.0 if model["predictor"]["target"]["log"] else None
     model["fit"]["learning_rate"] = None
+    model["shape"] = "straight"
     model["effects"] = []
     model["metrics"]["guess"] = "mean"
     model["metrics"]["headline"] = _headline(model)

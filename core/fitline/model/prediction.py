@@ -92,7 +92,7 @@ def linear_predictor(predictor: Predictor, rows: Rows, notices: list[RowNotice])
     """The encoded rows, and their linear predictor shaped (rows, outputs). It adds to `notices`."""
     blueprint = predictor.blueprint
     encoded = blueprint.encode(rows, notices)
-    eta = predictor.linear(encoded)
+    eta = predictor.eta(encoded)
     if blueprint.exposure is not None:
         eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
         # A rate holds for any exposure, so none is out of range.

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.data.table import Column
 from fitline.features.blueprint import Blueprint, Encoded
+from fitline.features.curves import Curves
 from fitline.features.target import Target
 from fitline.model.calibration import Calibration
 from fitline.model.results import IntervalMethod
@@ -69,6 +70,7 @@ class Predictor(Stored, frozen=True):
     target: Target
     weights: Column | None  # the training rows' weights, which a new row may bring for its interval
     coefficients: str  # packed: a row per output, a column per term
+    curves: Curves | None
     mean_factor: float = Field(gt=0)  # for a log target, a prediction is this times exp(eta)
     means: Tuple[float]  # of each term in training: explanations start from the average row
     deviations: Tuple[float]  # and its standard deviation, by which reports rank terms
@@ -89,6 +91,8 @@ class Predictor(Stored, frozen=True):
             raise ValueError("the weights are not numbers")
         if self.uncertainty and (min(self.uncertainty.terms) < 0 or max(self.uncertainty.terms) >= width):
             raise ValueError("the uncertainty is about terms that do not exist")
+        if self.curves:
+            self.curves.check_fits(self.blueprint, self.target.loss.outputs)
         if self.calibration and self.target.classes:
             raise ValueError("classes have no intervals to calibrate")
         return self
@@ -106,8 +110,20 @@ class Predictor(Stored, frozen=True):
 
     @cached_property
     def linear(self) -> LinearMap:
-        """x -> x' b, the linear predictor."""
+        """x -> x' b."""
         return LinearMap(self.blueprint, self.table)
+
+    def eta(self, encoded: Encoded) -> Matrix:
+        """The linear predictor, less any offset, shaped (rows, outputs)."""
+        if self.curves is None:
+            return self.linear(encoded)
+        eta = self.linear(self.bounded(encoded))
+        eta += self.curves.total(encoded.dense, encoded.codes_on)
+        return eta
+
+    def bounded(self, encoded: Encoded) -> Encoded:
+        """The terms as the coefficients meet them. A curved model does not follow them beyond their training range."""
+        return Encoded(self.curves.bounded(encoded.dense), encoded.sparse) if self.curves else encoded
 
     @cached_property
     def average_row(self) -> Vector:

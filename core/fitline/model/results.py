@@ -169,6 +169,7 @@ class Findings(Result, frozen=True):
     id: str = Field(default="", description="Use it with `/predict`.")
     created_at: str = Field(default="", description="When it was stored, in UTC.")
     family: FamilyName = Field(description="The kind of regression.")
+    shape: Literal["straight", "curved"] = Field(description="`curved` if `shape=auto` did better than straight lines.")
     target: str = Field(description="What it predicts.")
     classes: List[Label] | None = Field(description="Logistic: the classes, sorted.")
     positive: Label | None = Field(description="Two classes: the one whose probability is modelled.")

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -31,6 +31,7 @@ RawCell: TypeAlias = float | str | None
 _SAMPLED_CELLS = 1_000_000
 _MOST_SAMPLED_ROWS = 10_000  # enough to know a share to a percent
 _MOST_CHARTED_INPUTS = 2
+_LEAST_RATIO = 1.5  # of the highest amount to the lowest
 _WIDE = 100  # terms, above which picking out a fold's rows costs less than their X'X
 
 
@@ -46,6 +47,14 @@ class Prepared:
     sample: Batch  # the rows that charts show
     sampled_inputs: dict[str, list[RawCell]]  # their cells, if a chart can draw them
     sampled_rows: Rows  # more than `sample` has, and not yet encoded
+    multiplied_target: Target | None  # the same under a log link, if `shape=auto` may try that
+
+    @cached_property
+    def typical_rows(self) -> Batch:
+        """All the rows of a small table, or else more of them than a chart needs."""
+        if self.data.rows <= len(self.sample):
+            return self.sample
+        return self.data.draw(len(self.sampled_rows))
 
 
 def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepared:
@@ -58,8 +67,20 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     notices += far_value_notices(usable, blueprint, sampled_rows)
     folds = plan_folds(usable, roles, blueprint, target, options, sampled_rows, notices)
     sampled_inputs = _sampled_inputs(usable, blueprint)
+    multiplied = _multiplied_target(usable, target) if options.shape == "auto" else None
     data = _encode(usable, roles, blueprint, target, folds)
-    return Prepared(roles, blueprint, target, folds, data, data.draw(SAMPLE_POINTS), sampled_inputs, sampled_rows)
+    sample = data.draw(SAMPLE_POINTS)
+    return Prepared(roles, blueprint, target, folds, data, sample, sampled_inputs, sampled_rows, multiplied)
+
+
+def _multiplied_target(usable: UsableRows, target: Target) -> Target | None:
+    """Effects can multiply on an amount that is never negative. It shows only if the amount varies a good deal."""
+    if target.log or target.family.multiplied is None:
+        return None
+    low, high, _ = usable.summary(target.column.name)
+    if low < 0 or high <= _LEAST_RATIO * low:
+        return None
+    return Target(column=target.column, family_name=target.family_name, multiplies=True)
 
 
 def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: list[Notice]) -> UsableRows:

@@ -1,0 +1,80 @@
+"""From an estimate, which is a sum of waves, to what a model stores: the value at each node."""
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.curves.estimate import Estimate
+from fitline.curves.grid import Grid
+from fitline.curves.information import Posterior
+from fitline.curves.rows import CurvedBatch
+from fitline.curves.search import dense_range
+from fitline.design.batch import Batch
+from fitline.design.solution import Solution
+from fitline.executors.blocks import add_each
+from fitline.features.curves import Curves, Surface
+from fitline.stored import pack
+
+
+def export(estimate: Estimate) -> Solution:
+    """A number's line goes into its curve. A date's stays a term, so that the trend goes on."""
+    data, layout = estimate.data, estimate.layout
+    coefficients = estimate.coefficients[:, : data.straight.width].copy()
+    trends = layout.blueprint.trends
+    used_axes = sorted({axis for grid in data.grids for axis in grid.axes})
+    node_weights = data.reduce(_node_weights, add_each) if data.grids else []
+
+    surfaces = []
+    for (grid, span), weights in zip(data.spans, node_weights, strict=True):
+        values = np.array([grid.at_nodes(own) for own in estimate.coefficients[:, span]])
+        line = layout.axes[grid.down.axis].term
+        if not grid.is_pair and line not in trends:
+            values = estimate.curve_with_line(grid, span)[:, :, None]
+            coefficients[:, line] = 0
+        errors = np.array([_errors(estimate, posterior, grid, span) for posterior in estimate.posteriors])
+        if not grid.is_pair:  # both nodes of its flat second axis are alike
+            values, errors, weights = values[:, :, :1], errors[:, :, :1], weights[:, :1]
+        means = (values * weights).sum(axis=(1, 2)) / weights.sum()
+        coefficients[:, 0] += means
+        centred = values - means[:, None, None]
+        axes = tuple(used_axes.index(axis) for axis in grid.axes)
+        surfaces.append(Surface(axes=axes, values=_by_node(centred), errors=_by_node(errors)))
+
+    bounds = dense_range(data.straight)
+    bounds[:, [term - 1 for term in trends]] = [[-np.inf], [np.inf]]
+    curves = Curves(
+        axes=tuple(layout.axes[axis] for axis in used_axes),
+        surfaces=tuple(surfaces),
+        outputs=len(coefficients),
+        bounds=pack(bounds),
+    )
+    return Solution(coefficients, curves)
+
+
+def _by_node(by_output: Matrix) -> str:
+    return pack(np.moveaxis(by_output, 0, -1))
+
+
+def _node_weights(batch: Batch) -> list[Matrix]:
+    """For each grid, the rows' weights as shared among its nodes."""
+    assert isinstance(batch, CurvedBatch)
+    weights = batch.weigh(np.ones(len(batch)))
+    return [grid.node_totals(batch.positions, weights) for grid, _ in batch.grids]
+
+
+def _errors(estimate: Estimate, posterior: Posterior, grid: Grid, span: slice) -> Matrix:
+    """The posterior standard deviation at each node, for one output. A curve's is that of its line too."""
+    terms = np.arange(span.start, span.stop)
+    down, across = grid.down.values, grid.across.values
+    if not grid.is_pair:
+        axis = estimate.layout.numbers[grid.down.axis]
+        scales = estimate.data.scales
+        line: Vector = (np.array(axis.knots) - scales.centre[axis.term]) / scales.scale[axis.term]
+        terms = np.append(axis.term, terms)
+        down = np.column_stack([line, down])
+
+    diagonal, places, factor = posterior.parts(terms)
+    variances = down**2 @ diagonal.reshape(down.shape[1], -1) @ across.T**2
+    down_waves, across_waves = np.divmod(places, across.shape[1])
+    leading_at_nodes = down[:, None, down_waves] * across[None, :, across_waves]
+    variances += (leading_at_nodes @ (factor @ factor.T) * leading_at_nodes).sum(axis=2)
+    return np.asarray(np.sqrt(estimate.dispersion * np.maximum(variances, 0)))

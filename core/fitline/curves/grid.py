@@ -1,0 +1,68 @@
+"""A curve or a pair while it is being fitted: a grid of nodes, whose values are a sum of products of two waves."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.curves import kernels
+from fitline.curves.waves import FLAT, Waves
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """It has a term for each wave down and each wave across. `positions` are always those of a `Locator`."""
+
+    down: Waves
+    across: Waves
+    shapes: Matrix  # (components, terms): how each component of the prior shares its variance among the terms
+
+    @property
+    def width(self) -> int:
+        return int(self.shapes.shape[1])
+
+    @property
+    def is_pair(self) -> bool:
+        return self.across.axis != FLAT.axis
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return (self.down.axis, self.across.axis) if self.is_pair else (self.down.axis,)
+
+    def at_nodes(self, coefficients: Vector) -> Matrix:
+        by_wave = coefficients.reshape(len(self.down.sizes), -1)
+        return np.asarray(self.down.values @ by_wave @ self.across.values.T)
+
+    def add_times(self, positions: Matrix, coefficients: Vector, out: Vector) -> None:
+        """Add X b."""
+        kernels.add_interpolated(*self._located(positions), self.at_nodes(coefficients), out)
+
+    def transposed_times(self, positions: Matrix, vector: Vector) -> Vector:
+        """X' v."""
+        return np.ravel(self.down.values.T @ self.node_totals(positions, vector) @ self.across.values)
+
+    def squares(self, positions: Matrix, weights: Vector) -> Vector:
+        """The diagonal of X' W X, or a little more: the squares are interpolated, and not the terms."""
+        down, across = self._squared_waves
+        return np.ravel(down.T @ self.node_totals(positions, weights) @ across)
+
+    def fill(self, positions: Matrix, terms: Indices, out: NDArray[np.float32], first_column: int) -> None:
+        """Write some columns of X."""
+        down, across = np.divmod(terms, len(self.across.sizes))
+        down_waves = self.down.values.take(down, axis=1).astype(np.float32)
+        across_waves = self.across.values.take(across, axis=1).astype(np.float32)
+        kernels.fill_terms(*self._located(positions), down_waves, across_waves, out, first_column)
+
+    @cached_property
+    def _squared_waves(self) -> tuple[Matrix, Matrix]:
+        return self.down.values**2, self.across.values**2
+
+    def _located(self, positions: Matrix) -> tuple[Vector, Vector]:
+        return positions[self.down.axis], positions[self.across.axis]
+
+    def node_totals(self, positions: Matrix, amounts: Vector) -> Matrix:
+        totals = np.zeros((len(self.down.values), len(self.across.values)))
+        kernels.add_to_nodes(*self._located(positions), amounts, totals)
+        return totals

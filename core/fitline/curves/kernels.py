@@ -1,0 +1,65 @@
+"""The loops over rows for one grid. `across` and `down` are the rows' positions on its two axes."""
+
+import numpy as np
+from numba import njit, types
+from numpy.typing import NDArray
+
+from fitline.arrays import Matrix, Vector
+from fitline.numerics.compiled import MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+
+_SINGLE = types.Array(types.float32, 2, "C", readonly=True)
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def _between(position: float, nodes: int) -> tuple[np.uint64, np.uint64, float]:
+    """The nodes on either side, and how far along from the first. Unsigned indices spare each access a test."""
+    before = min(int(position), nodes - 2)
+    return np.uint64(before), np.uint64(before + 1), position - before
+
+
+@kernel(VECTOR, VECTOR, MATRIX, OUT_VECTOR)
+def add_interpolated(down: Vector, across: Vector, values: Matrix, out: Vector) -> None:
+    """Add to each row the grid's value at its position."""
+    height, width = values.shape
+    for row in range(len(out)):
+        top, bottom, lower = _between(down[row], height)
+        left, right, further = _between(across[row], width)
+        along_top = values[top, left] + further * (values[top, right] - values[top, left])
+        along_bottom = values[bottom, left] + further * (values[bottom, right] - values[bottom, left])
+        out[row] += along_top + lower * (along_bottom - along_top)
+
+
+@kernel(VECTOR, VECTOR, VECTOR, OUT_MATRIX)
+def add_to_nodes(down: Vector, across: Vector, amounts: Vector, out: Matrix) -> None:
+    """The transpose of `add_interpolated`: share each row's amount among the four nodes around it."""
+    height, width = out.shape
+    for row in range(len(amounts)):
+        top, bottom, lower = _between(down[row], height)
+        left, right, further = _between(across[row], width)
+        to_bottom = amounts[row] * lower
+        to_top = amounts[row] - to_bottom
+        out[top, left] += to_top - to_top * further
+        out[top, right] += to_top * further
+        out[bottom, left] += to_bottom - to_bottom * further
+        out[bottom, right] += to_bottom * further
+
+
+@kernel(VECTOR, VECTOR, _SINGLE, _SINGLE, types.float32[:, ::1], types.intp)
+def fill_terms(
+    down: Vector,
+    across: Vector,
+    down_waves: NDArray[np.float32],
+    across_waves: NDArray[np.float32],
+    out: NDArray[np.float32],
+    first_column: int,
+) -> None:
+    """Write out terms as columns. Term t is the product of column t of each of the waves, which have a row a node."""
+    terms = down_waves.shape[1]
+    for row in range(len(out)):
+        top, bottom, lower = _between(down[row], len(down_waves))
+        left, right, further = _between(across[row], len(across_waves))
+        cells = out[row, first_column:]
+        for term in range(terms):
+            first = down_waves[top, term] + np.float32(lower) * (down_waves[bottom, term] - down_waves[top, term])
+            rise = across_waves[right, term] - across_waves[left, term]
+            cells[term] = first * (across_waves[left, term] + np.float32(further) * rise)

@@ -1,0 +1,107 @@
+"""What could bend: the axes that a table's columns offer, with their knots, and the grids that can be built on them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.curves.grid import Grid
+from fitline.curves.waves import FLAT, Waves, choose_knots, level_waves, standardised, walk_waves
+from fitline.design.batch import Batch
+from fitline.features.axes import Axis, LevelAxis, Locator, NumberAxis
+from fitline.features.blueprint import Blueprint
+
+_MOST_NUMBERS = 64  # of a wider table, the rest stay straight
+_MOST_CATEGORIES = 48
+_MOST_LEVELS = 48  # that have an effect of their own in a pair
+_LEAST_ROWS_A_LEVEL = 5
+_LEAST_KNOTS_FOR_A_LOG = 5
+
+
+@dataclass(frozen=True)
+class Layout:
+    blueprint: Blueprint
+    axes: list[Axis]
+    waves: list[Waves]  # along each axis
+    positions: Matrix  # of the rows that it was learned from
+
+    @classmethod
+    def learn(cls, blueprint: Blueprint, rows: Batch, relevance: Vector) -> "Layout":
+        """`relevance` ranks the terms, where there are too many for each to have an axis."""
+        axes: list[Axis] = []
+        distances = []
+        for term in _most_relevant(blueprint.lines, relevance, _MOST_NUMBERS):
+            values = rows.dense[:, term - 1]
+            if np.ptp(values) > 0:
+                knots = choose_knots(values)
+                axes.append(NumberAxis(term=term, knots=tuple(knots.at.tolist())))
+                distances.append(knots.distance)
+        of_encoders = np.array([relevance[span].sum() for span in blueprint.sparse_slices])
+        for encoder in _most_relevant(blueprint.factors, of_encoders, _MOST_CATEGORIES):
+            axes += _level_axis(encoder, blueprint.sparse_slices[encoder], rows)
+
+        positions = Locator(axes)(rows.dense, rows.codes_on)
+        waves = [walk_waves(axis, distance, positions[axis]) for axis, distance in enumerate(distances)]
+        for axis in range(len(distances), len(axes)):
+            counts = np.bincount(positions[axis].astype(np.intp), minlength=axes[axis].nodes)
+            waves.append(level_waves(axis, counts[:-1] / len(rows)))
+        return cls(blueprint, axes, waves, positions)
+
+    def spanning(self, lowest: Vector, highest: Vector) -> "Layout":
+        """With the outermost knots moved out to these values of the dense terms."""
+        axes = list(self.axes)
+        for place, axis in self.numbers.items():
+            knots = (float(lowest[axis.term - 1]), *axis.knots[1:-1], float(highest[axis.term - 1]))
+            axes[place] = NumberAxis(term=axis.term, knots=knots)
+        return replace(self, axes=axes)
+
+    @cached_property
+    def numbers(self) -> dict[int, NumberAxis]:
+        """By their places among the axes."""
+        return {place: axis for place, axis in enumerate(self.axes) if isinstance(axis, NumberAxis)}
+
+    def curves(self) -> list[Grid]:
+        """One for each number of three or more values."""
+        return [self._curve(place, axis) for place, axis in self.numbers.items() if axis.nodes > 2]
+
+    def pair(self, first: int, second: int) -> Grid:
+        """Its prior has a smooth and a rough component."""
+        down, across = self.waves[first], self.waves[second]
+        sizes = np.outer(down.sizes, across.sizes).ravel()
+        return Grid(down, across, _each_to_one([sizes**2, sizes]))
+
+    def _curve(self, place: int, axis: NumberAxis) -> Grid:
+        """Its prior has a smooth and a rough component and, for amounts, a logarithm. Its line is a straight term."""
+        waves = self.waves[place]
+        shapes = _each_to_one([waves.sizes**2, np.sqrt(waves.sizes)])
+        knots = np.array(axis.knots)
+        is_amount = knots[0] >= 0 and not self.blueprint.shift[axis.term]
+        if not is_amount or axis.nodes < _LEAST_KNOTS_FOR_A_LOG:
+            return Grid(waves, FLAT, shapes)
+
+        above_zero = knots if knots[0] > 0 else knots + knots[1]
+        logs = standardised(np.log(above_zero), self.positions[place])
+        with_logs = Waves(place, np.column_stack([logs, waves.values]), np.append(1, waves.sizes))
+        shapes = np.pad(shapes, ((1, 0), (1, 0)))  # a new first component, which has only the new first term
+        shapes[0, 0] = 1
+        return Grid(with_logs, FLAT, shapes)
+
+
+def _each_to_one(shapes: list[Vector]) -> Matrix:
+    return np.array([shape / shape.sum() for shape in shapes])
+
+
+def _most_relevant(candidates: list[int], relevance: Vector, most: int) -> list[int]:
+    return sorted(sorted(candidates, key=lambda candidate: -relevance[candidate])[:most])
+
+
+def _level_axis(encoder: int, span: slice, rows: Batch) -> list[LevelAxis]:
+    """Of the commonest levels; none if there are not two with enough rows."""
+    levels = span.stop - span.start
+    counts = np.bincount(rows.level_codes(span), minlength=levels)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    codes = sorted(commonest[counts[commonest] >= _LEAST_ROWS_A_LEVEL].tolist())
+    if len(codes) < 2:
+        return []
+    return [LevelAxis(encoder=encoder, term=span.start, levels=levels, codes=tuple(codes))]

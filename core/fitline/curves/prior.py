@@ -1,0 +1,91 @@
+"""How large each coefficient is expected to be, which is the inverse of its ridge.
+
+Terms share variance components: a number's line has one, a category's levels have one, and a grid has a few. They are
+chosen by the marginal likelihood, with Fellner–Schall updates (Wood and Fasiolo, Biometrics 73, 2017).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fitline.arrays import Indices, Mask, Matrix, Vector
+from fitline.curves.grid import Grid
+
+_FREE = 1e8  # the intercept's variance, over the first guess at any other
+_LARGEST_CHANGE = 100  # in one update
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Component `components[e]` gives `shares[e]` of its variance to the term `terms[e]`. The intercept is in none."""
+
+    variances: Vector  # of each component
+    owners: Indices  # each component's grid, or -1 for a straight term's
+    components: Indices
+    terms: Indices
+    shares: Vector
+    typical: float  # the first guess at a variance
+
+    @classmethod
+    def of_straight_terms(cls, components: Indices, total: float) -> "Prior":
+        """From the component of each term but the intercept, and a guess at the variance that they explain together."""
+        count = components.max() + 1
+        typical = total / count
+        terms = 1 + np.arange(len(components))
+        return cls(np.full(count, typical), np.full(count, -1), components, terms, np.ones(len(terms)), typical)
+
+    @cached_property
+    def of_terms(self) -> Vector:
+        variances = np.bincount(self.terms, self.variances[self.components] * self.shares)
+        variances[0] = _FREE * self.typical
+        return np.asarray(np.maximum(variances, 1e-30 * self.typical))
+
+    def with_grids(self, grids: Sequence[Grid], variances: Sequence[Vector]) -> "Prior":
+        """The straight terms as they are, and after them these grids, each with its components' variances."""
+        is_straight: Mask = self.owners < 0
+        entries = is_straight[self.components]
+        owners = [self.owners[is_straight]]
+        components, terms, shares = [self.components[entries]], [self.terms[entries]], [self.shares[entries]]
+        component_count, width = len(owners[0]), 1 + len(terms[0])
+        for owner, grid in enumerate(grids):
+            own_components, own_terms = grid.shapes.nonzero()
+            components.append(own_components + component_count)
+            terms.append(own_terms + width)
+            shares.append(grid.shapes[own_components, own_terms])
+            owners.append(np.full(len(grid.shapes), owner))
+            component_count += len(grid.shapes)
+            width += grid.width
+        return Prior(
+            variances=np.concatenate([self.variances[is_straight], *variances]),
+            owners=np.concatenate(owners),
+            components=np.concatenate(components),
+            terms=np.concatenate(terms),
+            shares=np.concatenate(shares),
+            typical=self.typical,
+        )
+
+    def of_grid(self, grid: int) -> Vector:
+        """The variances of its components."""
+        return np.asarray(self.variances[self.owners == grid])
+
+    def updated(self, coefficients: Matrix, freedom: Vector) -> "Prior":
+        """Each variance becomes its component's sum of squares over its degrees of freedom.
+
+        Where components overlap, each has its part of a term's coefficient and of its degrees of freedom.
+        """
+        totals = self.of_terms[self.terms]
+        parts = self.variances[self.components] * self.shares / totals
+        relative_squares = (coefficients**2).sum(axis=0)[self.terms] / totals
+        squares = np.bincount(self.components, parts * relative_squares)
+        degrees = np.bincount(self.components, parts * freedom[self.terms])
+        changes = (squares + 1e-300) / (degrees + 1e-300)
+        return replace(self, variances=self.variances * changes.clip(1 / _LARGEST_CHANGE, _LARGEST_CHANGE))
+
+    def evidence(self, coefficients: Matrix, freedom: Vector) -> Vector:
+        """Roughly what the log of the marginal likelihood would lose without each term (Tipping and Faul, 2003)."""
+        contrasts = max(len(coefficients) - 1, 1)
+        unfitted = np.maximum(1 - freedom / contrasts, 1e-9)
+        relative_squares = (coefficients**2).sum(axis=0) / self.of_terms
+        return np.asarray((relative_squares / unfitted + contrasts * np.log(unfitted)) / 2)

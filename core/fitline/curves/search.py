@@ -1,0 +1,201 @@
+"""The search for a curved model: curves first, then rounds of pairs, under whichever loss fits better.
+
+It runs on the rows of a small table, or on a sample of a large one, and then goes on with all the rows.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.curves.estimate import Check, Estimate
+from fitline.curves.layout import Layout
+from fitline.curves.pairs import promising_pairs
+from fitline.curves.prior import Prior
+from fitline.curves.rows import CurvedData
+from fitline.design.batch import Batch
+from fitline.design.dataset import Dataset
+from fitline.executors.blocks import Threads
+from fitline.families.links import IDENTITY, LOG
+from fitline.families.loss import Loss
+from fitline.features.axes import Locator
+from fitline.features.blueprint import Blueprint
+from fitline.solvers.driver import Progress
+
+_MOST_SAMPLED_ROWS = 30_000
+_LEAST_SAMPLED_ROWS = 3000
+_MOST_SAMPLED_CELLS = 2_000_000  # rows times dense terms times outputs
+_MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
+_ROUNDS = 3
+_FIRST_UPDATES, _ROUND_UPDATES, _LAST_UPDATES = 4, 3, 3
+_LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
+_CLEAR_EVIDENCE = 8  # in the log of the marginal likelihood
+_CLOSE = 0.15  # two losses whose errors differ by less than this share both get a round of pairs
+_CLEARLY_BETTER = 0.998  # times the first loss's error, for another to replace it
+
+
+def search(
+    blueprint: Blueprint, data: Dataset, losses: Sequence[Loss], evidence_a_row: float, progress: Progress
+) -> Estimate:
+    """`losses` are the family's own, and perhaps one under which effects multiply."""
+    sample = _sample(data)
+    rows = sample.blocks[0]
+    layout = Layout.learn(blueprint, rows, _relevance(sample))
+    curved = CurvedData.of(sample, Locator(layout.axes), sample.scales)
+    is_whole = sample.rows == data.moments.rows
+    stages = _ROUNDS + (2 if is_whole else 6)
+
+    rivals = [_start(layout, curved, loss, evidence_a_row, partial(progress, 0)) for loss in losses]
+    for done in range(1, _ROUNDS + 1):
+        rivals = _contenders(rivals, _CLOSE if done == 1 else 0)
+        gained = [_add_pairs(estimate, partial(progress, done / stages)) for estimate in rivals]
+        if not any(gained):
+            break
+    [estimate] = _contenders(rivals, 0)
+    if is_whole:
+        _finish(estimate, partial(progress, (stages - 1) / stages))
+        return estimate
+    done_share = (_ROUNDS + 1) / stages
+    return extend(estimate, data, lambda share: progress(done_share + (1 - done_share) * share))
+
+
+def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
+    """Go on with more rows, which may show more pairs. `begun` stays as it is."""
+    layout = begun.layout.spanning(*dense_range(data))
+    curved = CurvedData.of(data, Locator(layout.axes), begun.data.straight_scales).with_grids(begun.data.grids)
+    sample = curved
+    if data.rows > _sample_size(data):
+        sample = CurvedData.of(begun.sample.straight, Locator(layout.axes), curved.straight_scales)
+        sample = sample.with_grids(curved.grids)
+    estimate = replace(begun, layout=layout, data=curved, sample=sample)
+    estimate.improve(1, partial(progress, 0))
+    _add_pairs(estimate, partial(progress, 0.3))
+    _finish(estimate, partial(progress, 0.7))
+    return estimate
+
+
+def has_clear_structure(estimate: Estimate) -> bool:
+    """Whether some curve or pair has far more evidence than the best of a few hundred would have by chance."""
+    evidence = estimate.prior.evidence(estimate.standardised, estimate.freedom)
+    return any(evidence[span].sum() > _CLEAR_EVIDENCE for _, span in estimate.data.spans)
+
+
+def dense_range(data: Dataset) -> Matrix:
+    """Two rows: the lowest and the highest value of each dense term, in the folds that are not left out."""
+    ranges = np.array(data.blocks.gather(data.masked(_range_of_counted_rows)))
+    return np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
+
+
+def _range_of_counted_rows(batch: Batch) -> Matrix:
+    counted = True if batch.weights is None else batch.weights[:, None] > 0
+    lowest = batch.dense.min(axis=0, initial=np.inf, where=counted)
+    highest = batch.dense.max(axis=0, initial=-np.inf, where=counted)
+    return np.array([lowest, highest])
+
+
+def _sample_size(data: Dataset) -> int:
+    affordable = _MOST_SAMPLED_CELLS // (data.dense_end * data.loss.outputs)
+    return min(max(affordable, _LEAST_SAMPLED_ROWS), _MOST_SAMPLED_ROWS)
+
+
+def _sample(data: Dataset) -> Dataset:
+    """Rows of the folds that are not left out, as one block in this process."""
+    drawn = data.draw(_sample_size(data))
+    rows = drawn if drawn.weights is None else drawn.take(np.flatnonzero(drawn.weights))
+    if rows.weights is not None and (rows.weights == 1).all():
+        rows = replace(rows, weights=None)
+    return replace(data.over(Threads().load([lambda: rows])), rows=len(rows), most_dense=0, from_folds=False)
+
+
+def _relevance(data: Dataset) -> Vector:
+    """Of each term: the variance of the outcomes that it would explain alone."""
+    moments, scales = data.moments, data.scales
+    covariances = moments.cross - np.outer(moments.outcome_totals, scales.mean)
+    return np.asarray((covariances**2).sum(axis=0) / np.where(scales.deviation > 0, scales.deviation**2, np.inf))
+
+
+def _start(layout: Layout, data: CurvedData, loss: Loss, evidence_a_row: float, check: Check) -> Estimate:
+    """A curve for every number, and no pairs."""
+    straight = data.straight
+    if loss != straight.loss:
+        straight = replace(straight, loss=loss, y_centre=0.0)
+        data = replace(data, straight=straight, loss=loss)
+    prior = Prior.of_straight_terms(_straight_components(layout), _guess_variance(straight) / 2)
+    estimate = Estimate(layout, data, data, loss, prior, straight.null_coefficients(), evidence_a_row)
+    estimate.measure_noise()
+    if not loss.is_of_classes:
+        estimate.dispersion /= 4  # a guess at what the features will leave
+    curves = layout.curves()
+    estimate.set_grids([], curves, [np.full(len(grid.shapes), prior.typical) for grid in curves])
+    if not loss.is_quadratic:  # its curvature at the null fit is a poor guide
+        estimate.improve(1, check)
+    estimate.improve(_FIRST_UPDATES, check)
+    return estimate
+
+
+def _straight_components(layout: Layout) -> Indices:
+    """For each term but the intercept: a dense term has a variance of its own, and a sparse encoder's share one."""
+    blueprint = layout.blueprint
+    labels = np.arange(len(blueprint.terms))
+    if blueprint.dense_width > _MOST_OWN_LINES:
+        with_axes = [axis.term for axis in layout.numbers.values()]
+        labels[: 1 + blueprint.dense_width] = 0
+        labels[with_axes] = with_axes
+    for span in blueprint.sparse_slices:
+        labels[span] = span.start
+    return np.unique(labels[1:], return_inverse=True)[1]
+
+
+def _guess_variance(data: Dataset) -> float:
+    """Of the linear predictor, were there no noise."""
+    moments = data.moments
+    mean = float(moments.outcome_totals.sum()) / moments.weight
+    variance = max(moments.outcome_squares / moments.weight - mean**2, 1e-100)
+    if data.loss.link is IDENTITY:
+        return variance
+    return math.log1p(variance / max(mean**2, 1e-100)) if data.loss.link is LOG else 2.0
+
+
+def _contenders(rivals: list[Estimate], margin: float) -> list[Estimate]:
+    """The one of least error, and any within a margin of it. Effects that add are easier to read, so they win a tie."""
+    if len(rivals) == 1:
+        return rivals
+    errors = np.array([_expected_error(estimate) for estimate in rivals])
+    errors[0] *= _CLEARLY_BETTER
+    if not margin:
+        return [rivals[errors.argmin()]]
+    return [estimate for estimate, error in zip(rivals, errors, strict=True) if error <= (1 + margin) * errors.min()]
+
+
+def _expected_error(estimate: Estimate) -> float:
+    """The squared error on new rows, by generalised cross-validation."""
+    total = estimate.data.reduce(partial(_squared_error, estimate.loss, estimate.coefficients))
+    return total / estimate.unfitted_share**2 if math.isfinite(total) else math.inf
+
+
+def _squared_error(loss: Loss, coefficients: Matrix, batch: Batch) -> float:
+    return batch.total((batch.y - loss.mean(batch.eta(coefficients))[0]) ** 2)
+
+
+def _add_pairs(estimate: Estimate, check: Check) -> bool:
+    """One round. Says whether any were added."""
+    kept = _live_grids(estimate)
+    found = promising_pairs(estimate, [estimate.data.grids[place] for place in kept])
+    variances = [np.full(len(pair.grid.shapes), pair.variance / 2) for pair in found]
+    estimate.set_grids(kept, [pair.grid for pair in found], variances)
+    estimate.improve(_ROUND_UPDATES, check)
+    return bool(found)
+
+
+def _finish(estimate: Estimate, check: Check) -> None:
+    estimate.set_grids(_live_grids(estimate))
+    estimate.improve(_LAST_UPDATES, check, finish=True)
+
+
+def _live_grids(estimate: Estimate) -> list[int]:
+    return [
+        place for place, (_, span) in enumerate(estimate.data.spans) if estimate.freedom[span].sum() > _LEAST_FREEDOM
+    ]
