@@ -12,6 +12,7 @@ from app.http.validation import validate
 from app.ids import canonical, is_name
 from fitline.data.bounds import excess
 from fitline.errors import InvalidOption, TooLarge
+from fitline.model.intervals import AskedMethod
 from fitline.model.prediction import PredictOptions
 from fitline.notices import listing
 from fitline.options import ReadOptions, TrainOptions
@@ -47,6 +48,7 @@ class TrainForm(TrainOptions, frozen=True):
 class ScoreForm(ReadOptions, frozen=True):
     keep: list[str] | None = Field(default=None, description="The columns to echo. Default: all.")
     interval: Annotated[float | None, PredictOptions.model_fields["interval"]] = None
+    interval_method: Annotated[AskedMethod, PredictOptions.model_fields["interval_method"]] = "auto"
     threshold: Annotated[float | None, PredictOptions.model_fields["threshold"]] = None
     strict: Annotated[bool, PredictOptions.model_fields["strict"]] = False
 
