@@ -3,6 +3,7 @@
 import asyncio
 from typing import Annotated
 
+import orjson
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
@@ -17,6 +18,7 @@ from app.store.cache import Loaded
 from app.store.listing import Summary
 from app.threads import on_store_thread
 from app.workers.tasks import Import
+from fitline.model.effect_pages import EffectPage, effect_page
 from fitline.model.file import Model
 from fitline.model.results import Coefficient, ModelView
 
@@ -94,6 +96,19 @@ async def list_coefficients(
     """Every coefficient, a page at a time. A very large model lists only its strongest itself."""
     model = (await _load_current(service, reference)).model
     return await asyncio.to_thread(_coefficient_page, model, offset, limit)
+
+
+@router.get("/models/{id}/effects", response_model=EffectPage, responses=errors(*MODEL_ERRORS))
+async def list_effects(
+    reference: ModelReference,
+    service: ServiceDependency,
+    offset: Annotated[int, Query(ge=0, lt=2**31, description="How many to pass over.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most on a page. Many points end it sooner.")] = 100,
+    column: Annotated[list[str] | None, Query(description="Only this column's effect. Send two for a pair.")] = None,
+) -> Response:
+    """What each column and each pair adds to the answer, at points along it, with a 95% band."""
+    model = (await _load_current(service, reference)).model
+    return RawJsonResponse(await asyncio.to_thread(lambda: orjson.dumps(effect_page(model, offset, limit, column))))
 
 
 @router.delete("/models/{id}", status_code=204, responses=errors(404, 409, 503))

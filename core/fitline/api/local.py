@@ -14,6 +14,7 @@ from fitline.api.model import Model
 from fitline.api.numeric_frames import predict_numbers
 from fitline.api.wording import Wording
 from fitline.model.answers import answer
+from fitline.model.effect_pages import EffectPoints, effect_page
 from fitline.model.file import Model as ModelFile
 from fitline.model.inspection import Inspection
 from fitline.model.prediction import PredictOptions
@@ -98,6 +99,9 @@ class LocalModel(Model):
 
     def _all_coefficients(self) -> list[Coefficient]:
         return self.file.coefficient_page(0, self.file.coefficient_count)
+
+    def _effect_points(self, columns: list[str]) -> EffectPoints:
+        return effect_page(self.file, 0, 1, only=columns)["effects"][0]
 
     def _html(self) -> str:
         from fitline.report.documents import report  # matplotlib is slow to load

@@ -9,15 +9,17 @@ import pandas as pd
 import pyarrow as pa
 
 from fitline.api.answers import JsonRows, Reply, answer_frame, predict_records
+from fitline.api.effects import effect_frame
 from fitline.api.files import PathLike, as_path, replacing, with_hash
 from fitline.api.inputs import Data, Input, Records, is_records
 from fitline.api.keywords import PredictKeywords, ReadKeywords, checked, checked_for_predicting
 from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.features.target import Label
+from fitline.model.effect_pages import EffectPoints
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
-from fitline.model.results import Coefficient, Evaluation, Findings, Metrics
+from fitline.model.results import Coefficient, Effect, Evaluation, Findings, Metrics
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
 from fitline.read.grid import File
@@ -83,6 +85,20 @@ class Model(ABC):
         """A row for each term: its estimate, standard error, p-value and 95% interval. What is undefined is NaN."""
         table = pd.DataFrame(self._all_coefficients())
         return table.astype({name: float for name in table if name not in ("term", "class")})
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row for each column and each pair, the strongest first: `columns`, `importance` and how far to trust it."""
+        rows = [effect | {"columns": tuple(effect["columns"])} for effect in self._findings.effects]
+        return pd.DataFrame(rows, columns=list(Effect.__annotations__))
+
+    def effect(self, column: str, other: str | None = None, /) -> pd.DataFrame:
+        """What a column, or a pair, adds to the linear predictor: `effect`, with `low` and `high` for its 95% band.
+
+        The index holds the columns' values. `"day (weekday)"`, `(month)`, `(hour)` or `(trend)` gives a part of a date.
+        """
+        names = [column] if other is None else [column, other]
+        return effect_frame(names, self._findings.columns, self._effect_points)
 
     def to_dict(self) -> dict[str, Any]:
         """All that `/train` answers with, such as `effects`, `columns`, `fit` and `options`."""
@@ -181,6 +197,9 @@ class Model(ABC):
 
     @abstractmethod
     def _all_coefficients(self) -> list[Coefficient]: ...
+
+    @abstractmethod
+    def _effect_points(self, columns: list[str]) -> EffectPoints: ...
 
     @abstractmethod
     def _html(self) -> str: ...

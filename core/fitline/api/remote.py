@@ -15,6 +15,7 @@ from fitline.api.model import Model
 from fitline.data.cells import read_label
 from fitline.errors import FitlineError
 from fitline.features.target import Label
+from fitline.model.effect_pages import EffectPage, EffectPoints
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, Evaluation, Findings, ModelView
@@ -82,6 +83,10 @@ class RemoteModel(Model):
             rows += page["coefficients"]
             offset = page["next"]
         return rows
+
+    def _effect_points(self, columns: list[str]) -> EffectPoints:
+        page: EffectPage = self._connection.call("GET", f"{self._path}/effects", params={"column": columns}).json()
+        return page["effects"][0]
 
     def _html(self) -> str:
         return self._connection.call("GET", f"{self._path}/report").text

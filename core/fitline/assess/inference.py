@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.assess.covariances import covariances_of_fit
 from fitline.assess.metrics import Tally
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
@@ -17,6 +18,7 @@ from fitline.families.family import Fitted
 from fitline.families.links import IDENTITY
 from fitline.families.loss import Curvatures, Loss
 from fitline.fit.result import Fit
+from fitline.model.covariances import Covariances
 from fitline.model.predictor import Uncertainty, pack_triangle
 from fitline.model.results import Scores, figure
 from fitline.numerics.linalg import Cholesky
@@ -30,6 +32,7 @@ class Inference:
     degrees_of_freedom: int | None  # Student's t if there are any, else the normal
     uncertainty: Uncertainty | None
     is_exact: bool  # whether the residuals are nothing but rounding
+    covariances: Covariances  # for the bands of effects
 
 
 def as_fitted(data: Dataset, fit: Fit, trained: Tally) -> Fitted:
@@ -93,7 +96,9 @@ def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: boo
     else:
         variances = dispersion * (factor**2).sum(axis=-1)
     is_exact = _is_exact(family, problem, dispersion * freedom)
-    return Inference(np.sqrt(variances), freedom if family.has_dispersion else None, uncertainty, is_exact)
+    errors, t_freedom = np.sqrt(variances), freedom if family.has_dispersion else None
+    covariances = covariances_of_fit(problem, errors, factor, middle if robust else dispersion, t_freedom)
+    return Inference(errors, t_freedom, uncertainty, is_exact, covariances)
 
 
 def _is_exact(family: Family, problem: Problem, squared_misses: float) -> bool:

@@ -11,13 +11,16 @@ from fitline.data.cells import write_date
 from fitline.data.table import Column
 from fitline.errors import InvalidModel, InvalidOption
 from fitline.features.levels import Levels
+from fitline.model.covariances import Covariances
 from fitline.model.distributions import Distributions
 from fitline.model.estimates import Estimates
 from fitline.model.explanation import explain
 from fitline.model.json_rows import JsonReader
 from fitline.model.migration import in_current_format
+from fitline.model.pair_shares import PairShares
 from fitline.model.predictor import Predictor
 from fitline.model.results import MOST_LEVELS_SHOWN, Coefficient, ColumnView, Findings, ModelView, Plot
+from fitline.stored import Tuple
 
 
 class Model(Findings, frozen=True):
@@ -25,6 +28,8 @@ class Model(Findings, frozen=True):
 
     format_version: Literal[2] = 2
     predictor: Predictor
+    covariances: Covariances | None = None  # for the bands of effects, where there are valid errors
+    pair_shares: Tuple[PairShares] = ()
     all_estimates: Estimates | None  # only where `coefficients` is too long to list them all
     distributions: Distributions | None  # of the training rows; None if it was trained before they were kept
 
@@ -150,6 +155,10 @@ def _check_predicts(model: Model) -> None:
         encoded = blueprint.encode(rows, [])
         predictor.eta(encoded)
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
+    if model.covariances:
+        model.covariances.by_effect(blueprint.terms, predictor.target.loss.outputs)
+    for pair in model.pair_shares:
+        pair.check_fits(blueprint)
     if predictor.uncertainty:
         predictor.uncertainty.unpack_factor()
         if not predictor.target.family.has_classic_intervals:

@@ -24,6 +24,11 @@ IntervalMethod: TypeAlias = Literal["classic", "calibrated"]
 MOST_LEVELS_SHOWN = 100
 
 
+def effect_plot(rank: int) -> str:
+    """The kind of an effect's chart, from 1 for the strongest."""
+    return f"effect-{rank}"
+
+
 def figure(value: float) -> Figure:
     """No reply holds NaN or infinity."""
     return float(value) if math.isfinite(value) else None

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from fitline.arrays import Vector
+from fitline.assess.pair_shares import count_pairs
 from fitline.assess.spread import input_distributions, number_distribution
 from fitline.data.table import Column, Table
 from fitline.design.batch import Batch
@@ -54,6 +55,8 @@ def assemble_model(
         notices=notices,
         options=_settled_options(options, prepared, notices),
         predictor=_predictor(prepared, outcome, calibration),
+        covariances=outcome.covariances,
+        pair_shares=count_pairs(prepared.blueprint, outcome.solution.curves, prepared.sampled_rows),
         all_estimates=outcome.coefficients.all_estimates,
         distributions=_distributions(prepared, _predictions(prepared.typical_rows, outcome)),
     )

@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 
 from fitline.assess.contest import Contest
+from fitline.assess.covariances import keep_covariances
 from fitline.assess.effects import Freedom, measure_effects
 from fitline.assess.logs import mean_factor
 from fitline.assess.metrics import Scorer, Tally
 from fitline.assess.parts import equation_of_parts, straight_part
 from fitline.assess.validation import FoldFit, plain_scorer, tally_rows, validate
+from fitline.curves.covariance import StraightTerms
 from fitline.curves.estimate import Estimate
 from fitline.curves.export import export
 from fitline.curves.search import extend, has_clear_structure, search
@@ -99,6 +101,7 @@ def _outcome(
     of_grids = np.array([estimate.freedom[span].sum() for _, span in estimate.data.spans])
     freedom = Freedom(estimate.freedom[: data.width], of_grids)
     effects = measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom)
+    posterior = StraightTerms(estimate)
     return Outcome(
         solution=solution,
         scorer=scorer,
@@ -109,6 +112,7 @@ def _outcome(
         equation=equation_of_parts(data, scorer, solution, effects, blueprint.exposure),
         effects=effects,
         uncertainty=None,
+        covariances=keep_covariances(data, posterior.errors, posterior.factorised),
         notices=_unused_options(options),
     )
 

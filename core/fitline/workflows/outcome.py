@@ -6,6 +6,7 @@ from fitline.assess.coefficients import CoefficientTable
 from fitline.assess.metrics import Scorer
 from fitline.assess.validation import Validation
 from fitline.design.solution import Solution
+from fitline.model.covariances import Covariances
 from fitline.model.predictor import Uncertainty
 from fitline.model.results import Effect, FitSummary, Scores
 from fitline.notices import Notice
@@ -22,4 +23,5 @@ class Outcome:
     equation: str
     effects: list[Effect]
     uncertainty: Uncertainty | None  # for classic intervals
+    covariances: Covariances | None  # for the bands of effects
     notices: list[Notice]  # about this fit

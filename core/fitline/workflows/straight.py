@@ -75,6 +75,7 @@ class Straight:
             equation=equation(data, target, coefficients, blueprint.exposure, scorer.mean_factor),
             effects=measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom_of_terms(fit)),
             uncertainty=inference.uncertainty if inference else None,
+            covariances=inference.covariances if inference else None,
             notices=self._notices + self._diagnose(fitted, inference),
         )
 
