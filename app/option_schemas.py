@@ -11,8 +11,8 @@ def members(option: Schema) -> list[Schema]:
 
 
 def json_type(option: Schema) -> str:
-    """Of a union, that of its first member."""
-    return str(members(option)[0]["type"])
+    """Of a union, that of its first member. A model of its own is only referred to, and has no type here."""
+    return str(members(option)[0].get("type", "object"))
 
 
 def choices(option: Schema) -> list[Any] | None:

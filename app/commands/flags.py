@@ -16,10 +16,11 @@ from fitline.options import ReadOptions
 _COLUMN_OPTIONS = ("target", "weights", "exposure", "validate_by", "features", "exclude")
 _VALUE_NAMES = {"string": "TEXT", "integer": "N", "number": "NUMBER", "array": "LIST"}
 _LIST_ADVICE = " Separate them with commas, or repeat the flag."
-# The options that say something of each of several columns: what they say, and an example in each form.
-_BY_COLUMN = {
-    "types": ("TYPE", "zip=category", '{"size": ["S", "M", "L"]}'),
-    "reference": ("LEVEL", "city=Oslo", '{"city": "Oslo"}'),
+# The options that are JSON objects: the form of one entry, and an example in each form.
+_OBJECTS = {
+    "costs": ("MISTAKE=COST", "false_positive=1,false_negative=10", '{"false_positive": 1, "false_negative": 10}'),
+    "types": ("COLUMN=TYPE", "zip=category", '{"size": ["S", "M", "L"]}'),
+    "reference": ("COLUMN=LEVEL", "city=Oslo", '{"city": "Oslo"}'),
 }
 
 
@@ -51,8 +52,8 @@ def add_options(parser: ArgumentParser, title: str, schema: type[BaseModel], nam
 def given_options(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
     """The flags that were given, as keywords. Their values are still text, which the option models check."""
     options = {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
-    for name in _BY_COLUMN.keys() & options.keys():
-        options[name] = {column: value for text in options[name] for column, value in _by_column(name, text).items()}
+    for name in _OBJECTS.keys() & options.keys():
+        options[name] = {key: value for text in options[name] for key, value in _entries(name, text).items()}
     return options
 
 
@@ -70,9 +71,9 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
         return {"action": BooleanOptionalAction, "help": explanation.replace("`false`", negative)}
 
     if kind == "object":
-        value_name, example, _ = _BY_COLUMN[name]
-        explanation += f" Or one at a time, as in `{flag_of(name)} {example}`."
-        return {"action": "append", "metavar": f"COLUMN={value_name}", "help": explanation}
+        value_name, example, _ = _OBJECTS[name]
+        explanation += f" Or without JSON, as in `{flag_of(name)} {example}`."
+        return {"action": "append", "metavar": value_name, "help": explanation}
 
     if kind == "array":
         explanation += _LIST_ADVICE
@@ -87,10 +88,10 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
     return {"action": action, "metavar": value_name, "help": explanation}
 
 
-def _by_column(name: str, text: str) -> dict[str, Any]:
-    """JSON, or one `column=value`."""
+def _entries(name: str, text: str) -> dict[str, Any]:
+    """JSON, or one `key=value`."""
     flag = flag_of(name)
-    _, example, json_example = _BY_COLUMN[name]
+    _, example, json_example = _OBJECTS[name]
     advice = f"Give {flag} as {example}, or as JSON such as '{json_example}'."
     if text.lstrip().startswith("{"):
         try:
@@ -102,6 +103,9 @@ def _by_column(name: str, text: str) -> dict[str, Any]:
     if name == "reference":  # a level may hold an equals sign, as <=50K does
         column, _, level = text.partition("=")
         return {column: level}
+    if name == "costs":
+        pairs = (entry.partition("=") for entry in text.split(","))
+        return {mistake.strip(): cost for mistake, _, cost in pairs}
     if re.search("=(?:number|category|date|text),.*=", text):
         raise InvalidOption("--types takes one column at a time. Repeat the flag for each.")
     column, _, kind = text.rpartition("=")

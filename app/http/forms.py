@@ -20,7 +20,11 @@ from fitline.options import ReadOptions, TrainOptions
 M = TypeVar("M", bound=BaseModel)
 
 _FILE = "The table: CSV or TSV (also gzipped), xlsx, xls or Parquet."
-_JSON_EXAMPLES = {"types": '{"zip": "category"}', "reference": '{"city": "Oslo"}'}
+_JSON_EXAMPLES = {
+    "types": '{"zip": "category"}',
+    "reference": '{"city": "Oslo"}',
+    "costs": '{"false_positive": 1, "false_negative": 10}',
+}
 _FIRST_FIELDS = ("file", "target", "solver", "family", "name", "features", "exclude")
 
 

@@ -35,6 +35,18 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
 
 
+class Costs(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What each kind of wrong answer costs, in any one unit. A right answer costs nothing."""
+
+    false_positive: float = Field(gt=0, le=1e100, description="Of calling a negative row positive.")
+    false_negative: float = Field(gt=0, le=1e100, description="Of missing a positive row.")
+
+    @property
+    def threshold(self) -> float:
+        """The probability p above which a yes, at (1 - p) * false_positive, costs less than a no."""
+        return self.false_positive / (self.false_positive + self.false_negative)
+
+
 class TrainOptions(ReadOptions, frozen=True):
     """What to fit. Every option has a default that gives a sound model."""
 
@@ -78,6 +90,11 @@ class TrainOptions(ReadOptions, frozen=True):
     positive: str | None = Field(default=None, description="Two classes: the one whose probability is modelled.")
     threshold: float | None = Field(
         default=None, ge=0, le=1, description="Two classes: predict the positive one above this. Default: 0.5."
+    )
+    costs: Costs | None = Field(
+        default=None,
+        description="Two classes: JSON of what each mistake costs, which sets the threshold of least expected cost: "
+        '`{"false_positive": 1, "false_negative": 10}`.',
     )
     l1: Strength | None = Field(default=None, description="The lasso penalty: a number from 0, or `auto`.")
     l2: Strength | None = Field(default=None, description="The ridge penalty: a number from 0, or `auto`.")
@@ -139,6 +156,9 @@ class TrainOptions(ReadOptions, frozen=True):
             raise InvalidOption(message)
         if self.shape == "auto" and not self.intercept:
             raise InvalidOption("shape=auto needs an intercept, since curves average zero. Leave one of them unset.")
+        if self.costs and self.threshold is not None:
+            message = "costs sets the threshold, so the two cannot both be given. Leave one of them unset."
+            raise InvalidOption(message, fixes=[{"threshold": None}, {"costs": None}])
         if self.validate_by and self.validation != "auto":
             raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
         return self

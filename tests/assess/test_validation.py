@@ -117,7 +117,7 @@ def test_evaluating_the_training_rows_gives_the_training_scores(kind):
     found = evaluate(model, as_table(table, 90))
     assert found.rows == model.rows
     for name, value in found.metrics.items():
-        if name not in ("log_likelihood", "aic", "deviance", "residual_std_error"):
+        if name not in ("adjusted_r2", "log_likelihood", "aic", "deviance", "residual_std_error"):
             assert_allclose(value, model.metrics.train[name], rtol=1e-10)
     assert found.metrics.keys() == model.metrics.train.keys() and found.metrics["aic"] is None
 

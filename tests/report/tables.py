@@ -33,7 +33,7 @@ def cases():
     grades = np.char.add("等级", (1.3 * x + z + noise / 2).clip(0, 13).astype(int).astype(str))
     years = random.uniform(0.5, 3, rows).round(2)
     gappy = [value if row % 7 else "" for row, value in enumerate(x)]
-    numbers, two = "predicted residuals coefficients", "confusion roc calibration coefficients loss"
+    numbers, two = "predicted residuals coefficients", "confusion roc lift calibration coefficients loss"
     many = "confusion coefficients loss"
     made = {
         "curve": ({"x": x, "y": (x - 4) ** 2 + 3 * noise}, {"degree": 2}, f"fit {numbers}"),

@@ -49,6 +49,7 @@ class TrainKeywords(ReadKeywords, total=False):
     exposure: ColumnName | None
     positive: str | float | bool | None
     threshold: float | None
+    costs: Mapping[str, float] | None
     l1: Strength | None
     l2: Strength | None
     standard_errors: Literal["classic", "robust"]

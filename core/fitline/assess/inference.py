@@ -59,11 +59,24 @@ def _sum_over_weights(per_weight: Callable[[Vector], Vector], batch: Batch) -> f
     return float(per_weight(batch.weights).sum())
 
 
-def fit_scores(family: Family, fit: Fit, fitted: Fitted) -> Scores:
-    """What an unpenalised fit adds to its training scores."""
+def fit_scores(family: Family, fit: Fit, fitted: Fitted, trained: Scores) -> Scores:
+    """What an unpenalised fit adds to the scores of the rows that it was `trained` on."""
     if fit.problem.penalty.l1 or fit.problem.penalty.l2:
         return {}
-    return cast(Scores, {name: figure(value) for name, value in family.fit_scores(fitted).items()})
+    scores = cast(Scores, {name: figure(value) for name, value in family.fit_scores(fitted).items()})
+    if family.has_classic_intervals:
+        r2 = trained.get("log_r2", trained["r2"])
+        scores["adjusted_r2"] = _adjusted(r2, fitted, fit.problem.data.intercept)
+    return scores
+
+
+def _adjusted(r2: float | None, fitted: Fitted, has_intercept: bool) -> float | None:
+    """Each of the two variances in r2, over its own degrees of freedom."""
+    residual_freedom = fitted.rows - fitted.parameters
+    if r2 is None or residual_freedom < 1:
+        return None
+    total_freedom = fitted.rows - 1 if has_intercept else fitted.rows
+    return 1 - (1 - r2) * total_freedom / residual_freedom
 
 
 def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: bool) -> Inference | None:

@@ -1,13 +1,14 @@
 """Scores, from sums that add across blocks and folds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector, dot
-from fitline.assess.auc import EXACT_AUC_ROWS, Ranking
+from fitline.assess.ranking import MOST_RANKED_ROWS, Ranking
+from fitline.families.links import LOG
 from fitline.families.loss import Loss
 from fitline.features.target import Target
 from fitline.model.prediction import classify
@@ -20,6 +21,8 @@ class Errors:
 
     squared: float
     absolute: float
+    actual_total: float
+    predicted_total: float
     actual: float
     actual_squared: float
 
@@ -27,12 +30,15 @@ class Errors:
     def of(cls, actual: Vector, predicted: Vector, weights: Vector, centre: float) -> "Errors":
         errors = actual - predicted
         centred = actual - centre
-        return cls(dot(errors**2, weights), dot(abs(errors), weights), dot(centred, weights), dot(centred**2, weights))
+        per_row = errors**2, abs(errors), actual, predicted, centred, centred**2
+        return cls(*(dot(values, weights) for values in per_row))
 
     def __add__(self, other: "Errors") -> "Errors":
         return Errors(
             self.squared + other.squared,
             self.absolute + other.absolute,
+            self.actual_total + other.actual_total,
+            self.predicted_total + other.predicted_total,
             self.actual + other.actual,
             self.actual_squared + other.actual_squared,
         )
@@ -45,7 +51,7 @@ class Tally:
     rows: int
     weight: float
     loss: float  # without its constant
-    saturated: float = 0.0  # the least that the loss could be, where the deviance is wanted
+    deviance: float = 0.0  # where it is wanted
     errors: Errors | None = None
     log_errors: Errors | None = None
     confusion: Matrix | None = None  # the actual class by row, the predicted one by column
@@ -61,7 +67,7 @@ class Tally:
             rows=self.rows + other.rows,
             weight=self.weight + other.weight,
             loss=self.loss + other.loss,
-            saturated=self.saturated + other.saturated,
+            deviance=self.deviance + other.deviance,
             errors=_add(self.errors, other.errors),
             log_errors=_add(self.log_errors, other.log_errors),
             confusion=_add(self.confusion, other.confusion),
@@ -85,10 +91,15 @@ class Scorer:
     centre: float | None  # near the target's mean, so that its variance does not cancel; None for an uncentred r2
     rows: int  # in the whole table
     mean_factor: float = 1.0
+    final_target: Target | None = None  # the model's own, where these predictions may have another link
+
+    def reporting_as(self, final_target: Target) -> "Scorer":
+        """With the scores of the final model. Each fold chooses for itself whether effects multiply."""
+        return replace(self, final_target=final_target)
 
     # From rows to a tally.
 
-    @np.errstate(over="ignore", invalid="ignore")  # a wild held-out prediction makes its score null
+    @np.errstate(all="ignore")  # a wild held-out prediction makes its score null
     def tally(self, y: Vector, eta: Matrix, weights: Vector | None) -> Tally:
         """`y` as the target encodes it, and `eta` shaped (outputs, rows)."""
         if weights is None:
@@ -96,7 +107,7 @@ class Scorer:
         losses, _ = self.loss.evaluate(y, eta.copy())
         tally = Tally(rows=len(y), weight=float(weights.sum()), loss=dot(losses, weights))
         if self._has_deviance:
-            tally.saturated = dot(self.loss.saturated(y), weights)
+            tally.deviance = dot(self._deviances(y, eta, losses), weights)
 
         if self.target.classes:
             tally.confusion = self._confusion(y, eta, weights)
@@ -106,7 +117,7 @@ class Scorer:
         if self.target.log:
             tally.log_errors = Errors.of(y, eta[0], weights, math.log(self.centre or 1))
         if self.target.positive is not None:
-            tally.ranking = Ranking.of(y, eta[0], weights, binned=self.rows > EXACT_AUC_ROWS)
+            tally.ranking = Ranking.of(y, eta[0], weights, binned=self.rows > MOST_RANKED_ROWS)
         return tally
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -115,7 +126,7 @@ class Scorer:
         score = self.target.headline_score
         if score in ("log_loss", "mean_deviance"):
             losses, _ = self.loss.evaluate(y, eta.copy())
-            return 2 * (losses - self.loss.saturated(y)) if self._has_deviance else losses
+            return losses if score == "log_loss" else self._deviances(y, eta, losses)
         actual, predicted = self.in_own_units(y, eta)
         return abs(actual - predicted) if score == "mae" else (actual - predicted) ** 2
 
@@ -127,7 +138,22 @@ class Scorer:
 
     @property
     def _has_deviance(self) -> bool:
-        return self.target.headline_score == "mean_deviance"
+        return self._multiplies or self.target.headline_score == "mean_deviance"
+
+    @property
+    def _multiplies(self) -> bool:
+        target = self.final_target or self.target
+        return target.log or target.family.link is LOG
+
+    def _deviances(self, y: Vector, eta: Matrix, losses: Vector) -> Vector:
+        """Of each row, by the final model's loss. Under a log link, a prediction below zero has none."""
+        if self.target.log:
+            return np.asarray((y - eta[0]) ** 2)
+        loss = self.loss
+        if self.final_target and self.final_target.loss.link is not loss.link:
+            loss = self.final_target.loss
+            losses, _ = loss.evaluate(y, np.log(self.loss.mean(eta)))
+        return 2 * (losses - loss.saturated(y))
 
     def _confusion(self, y: Vector, eta: Matrix, weights: Vector) -> Matrix:
         classes = len(self.target.classes)
@@ -154,8 +180,10 @@ class Scorer:
         if tally.log_errors:
             scores["log_r2"] = self._r2(tally.log_errors, tally.weight)
         if self._has_deviance:
-            deviance = 2 * (tally.loss - tally.saturated)
-            scores["mean_deviance"] = figure(max(deviance / tally.weight, 0))
+            mean_deviance = figure(tally.deviance / tally.weight)
+            scores["mean_deviance"] = None if mean_deviance is None else max(mean_deviance, 0.0)
+        if self._multiplies:
+            scores["total_ratio"] = _ratio(errors.predicted_total, errors.actual_total)
         return scores
 
     def _r2(self, errors: Errors, weight: float) -> float | None:
@@ -178,10 +206,15 @@ class Scorer:
             true_positives = confusion[positive, positive]
             actual_positives = confusion[positive].sum()
             predicted_positives = confusion[:, positive].sum()
-            scores["auc"] = tally.ranking.auc()
+            scores |= tally.ranking.measure()
             scores["precision"] = _ratio(true_positives, predicted_positives)
             scores["recall"] = _ratio(true_positives, actual_positives)
             scores["f1"] = _ratio(2 * true_positives, actual_positives + predicted_positives)
+            if costs := self.target.costs:
+                false_positives = confusion[1 - positive, positive]
+                false_negatives = confusion[positive, 1 - positive]
+                total_cost = costs.false_positive * false_positives + costs.false_negative * false_negatives
+                scores["cost"] = _ratio(total_cost, tally.weight)
         return scores
 
 

@@ -73,7 +73,7 @@ def wild_misses(misses: list[Miss], own: Tally, baseline: Tally) -> list[Miss]:
 def _total_error(tally: Tally, score: HeadlineScore) -> float:
     """The sum of every row's `Miss.error`."""
     if score == "mean_deviance":
-        return 2 * (tally.loss - tally.saturated)
+        return tally.deviance
     assert tally.errors is not None
     return tally.errors.absolute if score == "mae" else tally.squared_error
 

@@ -79,6 +79,8 @@ def tally_rows(data: Dataset, scorer: Scorer, solution: Solution) -> Tally:
 
 def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], target: Target) -> Validation:
     """The held-out scores and the baseline's, pooled over the folds. `target` is as the final model has it."""
+    scorer = scorer.reporting_as(target)
+    fits = [replace(fit, scorer=fit.scorer.reporting_as(target)) for fit in fits]
     rests = [data.excluding([fit.fold]) for fit in fits]
     baselines = [baseline_of(rest, scorer.target) for rest in rests]
     held_out_rows = sum(data.moments.rows - rest.moments.rows for rest in rests)
@@ -90,9 +92,9 @@ def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], t
     about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
     spread = _spread([scorer.scores(tally.own) for tally in tallies])
     held_out = cast(HeldOut, {**about, **scorer.scores(pooled.own), "spread": spread})
+    if ranking := pooled.baseline.ranking:  # it ranks nothing; only its small changes between folds would seem to
+        pooled.baseline.ranking = ranking.pooled()
     baseline = scorer.scores(pooled.baseline)
-    if baseline.get("auc") is not None:  # it ranks nothing; only its small changes between folds would seem to
-        baseline["auc"] = 0.5
     sample = HeldOutRows.join(pooled.samples) if pooled.samples else None
     if sample and folds.scheme == "time":
         sample = with_drift_in_doubt(sample, target.family)

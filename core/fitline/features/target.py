@@ -14,6 +14,7 @@ from fitline.families import FAMILIES, Family, FamilyName
 from fitline.families.family import HeadlineScore
 from fitline.families.loss import Loss
 from fitline.features.levels import Lookup
+from fitline.options import Costs
 from fitline.stored import Stored, Tuple
 
 Label: TypeAlias = bool | int | float | str
@@ -31,6 +32,7 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
     classes: Tuple[Label] = ()
     positive: int | None = Field(default=None, ge=0, le=1)  # its place among two classes
     threshold: float | None = Field(default=None, ge=0, le=1)
+    costs: Costs | None = None  # of the two kinds of wrong answer
     extra: float | None = None  # the power or theta of its loss, once that is known
 
     @model_validator(mode="after")

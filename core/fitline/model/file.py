@@ -109,6 +109,7 @@ class Model(Findings, frozen=True):
             "residuals": sampled and classes == 0,
             "confusion": self.confusion is not None,
             "roc": sampled and classes == 2,
+            "lift": classes == 2 and bool((self.metrics.validation or self.metrics.train).get("lift")),
             "calibration": sampled and classes == 2,
             "loss": len(self.fit.history) > 1,
         }

@@ -17,7 +17,17 @@ from fitline.stored import Dict, List
 
 Figure = float | None
 Plot: TypeAlias = Literal[
-    "fit", "boundary", "importance", "coefficients", "predicted", "residuals", "confusion", "roc", "calibration", "loss"
+    "fit",
+    "boundary",
+    "importance",
+    "coefficients",
+    "predicted",
+    "residuals",
+    "confusion",
+    "roc",
+    "lift",
+    "calibration",
+    "loss",
 ]
 IntervalMethod: TypeAlias = Literal["classic", "calibrated"]
 
@@ -70,19 +80,29 @@ class Scores(TypedDict, total=False):
 
     r2: Annotated[Figure, _about("The share of variance explained; uncentred without an intercept.")]
     log_r2: Annotated[Figure, _about("For `log(y)`: the share of the variance of the logs explained, as R prints.")]
+    adjusted_r2: Annotated[
+        Figure, _about("Unpenalised `linear`: the R² of the fit, less what its terms gain by chance.")
+    ]
     mse: Annotated[Figure, _about("Mean squared error.")]
     rmse: Annotated[Figure, _about("Root mean squared error, in the target's units.")]
     mae: Annotated[Figure, _about("Mean absolute error, in the target's units.")]
     mean_deviance: Annotated[
-        Figure, _about("Log links and shares: the deviance a row, which is what their fit minimises.")
+        Figure, _about("Log links and shares: the deviance a row. For `log(y)`, the mean squared error in logs.")
     ]
+    total_ratio: Annotated[Figure, _about("Log links and `log(y)`: the predicted total over the actual one.")]
     accuracy: Annotated[Figure, _about("The share of rows whose class is right.")]
     log_loss: Annotated[Figure, _about("Minus the mean log of the probability given to the true class.")]
     confusion: Annotated[List[List[int | float]], _about("Rows by true class (down) and predicted class (across).")]
     auc: Annotated[Figure, _about("The chance that a positive row scores above a negative one.")]
+    average_precision: Annotated[Figure, _about("The mean, over positive rows, of the precision down to that row.")]
+    lift: Annotated[
+        List[float] | None,
+        _about("The rate of positives in each tenth of rows, likeliest first, over the overall rate."),
+    ]
     precision: Annotated[Figure, _about("The share of predicted positives that are positive.")]
     recall: Annotated[Figure, _about("The share of positives that are predicted.")]
     f1: Annotated[Figure, _about("The harmonic mean of precision and recall.")]
+    cost: Annotated[Figure, _about("With `costs`: the mean cost of a row's answer.")]
     log_likelihood: Annotated[Figure, _about("Unpenalised fits only.")]
     aic: Annotated[Figure, _about("Akaike's criterion, as in R. Lower is better, on the same rows.")]
     residual_std_error: Annotated[Figure, _about("The estimated spread of the noise, in the fitted units.")]

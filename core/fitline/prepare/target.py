@@ -63,12 +63,21 @@ def _target_of_classes(
         return Target(column=column, family_name=family.name, classes=classes)
     positive = choose_positive(usable, column, classes, options.positive, notices)
     threshold = 0.5 if options.threshold is None else options.threshold
-    return Target(column=column, family_name=family.name, classes=classes, positive=positive, threshold=threshold)
+    if options.costs:
+        threshold = options.costs.threshold
+    return Target(
+        column=column,
+        family_name=family.name,
+        classes=classes,
+        positive=positive,
+        threshold=threshold,
+        costs=options.costs,
+    )
 
 
 def _refuse_options_of_two_classes(options: TrainOptions, name: str, why: str) -> None:
-    for option, value in (("positive", options.positive), ("threshold", options.threshold)):
-        if value is not None:
+    for option in ("positive", "threshold", "costs"):
+        if getattr(options, option) is not None:
             raise InvalidOption(f"{option} applies to two classes, but '{name}' {why}. Leave it unset.", name)
 
 

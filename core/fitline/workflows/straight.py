@@ -59,6 +59,7 @@ class Straight:
         solution = Solution(fit.coefficients)
         scorer = replace(self.scorer, loss=fit.problem.loss, mean_factor=mean_factor(data, target, solution))
         tally = tally_rows(data, scorer, solution)
+        scores = scorer.scores(tally)
         fitted = as_fitted(data, fit, tally)
         to_user = origins(blueprint)
         inference = infer(target.family, fit, fitted, to_user, robust=self._options.standard_errors == "robust")
@@ -69,7 +70,7 @@ class Straight:
             solution=solution,
             scorer=scorer,
             summary=self._summary(tally),
-            train_scores=scorer.scores(tally) | fit_scores(target.family, fit, fitted),
+            train_scores=scores | fit_scores(target.family, fit, fitted, scores),
             validation=validation,
             coefficients=coefficients,
             equation=equation(data, target, coefficients, blueprint.exposure, scorer.mean_factor),

@@ -73,10 +73,11 @@ def _best_shape(straight: Straight, options: TrainOptions, progress: Progress, n
 def _metrics(straight: Straight, outcome: Outcome) -> Metrics:
     data, target = straight.prepared.data, straight.prepared.target
     validation = outcome.validation
+    plain_scorer = straight.scorer.reporting_as(outcome.scorer.target)
     return Metrics(
         train=outcome.train_scores,
         validation=validation.held_out if validation else None,
-        baseline=validation.baseline if validation else score_baseline(data, straight.scorer),
+        baseline=validation.baseline if validation else score_baseline(data, plain_scorer),
         guess=target.family.guess,
         headline=target.headline_score,
     )

@@ -3,9 +3,13 @@
 import { withFix } from "./notices.js";
 
 const SPECIAL_ROLES = { weights: "row weights", exposure: "exposure" };
+const NO_COSTS = { false_positive: null, false_negative: null };
 
 export class Draft {
-  /** Fields of POST /train, plus `log`. `features` holds only the identifiers that the user wants all the same. */
+  /**
+   * Fields of POST /train, plus `log` and the two parts of `costs`. `features` holds only the identifiers that the
+   * user wants all the same.
+   */
   options = { types: {}, exclude: [], features: [] };
   inspection = null;
   problem = null;
@@ -19,7 +23,7 @@ export class Draft {
   }
 
   apply(fix) {
-    this.options = withFix(this.options, fix);
+    this.options = withFix(this.options, fix.costs === null ? { ...fix, ...NO_COSTS } : fix);
   }
 
   /** Another sheet or header line gives other columns, and options must not go on naming the old ones. */
@@ -68,10 +72,12 @@ export class Draft {
 
   /** The fields to send. Naming the features is what keeps an identifier, and then all of them must be named. */
   get fields() {
-    const { log, target, features, exclude, ...others } = this.options;
+    const { log, target, features, exclude, false_positive, false_negative, ...others } = this.options;
+    const costs = Object.entries({ false_positive, false_negative }).filter(([, cost]) => cost);
     const used = this.columns.filter((column) => this.isUsed(column));
     return {
       ...others,
+      costs: costs.length ? Object.fromEntries(costs) : null,
       target: log && target ? `log(${target})` : target,
       features: used.some((column) => column.identifier) ? used.map((column) => column.name) : [],
       exclude: exclude.filter((name) => name !== target),

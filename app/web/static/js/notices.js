@@ -13,6 +13,7 @@ const WORDINGS = {
   missing_values: (codes) => missingValues(codes.at(-1)),
   missing: () => "Leave out rows with gaps",
   l2: (strength) => (strength === 0 ? "Fit with no penalty" : "Let fitline choose a penalty"),
+  costs: () => "Leave out the costs",
   standard_errors: (kind) => `Use ${kind} standard errors`,
   learning_rate: (rate) => (rate === null ? "Let fitline choose the steps" : `Use a learning rate of ${rate}`),
   types: (columns) =>

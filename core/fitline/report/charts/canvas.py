@@ -23,6 +23,7 @@ from fitline.report.charts.palette import GRID, INK, MAIN, MUTED, PAPER, SERIES
 from fitline.report.words import shorten, width
 
 WIDTH, HEIGHT = 420, 300  # in points: small enough for the text to stay legible on a phone
+GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (4, 3))}  # a line to compare with
 _MARKERS = "os^Dv"  # five shapes against eight colours: 40 classes differ, and neighbours do in grey print too
 # From which size a number is written in which unit, with which suffix.
 _UNITS = (1e15, 1, ""), (1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, "")
@@ -128,7 +129,7 @@ def dots(axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, crowd: int | N
 
 def guide(axes: Axes, through: float, slope: float) -> None:
     """The dashed line on which a perfect model's points would lie."""
-    axes.axline((through, through * slope), slope=slope, color=MUTED, linewidth=1, linestyle=(0, (4, 3)))
+    axes.axline((through, through * slope), slope=slope, **GUIDE)
 
 
 def shade(axes: Axes, x: Any, low: Any, high: Any, alpha: float = 0.12) -> Artist:

@@ -10,6 +10,7 @@ from fitline.report.charts.canvas import Chart, house_style
 
 _OF_MODEL: dict[Plot, Callable[[Model], Chart]] = {
     "confusion": classes.confusion,
+    "lift": classes.lift,
     "importance": terms.importance,
     "coefficients": terms.coefficients,
     "loss": losses.loss,

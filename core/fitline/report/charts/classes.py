@@ -7,10 +7,10 @@ from matplotlib.colors import to_rgba
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.model.file import Model
 from fitline.model.sample import Sample
-from fitline.report.charts.canvas import Chart, as_labels, as_percent, guide, new_axes, shade
+from fitline.report.charts.canvas import GUIDE, Chart, as_labels, as_percent, guide, new_axes, shade
 from fitline.report.charts.palette import CONTRAST, INK, MAIN, MUTED, PAPER
 from fitline.report.scores import fairest
-from fitline.report.words import label, number, shorten
+from fitline.report.words import label, number, percent, shorten
 
 MOST_CLASSES = 12
 _WHOLE = (-0.03, 1.03)  # 0% to 100%, with room for a line along the edge
@@ -88,6 +88,25 @@ def roc(model: Model, sample: Sample) -> Chart:
         "The top left corner is perfect; the dashed line is chance."
     )
     return _on_percent_axes(Chart(axes, "Cases found against false alarms (ROC)", caption))
+
+
+def lift(model: Model) -> Chart:
+    lifts = np.array(fairest(model)["lift"][:10]).clip(0, 10)  # an import's may be anything
+    tenths = np.arange(1, len(lifts) + 1)
+    name = shorten(label(model.positive), 18)
+    axes = new_axes(f"Tenths of the rows, likeliest “{name}” first", "Times the overall rate")
+    bars = axes.bar(tenths, lifts, 0.72, color=MAIN)
+    axes.axhline(1, **GUIDE)
+    backdrop = {"facecolor": PAPER, "linewidth": 0, "pad": 0.5}  # hides the line behind a figure
+    axes.bar_label(bars, fmt="%.1f", padding=3, size=10, color=INK, bbox=backdrop)
+    axes.set(xticks=tenths, xlim=(0.4, 10.6), ylim=(0, 1.12 * max(lifts.max(), 1)))
+    axes.xaxis.grid(False)
+    rows = "Unseen rows" if model.metrics.validation else "Training rows"
+    caption = (
+        f"{rows}, sorted by predicted chance. The first tenth holds {percent(lifts[0] / 10)} of the “{name}” rows, "
+        f"and the first three {percent(lifts[:3].sum() / 10)}. The dashed line is picking rows at random."
+    )
+    return Chart(axes, "Where the cases are (lift)", caption)
 
 
 def calibration(model: Model, sample: Sample) -> Chart:
