@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fitline.arrays import Vector
+from fitline.arrays import Matrix, Vector
 from fitline.assess.validation import FoldFit
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
@@ -15,24 +15,31 @@ _ENOUGH_ROWS = 1000  # held out, for scores that are worth reporting
 _MOST_ROWS = 100_000  # compared in one fold
 _TRIMMED = 0.01  # at each end
 
-# In standard errors. Less is asked where the fitted rows themselves leave no doubt of a curve or a pair.
-_NEEDED, _NEEDED_WITH_STRUCTURE = 2.3, 1.0
-_MARGIN = 1.0  # beyond what is needed, or short of it, to stop before the last fold
+# The gain that is needed, in standard errors. Any gain will do if the fitted rows themselves leave no doubt of a curve
+# or a pair. Together the two rules bend about one true line in fifty.
+_NEEDED, _NEEDED_WITH_STRUCTURE = 2.0, 0.0
+_MARGIN = 2.0  # beyond what is needed, or short of it, to stop before the last fold
+
+# A few huge errors may decide the total. A steady gain outweighs them if they could be chance and cost at most this.
+_CHANCE_LOSS = -1.0  # in standard errors
+_BEARABLE_LOSS = 0.3  # of the straight model's error
 
 
 class Contest:
     """Folds are added until the answer is clear."""
 
-    def __init__(self, data: Dataset, evidence_a_row: float) -> None:
+    def __init__(self, data: Dataset, evidence_a_row: float, is_straight_shrunk: bool) -> None:
+        """A straight model that is shrunk has no p-values to lose, so any gain on it will do."""
         self._data = data
         self._evidence_a_row = evidence_a_row
-        self._gains = np.empty(0)  # for each row, the straight model's error less the curved one's
+        self._is_straight_shrunk = is_straight_shrunk
+        self._errors = np.empty((2, 0))  # for each row, the straight model's and the curved one's
         self._structures: list[bool] = []
 
     def add(self, straight: FoldFit, curved: FoldFit, has_structure: bool) -> None:
         stride = self._data.rows // (FOLDS * _MOST_ROWS) + 1
-        gains = self._data.blocks.gather(partial(_gains, straight, curved, stride))
-        self._gains = np.concatenate([self._gains, *gains])
+        errors = self._data.blocks.gather(partial(_errors, straight, curved, stride))
+        self._errors = np.hstack([self._errors, *errors])
         self._structures.append(has_structure)
 
     @property
@@ -41,28 +48,27 @@ class Contest:
 
     @property
     def is_decided(self) -> bool:
-        return len(self._gains) >= _ENOUGH_ROWS and abs(self._lead) > _MARGIN
+        return self._errors.shape[1] >= _ENOUGH_ROWS and abs(self._lead) > _MARGIN
 
     @property
     def _lead(self) -> float:
         """The gain in standard errors, less what is needed."""
-        has_structure = np.mean(self._structures) >= 0.5
-        gain = standard_gain(self._gains) * math.sqrt(self._evidence_a_row)
-        return gain - (_NEEDED_WITH_STRUCTURE if has_structure else _NEEDED)
+        any_will_do = self._is_straight_shrunk or np.mean(self._structures) >= 0.5
+        gain = standard_gain(*self._errors) * math.sqrt(self._evidence_a_row)
+        return gain - (_NEEDED_WITH_STRUCTURE if any_will_do else _NEEDED)
 
 
-def standard_gain(gains: Vector) -> float:
-    """The mean over its standard error.
+def standard_gain(before: Vector, after: Vector) -> float:
+    """The mean fall in the rows' errors, over its standard error.
 
-    A few huge errors can hide a steady gain, so it is also measured with those drawn in. That never turns a loss into
-    a gain.
+    A few huge errors can hide a steady gain, so it is also measured with those drawn in.
     """
-    gains = np.nan_to_num(gains).clip(-1e150, 1e150)
+    gains = np.nan_to_num(before - after).clip(-1e150, 1e150)
     plain = _mean_over_its_error(gains)
-    if plain <= 0:
+    if not len(gains) or plain < _CHANCE_LOSS or after.sum() > (1 + _BEARABLE_LOSS) * before.sum():
         return plain
-    drawn_in = gains.clip(*np.quantile(gains, [_TRIMMED, 1 - _TRIMMED]))
-    return max(plain, _mean_over_its_error(drawn_in))
+    steady = _mean_over_its_error(gains.clip(*np.quantile(gains, [_TRIMMED, 1 - _TRIMMED])))
+    return max(plain, steady)
 
 
 def _mean_over_its_error(values: Vector) -> float:
@@ -70,7 +76,7 @@ def _mean_over_its_error(values: Vector) -> float:
     return float(values.mean() / spread * math.sqrt(len(values) - 1)) if spread > 0 else 0.0
 
 
-def _gains(straight: FoldFit, curved: FoldFit, stride: int, batch: Batch) -> Vector:
+def _errors(straight: FoldFit, curved: FoldFit, stride: int, batch: Batch) -> Matrix:
     rows = batch.take(np.flatnonzero(batch.folds == straight.fold)[::stride])
-    before, after = (fit.scorer.row_errors(rows.y, fit.solution.eta(rows)) for fit in (straight, curved))
-    return rows.weigh(before - after)
+    errors = [fit.scorer.row_errors(rows.y, fit.solution.eta(rows)) for fit in (straight, curved)]
+    return rows.weigh(np.array(errors))

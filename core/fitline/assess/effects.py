@@ -15,6 +15,7 @@ from fitline.design.solution import Solution
 from fitline.features.blueprint import Blueprint
 from fitline.fit.result import Fit
 from fitline.model.results import Effect
+from fitline.numerics.discoveries import discoveries
 from fitline.numerics.linalg import Cholesky
 from fitline.solvers.problem import own_curvatures
 
@@ -137,12 +138,4 @@ def _beyond_chance(information: Vector, dispersion: float, freedom: Vector, rows
     if residual_freedom < rows / 2:
         return None
     statistics = residual_freedom * information / max(dispersion, 1e-300)
-    return _discoveries(chdtrc(np.maximum(freedom, contrasts), statistics))
-
-
-def _discoveries(p_values: Vector) -> Mask:
-    """Benjamini and Hochberg's rule: among twenty columns of noise, one p-value under 0.05 is to be expected."""
-    ordered = np.sort(p_values)
-    limits = _FALSE_DISCOVERIES * np.arange(1, len(ordered) + 1) / len(ordered)
-    cutoff = ordered[ordered <= limits].max(initial=-1)
-    return np.asarray(p_values <= cutoff)
+    return discoveries(chdtrc(np.maximum(freedom, contrasts), statistics), _FALSE_DISCOVERIES)

@@ -46,6 +46,10 @@ class Estimate:
     gap: float = np.inf  # the log-likelihood that the last fit left to gain
 
     @property
+    def is_sampled(self) -> bool:
+        return self.sample is not self.data
+
+    @property
     def standardised(self) -> Matrix:
         """The coefficients as the prior sees them."""
         return self.coefficients * self.data.scales.scale
@@ -64,7 +68,7 @@ class Estimate:
         of_kept = [self.coefficients[:, self.data.spans[place][1]] for place in kept]
         of_added = np.zeros((len(self.coefficients), sum(grid.width for grid in added)))
         self.coefficients = np.hstack([straight, *of_kept, of_added])
-        is_sampled = self.sample is not self.data
+        is_sampled = self.is_sampled
         self.data = self.data.with_grids(grids)
         self.sample = self.sample.with_grids(grids) if is_sampled else self.data
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from fitline.arrays import Matrix, Vector
 from fitline.curves.estimate import Estimate
@@ -14,12 +15,14 @@ from fitline.curves.information import row_information
 from fitline.curves.rows import CurvedBatch
 from fitline.design.batch import Batch
 from fitline.families.loss import Loss
+from fitline.numerics.discoveries import discoveries
 
-_MOST_AXES = 16  # the strongest, among which pairs are sought
+_MOST_AXES = 20  # the strongest, among which pairs are sought
 _MOST_A_ROUND = 16
 _MOST_PAIRS = 32
 _MOST_VALUES = 300_000  # of all pairs and outputs together, which bounds the work and the file for many classes
-_LEAST_GAIN = 1.0
+_LEAST_GAIN = 0.5
+_FALSE_DISCOVERIES = 0.3  # a false pair costs little, since it is shrunk
 _ROWS_RANKED = 2000
 _SIGNALS = 10.0 ** np.arange(0.5, 5, 0.75)  # the variances to try, over the sampling variance of one term
 
@@ -43,11 +46,19 @@ def promising_pairs(estimate: Estimate, kept: Sequence[Grid]) -> list[Screened]:
         return []
 
     chosen: list[Screened] = []
-    for screened in _screen(candidates, estimate):
+    for screened in _beyond_chance(_screen(candidates, estimate), len(pairs)):
         if screened.gain > _LEAST_GAIN and len(chosen) < most and screened.grid.width <= room:
             chosen.append(screened)
             room -= screened.grid.width
     return chosen
+
+
+def _beyond_chance(ranked: list[Screened], found_before: int) -> list[Screened]:
+    """Where many pairs are real a small gain is believed, and where few are it is not."""
+    gains = np.array([screened.gain for screened in ranked])
+    p_values = chdtrc(1, 2 * np.maximum(gains, 0)) / 2  # a variance cannot be negative, so the test is one-sided
+    is_found = discoveries(np.append(p_values, np.zeros(found_before)), _FALSE_DISCOVERIES)
+    return list(compress(ranked, is_found))
 
 
 def _axis_strengths(estimate: Estimate) -> Vector:

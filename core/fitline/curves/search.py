@@ -29,8 +29,8 @@ _MOST_SAMPLED_ROWS = 30_000
 _LEAST_SAMPLED_ROWS = 3000
 _MOST_SAMPLED_CELLS = 2_000_000  # rows times dense terms times outputs
 _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
-_ROUNDS = 3
-_FIRST_UPDATES, _ROUND_UPDATES, _LAST_UPDATES = 4, 3, 3
+_ROUNDS = 4
+_FIRST_UPDATES, _ROUND_UPDATES, _LAST_UPDATES = 3, 2, 2
 _LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
 _CLEAR_EVIDENCE = 8  # in the log of the marginal likelihood
 _CLOSE = 0.15  # two losses whose errors differ by less than this share both get a round of pairs
@@ -66,10 +66,7 @@ def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
     """Go on with more rows, which may show more pairs. `begun` stays as it is."""
     layout = begun.layout.spanning(*dense_range(data))
     curved = CurvedData.of(data, Locator(layout.axes), begun.data.straight_scales).with_grids(begun.data.grids)
-    sample = curved
-    if data.rows > _sample_size(data):
-        sample = CurvedData.of(begun.sample.straight, Locator(layout.axes), curved.straight_scales)
-        sample = sample.with_grids(curved.grids)
+    sample = CurvedData.of(begun.sample.straight, Locator(layout.axes), curved.straight_scales).with_grids(curved.grids)
     estimate = replace(begun, layout=layout, data=curved, sample=sample)
     estimate.improve(1, partial(progress, 0))
     _add_pairs(estimate, partial(progress, 0.3))

@@ -11,7 +11,7 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix, Vector
 
-_MOST_KNOTS = 48
+_MOST_KNOTS = 64
 _BY_VALUE = 0.25  # how much of the distance between two knots is that of their values; the rest is that of their ranks
 _TAIL = 0.002  # the share of rows at each end that may lie far out
 

@@ -40,7 +40,7 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         return None
 
     started = time.perf_counter()
-    contest = Contest(data, folds.evidence_a_row)
+    contest = Contest(data, folds.evidence_a_row, straight.fit.problem.penalty.on_all_terms)
     fits: list[FoldFit] = []
     done = 0.0
     for fold in folds.scored or range(folds.count):
@@ -58,9 +58,9 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         return None
 
     fitting = between(done, 1, progress)
-    if folds.scheme == "random":
+    if estimate.is_sampled and folds.scheme != "time":  # later dates need knots of their own
         estimate = extend(estimate, data, partial(fitting, "fitting"))
-    else:  # later dates and other groups may need knots and levels of their own
+    else:
         estimate = _search(straight, data, fitting)
     return _outcome(straight, options, estimate, fits, time.perf_counter() - started)
 
