@@ -17,7 +17,7 @@ def mean_factor(data: Dataset, target: Target, solution: Solution) -> float:
     """
     if not target.log or target.family.guess != "mean":
         return 1.0
-    highest = data.reduce(_highest_target, max)
+    highest = data.highest_target()
 
     def totals(batch: Batch) -> Vector:
         eta = np.minimum(solution.eta(batch)[0], highest)  # or one wild prediction would shrink all the others
@@ -25,8 +25,3 @@ def mean_factor(data: Dataset, target: Target, solution: Solution) -> float:
 
     actual, predicted = data.reduce(totals)
     return float(actual / predicted) if predicted > 1e-100 * actual else 1.0
-
-
-def _highest_target(batch: Batch) -> float:
-    counted = True if batch.weights is None else batch.weights > 0
-    return float(batch.y.max(initial=-np.inf, where=counted))

@@ -1,5 +1,7 @@
 """From an estimate, which is a sum of waves, to what a model stores: the value at each node."""
 
+import math
+
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
@@ -11,11 +13,15 @@ from fitline.curves.search import dense_range
 from fitline.design.batch import Batch
 from fitline.design.solution import Solution
 from fitline.executors.blocks import add_each
+from fitline.families.links import LOG
 from fitline.features.curves import Curves, Surface
+from fitline.features.target import Target
 from fitline.stored import pack
 
+_CEILING_STEP = 1 / 32  # it is rounded up by as much as 3%, so that no answer quotes a training value
 
-def export(estimate: Estimate) -> Solution:
+
+def export(estimate: Estimate, target: Target) -> Solution:
     """A number's line goes into its curve. A date's stays a term, so that the trend goes on."""
     data, layout = estimate.data, estimate.layout
     coefficients = estimate.coefficients[:, : data.straight.width].copy()
@@ -46,8 +52,23 @@ def export(estimate: Estimate) -> Solution:
         surfaces=tuple(surfaces),
         outputs=len(coefficients),
         bounds=pack(bounds),
+        ceiling=_ceiling(estimate, target),
     )
     return Solution(coefficients, curves)
+
+
+def _ceiling(estimate: Estimate, target: Target) -> float | None:
+    """Each curve is bounded, but a row that is high on several could multiply them to far more than was ever seen.
+
+    A trend or an exposure may rightly go beyond that, so a model that has one has no ceiling.
+    """
+    blueprint = estimate.layout.blueprint
+    multiplies = target.log or estimate.loss.link is LOG
+    if not multiplies or blueprint.trends or blueprint.exposure:
+        return None
+    highest = estimate.data.straight.highest_target()
+    log_highest = highest if target.log else math.log(max(highest, 1e-300))
+    return math.ceil(log_highest / _CEILING_STEP) * _CEILING_STEP
 
 
 def _by_node(by_output: Matrix) -> str:

@@ -93,6 +93,9 @@ def _scores_and_information(grids: Sequence[Grid], loss: Loss, coefficients: Mat
     eta = batch.eta(coefficients)
     weights = row_information(loss, batch, eta)
     slopes = batch.weigh(loss.evaluate(batch.y, eta)[1])
+    if not loss.is_of_classes:  # halfway to a sandwich estimate, or a few wild rows would pass for a pair
+        squares = slopes**2
+        weights = (weights + squares * weights.sum() / max(squares.sum(), 1e-300)) / 2
     scores = [np.concatenate([grid.transposed_times(batch.positions, own) for grid in grids]) for own in slopes]
     information = [np.concatenate([grid.squares(batch.positions, own) for grid in grids]) for own in weights]
     return np.array([scores, information])

@@ -168,13 +168,15 @@ def _contenders(rivals: list[Estimate], margin: float) -> list[Estimate]:
 
 
 def _expected_error(estimate: Estimate) -> float:
-    """The squared error on new rows, by generalised cross-validation."""
-    total = estimate.data.reduce(partial(_squared_error, estimate.loss, estimate.coefficients))
-    return total / estimate.unfitted_share**2 if math.isfinite(total) else math.inf
+    """The squared error on new rows, by generalised cross-validation, and steadied by the absolute error."""
+    squared, absolute = estimate.data.reduce(partial(_errors, estimate.loss, estimate.coefficients))
+    error = math.sqrt(squared) * absolute / estimate.unfitted_share**2
+    return error if math.isfinite(error) else math.inf
 
 
-def _squared_error(loss: Loss, coefficients: Matrix, batch: Batch) -> float:
-    return batch.total((batch.y - loss.mean(batch.eta(coefficients))[0]) ** 2)
+def _errors(loss: Loss, coefficients: Matrix, batch: Batch) -> Vector:
+    misses = abs(batch.y - loss.mean(batch.eta(coefficients))[0])
+    return np.array([batch.total(misses**2), batch.total(misses)])
 
 
 def _add_pairs(estimate: Estimate, check: Check) -> bool:

@@ -152,6 +152,10 @@ class Dataset:
         """The linear predictor that gives the mean (for counts, the mean rate) or the class shares."""
         return self.loss.eta_for(self.moments.outcome_totals / self.moments.exposure) + self.y_centre
 
+    def highest_target(self) -> float:
+        """It takes a pass over the rows."""
+        return self.reduce(_highest_target, max)
+
     def null_coefficients(self) -> Matrix:
         """The best fit that uses no feature."""
         coefficients = np.zeros((self.loss.outputs, self.width))
@@ -193,6 +197,11 @@ class Dataset:
 
 def _take_drawn(drawn: Indices, batch: Batch) -> Batch:
     return batch.take(drawn_from(drawn, batch.start, len(batch)))
+
+
+def _highest_target(batch: Batch) -> float:
+    counted = True if batch.weights is None else batch.weights > 0
+    return float(batch.y.max(initial=-np.inf, where=counted))
 
 
 def _weigh_only(keep: Callable[[Batch], Mask], batch: Batch) -> Batch:

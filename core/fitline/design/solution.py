@@ -18,7 +18,7 @@ class Solution:
             return batch.eta(self.coefficients)
         eta = replace(batch, dense=self.curves.bounded(batch.dense)).eta(self.coefficients)
         eta += self.curves.total(batch.dense, batch.codes_on).T
-        return eta
+        return self.curves.capped(eta)
 
     def eta_of(self, batch: Batch, rows: Indices) -> Matrix:
         """For some of the rows. A straight model is quicker applied to all than some are copied."""

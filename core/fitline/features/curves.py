@@ -30,6 +30,7 @@ class Curves(Stored, frozen=True):
     surfaces: Tuple[Surface]
     outputs: int = Field(ge=1)
     bounds: str  # packed: the lowest value that each dense term counts as, and then the highest
+    ceiling: float | None  # of the linear predictor, where effects multiply and so could run far beyond any target
 
     @model_validator(mode="after")
     def _has_a_value_for_each_node(self) -> Self:
@@ -76,6 +77,9 @@ class Curves(Stored, frozen=True):
         """A value beyond those of training counts as the nearest of them."""
         lowest, highest = self.dense_bounds
         return np.asarray(np.minimum(np.maximum(dense, lowest), highest))
+
+    def capped(self, eta: Matrix) -> Matrix:
+        return eta if self.ceiling is None else np.minimum(eta, self.ceiling)
 
     def effects(self, dense: Matrix, codes_of: CodesOf) -> Matrix:
         """Each surface's value for each row, shaped (surfaces, rows, outputs)."""

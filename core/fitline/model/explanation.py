@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Indices, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.rows import Rows
 from fitline.features.blueprint import Encoded
 from fitline.model.predictor import Predictor
@@ -38,7 +38,16 @@ def explain(predictor: Predictor, rows: Rows, encoded: Encoded, choices: Indices
         credit((blueprint.exposure,), np.log(rows.number(blueprint.exposure)))
 
     bases = (means @ coefficients)[output_of_row]
+    if curves and curves.ceiling is not None:
+        _shrink_to(curves.ceiling - bases, contributions)
     return [
         {"base": base, "contributions": dict(zip(place_of, row, strict=True))}
         for base, row in zip(bases.tolist(), contributions.T.tolist(), strict=True)
     ]
+
+
+def _shrink_to(most: Vector, contributions: Matrix) -> None:
+    """Where a row's add up to more than the ceiling allows, those that raise it give way in proportion."""
+    excess = np.maximum(contributions.sum(axis=0) - most, 0)
+    rises = np.maximum(contributions, 0)
+    contributions -= rises * excess / np.maximum(rises.sum(axis=0), 1e-300)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
-from fitline.arrays import Indices, Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.rows import Rows
 from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
 from fitline.families.links import IDENTITY, sigmoid, softmax
@@ -93,6 +93,8 @@ def linear_predictor(predictor: Predictor, rows: Rows, notices: list[RowNotice])
     blueprint = predictor.blueprint
     encoded = blueprint.encode(rows, notices)
     eta = predictor.eta(encoded)
+    if predictor.curves and predictor.curves.ceiling is not None:
+        notices += _capped_notices(predictor.target, eta[:, 0] >= predictor.curves.ceiling)
     if blueprint.exposure is not None:
         eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
         # A rate holds for any exposure, so none is out of range.
@@ -127,6 +129,16 @@ def _check_options(predictor: Predictor, options: PredictOptions) -> None:
         check_has_intervals(predictor, options.interval_method)
     elif options.interval_method != "auto":
         raise InvalidOption("interval_method applies to an interval. Set interval too, such as to 0.95.")
+
+
+def _capped_notices(target: Target, is_capped: Mask) -> list[RowNotice]:
+    if not np.count_nonzero(is_capped):
+        return []
+    name = target.column.name
+    message = (
+        f"The effects multiply to more than any '{name}' seen in training, so the answer is held near the highest."
+    )
+    return [RowNotice("extrapolation", name, is_capped, message)]
 
 
 def _exposure(rows: Rows, column: str) -> Vector:

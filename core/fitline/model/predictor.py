@@ -119,7 +119,7 @@ class Predictor(Stored, frozen=True):
             return self.linear(encoded)
         eta = self.linear(self.bounded(encoded))
         eta += self.curves.total(encoded.dense, encoded.codes_on)
-        return eta
+        return self.curves.capped(eta)
 
     def bounded(self, encoded: Encoded) -> Encoded:
         """The terms as the coefficients meet them. A curved model does not follow them beyond their training range."""

@@ -49,7 +49,7 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         done = until
         estimate = _search(straight, data.excluding([fold]), searching)
         scorer = _scorer(prepared, straight.scorer, estimate)
-        fits.append(FoldFit.of(data, prepared.blueprint, fold, export(estimate), scorer))
+        fits.append(FoldFit.of(data, prepared.blueprint, fold, export(estimate, prepared.target), scorer))
         contest.add(straight.fit_without(fold, between(done, done, progress)), fits[-1], has_clear_structure(estimate))
         if contest.is_decided:
             break
@@ -86,7 +86,7 @@ def _outcome(
 ) -> Outcome:
     prepared = straight.prepared
     data, blueprint, folds = prepared.data, prepared.blueprint, prepared.folds
-    solution = export(estimate)
+    solution = export(estimate, prepared.target)
     plain = straight.scorer
     if (
         prepared.target.extra is not None
