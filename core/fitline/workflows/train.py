@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.assess.baseline import score_baseline, skill
+from fitline.assess.bends import bends
 from fitline.assess.calibration import calibrate
 from fitline.assess.leaks import leaks
 from fitline.assess.misses import wild_predictions
@@ -54,6 +55,7 @@ def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = 
     # 4. Diagnose: look for reasons not to trust the model.
     notices += outcome.notices
     notices += leaks(prepared.data, prepared.blueprint, prepared.sample, straight.fit.coefficients, prepared.target.log)
+    notices += bends(prepared, straight.fit, options)
     notices += _diagnose_scores(table, prepared, validation, metrics)
 
     # 5. Assemble: all that users read and that predictions need, as one object that is its own file.
