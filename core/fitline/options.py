@@ -101,6 +101,11 @@ class TrainOptions(ReadOptions, frozen=True):
     standard_errors: Literal["classic", "robust"] = Field(
         default="classic", description="`robust` is the sandwich estimate, which allows for unequal variance."
     )
+    cluster: str | None = Field(
+        default=None,
+        description="A column of groups, such as states or patients. Standard errors then allow for dependence within "
+        "each. It is a feature only if it is named in `features`.",
+    )
     validation: Literal["auto", "random", "none"] = Field(
         default="auto", description="`auto` holds out the latest rows when a date is a feature, else random ones."
     )
@@ -133,6 +138,11 @@ class TrainOptions(ReadOptions, frozen=True):
         if family is None or self.power == "auto":
             return None
         return self.power or family.default_extra
+
+    @property
+    def wants_sandwich(self) -> bool:
+        """Whether errors were asked for that do not rest on the family's variance."""
+        return self.standard_errors == "robust" or bool(self.cluster)
 
     @model_validator(mode="after")
     def _refuse_impossible_pairings(self) -> Self:

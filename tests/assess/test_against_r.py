@@ -10,7 +10,9 @@ from numpy.testing import assert_allclose
 from tests.support import fit, predict
 
 FOLDER = Path(__file__).parent / "r"
-TABLE = pd.read_csv(FOLDER / "table.csv")
+TABLE = pd.read_csv(FOLDER / "table.csv").assign(
+    firm=lambda t: (t.index + 1) * 7 % 31, whole=lambda t: t.amount.round()
+)
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
 
 CASES = {
@@ -28,12 +30,25 @@ CASES = {
     "shares": {"target": "share", "family": "logistic", "weights": "w"},
     "poisson": {"target": "count", "family": "poisson", "exposure": "years"},
     "poisson_robust": {"target": "count", "family": "poisson", "exposure": "years", "standard_errors": "robust"},
+    "lm_clustered": {"target": "amount", "weights": "w", "cluster": "firm"},
+    "shares_clustered": {"target": "share", "family": "logistic", "weights": "w", "cluster": "firm"},
+    "poisson_clustered": {
+        "target": "count",
+        "family": "poisson",
+        "exposure": "years",
+        "weights": "w",
+        "cluster": "firm",
+    },
+    "gamma_clustered": {"target": "amount", "family": "gamma", "weights": "w", "cluster": "firm"},
+    "tweedie_clustered": {"target": "count", "family": "tweedie", "exposure": "years", "cluster": "firm"},
+    "negative_binomial_clustered": {"target": "whole", "family": "negative_binomial", "cluster": "firm"},
+    "rlm_clustered": {"target": "wild", "family": "huber", "cluster": "firm"},
     "multinom": {"target": "class"},
     "rlm": {"target": "wild", "family": "huber"},
     "rlm_repeated": {"target": "wild", "family": "huber", "weights": "w"},
 }
 # multinom's optimiser stops early, and rlm rounds the MAD of a normal to 0.6745.
-TOLERANCES = {"multinom": 1e-5, "rlm": 5e-5, "rlm_repeated": 5e-5}
+TOLERANCES = {"multinom": 1e-5, "rlm": 5e-5, "rlm_repeated": 5e-5, "rlm_clustered": 5e-5}
 
 
 @pytest.mark.parametrize("case", CASES)

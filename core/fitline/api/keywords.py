@@ -53,6 +53,7 @@ class TrainKeywords(ReadKeywords, total=False):
     l1: Strength | None
     l2: Strength | None
     standard_errors: Literal["classic", "robust"]
+    cluster: ColumnName | None
     validation: Literal["auto", "random", "none"]
     validate_by: ColumnName | None
     learning_rate: float | None
@@ -75,7 +76,7 @@ class PredictKeywords(ReadKeywords, total=False):
 ANSWER_OPTIONS = ("interval", "interval_method", "threshold", "strict")
 
 # The options take text. Python's callers may name a column 3, a class True or a missing code -999.
-_ONE_NAME = ("target", "weights", "exposure", "validate_by", "positive", "sheet")
+_ONE_NAME = ("target", "weights", "exposure", "cluster", "validate_by", "positive", "sheet")
 _MANY_NAMES = ("features", "exclude", "terms", "missing_values")
 
 

@@ -157,7 +157,7 @@ def _way_to_converge(run: Run, options: TrainOptions) -> str:
 
 def absent_errors(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
     """Robust errors were asked for and no penalty stands in their way, but there are too many terms."""
-    if options.standard_errors != "classic" and not fit.problem.penalty.on_all_terms and not fit.problem.has_hessian:
+    if options.wants_sandwich and not fit.problem.penalty.on_all_terms and not fit.problem.has_hessian:
         message = f"Standard errors stop at 2,000 unknowns, and this fit has {fit.problem.size:,}. Use fewer terms."
         yield Notice(code="no_standard_errors", message=message)
 
@@ -171,7 +171,7 @@ def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Ite
         f"'{target.name}' varies {fitted.pearson_dispersion:.3g} times as much as family={target.family.name} allows"
     )
     fixes: list[dict[str, object]] = []
-    if options.standard_errors == "classic":
+    if not options.wants_sandwich:
         message = f"{finding}, so classic standard errors are too small. Use standard_errors=robust."
         fixes.append({"standard_errors": "robust"})
     else:
@@ -194,7 +194,7 @@ def needless_extra(target: Target) -> Iterator[Notice]:
 
 def weights_as_counts(target: Target, fitted: Fitted, options: TrainOptions) -> Iterator[Notice]:
     """Without a dispersion to absorb their scale, survey weights in the thousands make any effect look certain."""
-    if options.standard_errors != "classic" or target.is_share:
+    if options.wants_sandwich or target.is_share:
         return
     counted_rows = target.family.observations(fitted)
     if counted_rows >= _LARGE_WEIGHT * fitted.rows:

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.assess.covariances import covariances_of_fit
 from fitline.assess.metrics import Tally
 from fitline.design.batch import Batch
@@ -25,6 +25,24 @@ from fitline.numerics.linalg import Cholesky
 from fitline.solvers.extras import RowsOfFit
 from fitline.solvers.problem import Problem
 
+_NO_VARIANCE = 1e-10  # of what the family expects. A sandwich that gives less holds only rounding
+
+
+@dataclass(frozen=True)
+class JointCovariance:
+    """Of all the coefficients: F M F', where M is `middle`, or else the dispersion."""
+
+    factor: Matrix  # F, as (outputs, terms, unknowns). F F' is the inverse of the information
+    dispersion: float
+    middle: Matrix | None  # of a sandwich
+    least_variance: float  # of M in any direction, for it to count
+    most_rank: int
+
+    def variances(self) -> Matrix:
+        if self.middle is None:
+            return np.asarray(self.dispersion * (self.factor**2).sum(axis=-1))
+        return np.asarray(np.maximum((self.factor @ self.middle * self.factor).sum(axis=-1), 0))
+
 
 @dataclass(frozen=True)
 class Inference:
@@ -33,6 +51,7 @@ class Inference:
     uncertainty: Uncertainty | None
     is_exact: bool  # whether the residuals are nothing but rounding
     covariances: Covariances  # for the bands of effects
+    joint: JointCovariance  # for tests of whole columns
 
 
 def as_fitted(data: Dataset, fit: Fit, trained: Tally) -> Fitted:
@@ -79,8 +98,10 @@ def _adjusted(r2: float | None, fitted: Fitted, has_intercept: bool) -> float | 
     return 1 - (1 - r2) * total_freedom / residual_freedom
 
 
-def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: bool) -> Inference | None:
-    """Covariance is dispersion * I^-1, or I^-1 (sum of squared slopes) I^-1 * n / (n - k) if `robust`.
+def infer(
+    family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: bool, cluster_sizes: Indices | None
+) -> Inference | None:
+    """Covariance is dispersion * I^-1; or if `robust`, the sandwich I^-1 (sum of squared gradients) I^-1.
 
     The user's intercept is the encoded one less `to_user` @ coefficients.
     """
@@ -103,15 +124,20 @@ def infer(family: Family, fit: Fit, fitted: Fitted, to_user: Vector, robust: boo
     factor = fit.directions(root)
     uncertainty = _uncertainty(problem, fitted, dispersion, factor) if family.has_classic_intervals else None
     factor[:, 0] -= to_user @ factor
-    if robust:
-        middle = root.T @ _slope_products(problem, theta) @ root * (fitted.rows / freedom)
-        variances = np.maximum((factor @ middle * factor).sum(axis=-1), 0)
-    else:
-        variances = dispersion * (factor**2).sum(axis=-1)
+    middle = root.T @ _middle(problem, theta, fitted, cluster_sizes) @ root if robust else None
+    least_variance = _NO_VARIANCE * dispersion * family.observations(fitted) / fitted.rows
+    most_rank = problem.size if cluster_sizes is None else len(cluster_sizes) - 1  # the gradients add up to zero
+    joint = JointCovariance(factor, dispersion, middle, least_variance, most_rank)
+    errors = np.sqrt(joint.variances())
+
+    t_freedom = freedom if family.has_dispersion else None
+    if cluster_sizes is not None:
+        t_freedom = most_rank if family.has_classic_intervals else None
+        # A cluster's own effect takes up all of its misses, which may leave nothing to tell that effect's error by.
+        errors[errors**2 < least_variance * (factor**2).sum(axis=-1)] = np.nan
     is_exact = _is_exact(family, problem, dispersion * freedom)
-    errors, t_freedom = np.sqrt(variances), freedom if family.has_dispersion else None
-    covariances = covariances_of_fit(problem, errors, factor, middle if robust else dispersion, t_freedom)
-    return Inference(errors, t_freedom, uncertainty, is_exact, covariances)
+    covariances = covariances_of_fit(problem, errors, factor, dispersion if middle is None else middle, t_freedom)
+    return Inference(errors, t_freedom, uncertainty, is_exact, covariances, joint)
 
 
 def _is_exact(family: Family, problem: Problem, squared_misses: float) -> bool:
@@ -131,8 +157,20 @@ def _uncertainty(problem: Problem, fitted: Fitted, dispersion: float, factor: Ma
     )
 
 
+def _middle(problem: Problem, theta: Vector, fitted: Fitted, cluster_sizes: Indices | None) -> Matrix:
+    """Of the sandwich, scaled for small samples as by R's `vcovHC` and `vcovCL` with `type = "HC1"`."""
+    freedom = fitted.rows - fitted.parameters
+    if cluster_sizes is None:
+        return _slope_products(problem, theta) * (fitted.rows / freedom)
+    from fitline.assess.clustered import cluster_products  # it loads scipy.sparse, which other fits can do without
+
+    clusters = len(cluster_sizes)
+    correction = clusters / (clusters - 1) * (fitted.rows - 1) / freedom
+    return cluster_products(problem, theta, cluster_sizes) * correction
+
+
 def _slope_products(problem: Problem, theta: Vector) -> Matrix:
-    """The middle of the sandwich: the sum, over the rows, of each one's weighted gradient times itself."""
+    """The sum, over the rows, of each one's weighted gradient times itself."""
     means = problem.grams(theta, partial(_squared_slopes, problem.loss), power=2)
     return problem.assemble(means) * problem.data.moments.weight
 

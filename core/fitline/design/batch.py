@@ -32,6 +32,7 @@ class Batch:
     folds: NDArray[np.int8] | None = None
     start: int = 0  # how many of the data set's rows come before this block
     origin: Indices | None = None  # each row's place in the table, if some were left out
+    clusters: Codes | None = None  # each row's, for standard errors. A copy of some rows has none
 
     def __len__(self) -> int:
         return len(self.y)

@@ -100,6 +100,6 @@ def _needed_ridge(data: Dataset, options: TrainOptions, notices: list[Notice]) -
 def _has_too_many(terms: int, rows: int, options: TrainOptions) -> bool:
     if terms > rows:
         return True
-    if options.standard_errors != "classic" and terms + 1 < rows:  # errors were asked for, and a penalty has none
+    if options.wants_sandwich and terms + 1 < rows:  # errors were asked for, and a penalty has none
         return False
     return (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE

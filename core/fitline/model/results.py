@@ -129,6 +129,17 @@ class Effect(TypedDict):
     beyond_chance: Annotated[bool | None, _about("Whether noise would seldom give as much; null if that is unknown.")]
 
 
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class ColumnTest(TypedDict):
+    """Wald's test that all of a column's terms are zero, by the same covariance as the standard errors."""
+
+    column: Annotated[str, _about("The column's name.")]
+    statistic: Annotated[Figure, _about("F for `linear`, else χ². Null if the covariance of its terms is singular.")]
+    df: Annotated[int, _about("How many coefficients are tested.")]
+    residual_df: Annotated[int | None, _about("The second degrees of freedom of F; null for χ².")]
+    p_value: Annotated[Figure, _about("The chance of so large a statistic if the column had no effect.")]
+
+
 class Metrics(Result, frozen=True):
     train: Scores = Field(description="On the rows that the model was fitted to, so flattering.")
     validation: HeldOut | None = Field(description="On held-out rows; null under 20 rows.")
@@ -162,7 +173,9 @@ class FitSummary(Result, frozen=True):
 class ColumnSummary(Result, frozen=True):
     name: str = Field(description="The column's name.")
     type: ColumnType = Field(description="How its cells were read.")
-    role: Literal["feature", "target", "weights", "exposure", "ignored"] = Field(description="Its part in the model.")
+    role: Literal["feature", "target", "weights", "exposure", "cluster", "ignored"] = Field(
+        description="Its part in the model."
+    )
     missing: int = Field(description="How many of its cells are empty.")
 
 
@@ -209,6 +222,10 @@ class Findings(Result, frozen=True):
     coefficients: List[Coefficient] = Field(
         description="The intercept, then each term in file order. Of over 60,000, only the strongest."
     )
+    column_tests: List[ColumnTest] = Field(
+        default=[], description="A test of each feature as a whole, in file order. Empty without standard errors."
+    )
+    clusters: int | None = Field(default=None, description="With `cluster`: how many there were.")
     effects: List[Effect] = Field(description="The columns by how much they move the answer, the strongest first.")
     columns: List[ColumnSummary] = Field(description="Every column of the file.")
     rows: RowCounts = Field(description="How many rows there were.")

@@ -25,6 +25,7 @@ FoldNumbers: TypeAlias = NDArray[np.int8]
 Assign: TypeAlias = Callable[[Rows, Vector], FoldNumbers]  # from a block and its encoded target
 
 _LONGEST_DECK = 100_000  # rows a fold, over all classes. A larger table goes through its decks more than once
+_MOST_WEIGHED = 5000  # groups, for each of which the emptiest fold is looked up
 
 
 def at_random(usable: UsableRows, target: Target, count: int, rng: np.random.Generator) -> Assign:
@@ -120,7 +121,7 @@ def by_time(latest: LatestRows, earlier: Assign) -> Assign:
 
 
 def by_group(usable: UsableRows, column: str, rng: np.random.Generator) -> tuple[Assign, list[int]]:
-    """And the size of each fold. From the largest group down, each goes to the fold that has the fewest rows so far."""
+    """And the size of each fold."""
     group_sizes: Counter[str] = Counter()
     for block_sizes in usable.blocks.gather(partial(_group_sizes, column)):
         group_sizes.update(block_sizes)
@@ -128,19 +129,34 @@ def by_group(usable: UsableRows, column: str, rng: np.random.Generator) -> tuple
     if len(groups) < 2:
         raise InvalidData(f"validate_by needs two or more groups in '{column}'. Leave it unset.", column)
 
-    shuffled = [groups[place] for place in rng.permutation(len(groups))]
-    fold_sizes = [0] * min(FOLDS, len(groups))
-    fold_of = {}
-    for group in sorted(shuffled, key=group_sizes.__getitem__, reverse=True):
-        smallest_fold = fold_sizes.index(min(fold_sizes))
-        fold_of[group] = smallest_fold
-        fold_sizes[smallest_fold] += group_sizes[group]
+    folds, fold_sizes = share_out(np.array([group_sizes[group] for group in groups]), rng)
+    fold_of = dict(zip(groups, folds.tolist(), strict=True))
 
     def assign(rows: Rows, y: Vector) -> FoldNumbers:
         names, codes = _groups(column, rows)
         return np.array([fold_of.get(name, 0) for name in names], np.int8)[codes]
 
     return assign, fold_sizes
+
+
+def share_out(sizes: Indices, rng: np.random.Generator) -> tuple[FoldNumbers, list[int]]:
+    """The fold of each group of these sizes, and the size of each fold.
+
+    From the largest down, each goes to the fold that has the fewest rows so far. Of very many, the small ones are
+    dealt out in turn beforehand.
+    """
+    count = min(FOLDS, len(sizes))
+    shuffled = rng.permutation(len(sizes))
+    largest_first = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    large, small = largest_first[:_MOST_WEIGHED], largest_first[_MOST_WEIGHED:]
+    folds = np.empty(len(sizes), np.int8)
+    folds[small] = np.arange(len(small)) % count
+    fold_sizes: list[int] = np.bincount(folds[small], sizes[small], count).astype(int).tolist()
+    for group, size in zip(large.tolist(), sizes[large].tolist(), strict=True):
+        smallest_fold = fold_sizes.index(min(fold_sizes))
+        folds[group] = smallest_fold
+        fold_sizes[smallest_fold] += size
+    return folds, fold_sizes
 
 
 def _groups(column: str, rows: Rows) -> tuple[list[str], Indices]:

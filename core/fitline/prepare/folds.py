@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from fitline.arrays import Codes, Indices, Vector
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.data.usable import UsableRows
@@ -16,7 +17,7 @@ from fitline.features.target import Target
 from fitline.notices import Notice
 from fitline.options import TrainOptions
 from fitline.prepare import assignment
-from fitline.prepare.assignment import Assign, LatestRows
+from fitline.prepare.assignment import Assign, FoldNumbers, LatestRows
 from fitline.prepare.copies import Copies, find_copies, hash_rows, is_named_by_a_level, is_table_of_counts
 from fitline.prepare.roles import Roles
 
@@ -29,8 +30,15 @@ class Folds:
     scheme: Literal["random", "time", "group"]
     count: int
     scored: list[int]  # those held out in turn; the rest serve only to tune a penalty
-    assign: Assign
+    assign: Assign | FoldNumbers  # a rule for rows, or the fold of each cluster
     evidence_a_row: float = 1.0  # less, if rows have copies; more, if they are counts
+
+    def of(self, rows: Rows, y: Vector, clusters: Codes | None) -> FoldNumbers:
+        """Each row's fold."""
+        if callable(self.assign):
+            return self.assign(rows, y)
+        assert clusters is not None
+        return self.assign.take(clusters)
 
 
 @dataclass(frozen=True)
@@ -49,11 +57,15 @@ def plan_folds(
     target: Target,
     options: TrainOptions,
     sample: Rows,
+    cluster_sizes: Indices | None,
     notices: list[Notice],
 ) -> Folds:
     """Folds are planned even where none is scored, since an `auto` penalty is tuned on them."""
     is_validated = options.validation != "none" and usable.rows >= LEAST_ROWS
-    related = _related_rows(usable, roles, blueprint, target, sample, is_validated, notices)
+    if options.validation == "random" or not _can_keep_clusters_whole(roles, blueprint, sample, cluster_sizes):
+        cluster_sizes = None
+    by_group = roles.groups is not None or cluster_sizes is not None
+    related = _related_rows(usable, roles, blueprint, target, sample, is_validated, by_group, notices)
     is_validated = is_validated and related.can_be_held_out
     rng = np.random.default_rng(options.seed)
 
@@ -74,10 +86,32 @@ def plan_folds(
         assign = assignment.by_time(latest, earlier=shuffled(FOLDS - 1))
         return Folds("time", FOLDS, [FOLDS - 1], assign, related.evidence_a_row)
 
+    if cluster_sizes is not None:
+        fold_of_cluster, sizes = assignment.share_out(cluster_sizes, rng)
+        scored = _folds_to_score(sizes, usable.rows) if is_validated else []
+        return Folds("group", len(sizes), scored, fold_of_cluster, related.evidence_a_row)
+
     count = min(FOLDS, usable.rows)
     equal_sizes = [1] * count
     scored = _folds_to_score(equal_sizes, usable.rows) if is_validated else []
     return Folds("random", count, scored, shuffled(count), related.evidence_a_row)
+
+
+def _can_keep_clusters_whole(roles: Roles, blueprint: Blueprint, sample: Rows, sizes: Indices | None) -> bool:
+    """Rows of one cluster give each other away. But a model that has a term for each cluster is for those clusters."""
+    cluster = roles.cluster
+    if cluster is None or sizes is None or cluster in blueprint.inputs:
+        return False
+    if len(sizes) < FOLDS or 2 * sizes.max() > sizes.sum():  # a fold's fit would have too little to learn from
+        return False
+    categories = [column for column in blueprint.inputs if column.type == "category"]
+    return not any(_lies_within(sample, category, cluster) for category in categories)
+
+
+def _lies_within(sample: Rows, category: Column, cluster: Column) -> bool:
+    """Whether each level is found in one cluster only, as a county is in one state."""
+    levels = np.unique(hash_rows(sample, [category]))
+    return len(levels) == len(np.unique(hash_rows(sample, [category, cluster])))
 
 
 def _related_rows(
@@ -87,6 +121,7 @@ def _related_rows(
     target: Target,
     sample: Rows,
     is_validated: bool,
+    by_group: bool,
     notices: list[Notice],
 ) -> _RelatedRows:
     """Copies of a row, or the cells of a table of counts that share their features."""
@@ -94,7 +129,7 @@ def _related_rows(
     if usable.rows < LEAST_ROWS:
         return _RelatedRows()
     if copies := find_copies(usable, sample, inputs, target.column):
-        notices.append(_copies_notice(copies, is_validated, by_group=roles.groups is not None))
+        notices.append(_copies_notice(copies, is_validated, by_group))
         return _RelatedRows([*inputs, target.column], evidence_a_row=1 / copies.per_row)
     if is_validated and roles.weights and target.classes and is_table_of_counts(sample, inputs, target.column):
         mean_count = float(sample.number(roles.weights.name).mean())

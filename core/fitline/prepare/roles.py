@@ -1,4 +1,4 @@
-"""The part that each column plays: target, feature, weights, exposure, or none."""
+"""The part that each column plays: target, feature, weights, exposure, cluster, or none."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +26,7 @@ class Roles:
     inputs: list[Column]  # the features and the formulas' operands, in file order
     weights: Column | None
     exposure: Column | None
+    cluster: Column | None
     validate_by: Column | None
     groups: Column | None  # `validate_by`, unless that is a date
     declared_types: dict[str, str | list[str | int | float]]  # the option `types`, under the columns' own names
@@ -56,6 +57,7 @@ class _NamedColumns:
         self.excluded = several("exclude", options.exclude)
         self.weights = one("weights", options.weights)
         self.exposure = one("exposure", options.exposure)
+        self.cluster = one("cluster", options.cluster)
         self.validate_by = one("validate_by", options.validate_by)
         self.groups = self.validate_by if self.validate_by and self.validate_by.type != "date" else None
         self.formulas = parse_all(options.terms, columns)
@@ -69,6 +71,7 @@ class _NamedColumns:
             "reference": {column.name for column, _ in self.references},
             "weights": _names_of(self.weights),
             "exposure": _names_of(self.exposure),
+            "cluster": _names_of(self.cluster),
             "validate_by": _names_of(self.validate_by),
         }
         self.in_use = {name for named in self.by_option.values() for name in named}
@@ -100,6 +103,7 @@ def assign_roles(table: Table, options: TrainOptions, notices: list[Notice]) -> 
         inputs=[column for column in columns if column.name in input_names],
         weights=named.weights,
         exposure=named.exposure,
+        cluster=named.cluster,
         validate_by=named.validate_by,
         groups=named.groups,
         declared_types={names.require(name, columns, "types").name: kind for name, kind in options.types.items()},
@@ -123,6 +127,10 @@ def _refuse_two_roles(target: Column, named: _NamedColumns) -> None:
     groups = named.groups
     if groups and groups.name in named.features | named.operands:
         raise InvalidOption(f"validate_by keeps '{groups.name}' whole, so it cannot also be a feature.", groups.name)
+    cluster = named.cluster
+    if cluster and cluster.type == "text" and cluster.name in named.features:
+        message = f"'{cluster.name}' names the clusters, so it cannot also be learned from as free text."
+        raise InvalidOption(message, cluster.name, fixes=[{"types": {cluster.name: "category"}}])
 
 
 def _choose_features(table: Table, target: Column, named: _NamedColumns, notices: list[Notice]) -> list[Column]:
@@ -130,7 +138,7 @@ def _choose_features(table: Table, target: Column, named: _NamedColumns, notices
     if named.features:
         candidates = named.features - named.excluded
     else:
-        with_a_role = _names_of(target, named.weights, named.exposure, named.groups)
+        with_a_role = _names_of(target, named.weights, named.exposure, named.cluster, named.groups)
         candidates = {profile.column.name for profile in table.profiles} - with_a_role - named.excluded
     asked_for = named.features | named.operands
     features = []

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fitline.arrays import Indices
 from fitline.data.quantiles import draw, drawn_from
 from fitline.data.rows import Rows
 from fitline.data.table import Column, Table
@@ -21,6 +22,7 @@ from fitline.model.sample import SAMPLE_POINTS
 from fitline.notices import Notice
 from fitline.options import TrainOptions
 from fitline.prepare.blueprint import learn_blueprint
+from fitline.prepare.clusters import Clusters, find_clusters
 from fitline.prepare.far_values import far_value_notices
 from fitline.prepare.folds import Folds, plan_folds
 from fitline.prepare.roles import Roles, assign_roles
@@ -48,6 +50,7 @@ class Prepared:
     sampled_inputs: dict[str, list[RawCell]]  # their cells, if a chart can draw them
     sampled_rows: Rows  # more than `sample` has, and not yet encoded
     multiplied_target: Target | None  # the same under a log link, if `shape=auto` may try that
+    cluster_sizes: Indices | None  # the rows of each, if errors are to be clustered
 
     @cached_property
     def typical_rows(self) -> Batch:
@@ -65,12 +68,15 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     sampled_rows = usable.sample(_sample_size(len(table.profiles)))  # while texts are still whole
     blueprint = learn_blueprint(usable, roles, options, notices)
     notices += far_value_notices(usable, blueprint, sampled_rows)
-    folds = plan_folds(usable, roles, blueprint, target, options, sampled_rows, notices)
+    clusters, cluster_sizes = find_clusters(usable, roles, sampled_rows, notices) if roles.cluster else (None, None)
+    folds = plan_folds(usable, roles, blueprint, target, options, sampled_rows, cluster_sizes, notices)
     sampled_inputs = _sampled_inputs(usable, blueprint)
     multiplied = _multiplied_target(usable, target) if options.shape == "auto" else None
-    data = _encode(usable, roles, blueprint, target, folds)
+    data = _encode(usable, roles, blueprint, target, folds, clusters)
     sample = data.draw(SAMPLE_POINTS)
-    return Prepared(roles, blueprint, target, folds, data, sample, sampled_inputs, sampled_rows, multiplied)
+    return Prepared(
+        roles, blueprint, target, folds, data, sample, sampled_inputs, sampled_rows, multiplied, cluster_sizes
+    )
 
 
 def _multiplied_target(usable: UsableRows, target: Target) -> Target | None:
@@ -86,6 +92,8 @@ def _multiplied_target(usable: UsableRows, target: Target) -> Target | None:
 def _usable_rows(table: Table, roles: Roles, options: TrainOptions, notices: list[Notice]) -> UsableRows:
     all_rows = UsableRows(table.blocks, table.rows, table.line_of)
     reasons = reasons_to_drop(all_rows, roles.target.name, roles.weights, roles.exposure)
+    if roles.cluster:
+        reasons[f"with no cluster in '{roles.cluster.name}'"] = partial(any_gap, [roles.cluster.name])
     if options.missing == "drop":
         reasons["with a gap in a feature (missing=drop)"] = partial(any_gap, [column.name for column in roles.inputs])
     return all_rows.without(reasons, notices)
@@ -137,10 +145,12 @@ def _cells(rows: Rows, column: Column) -> list[RawCell]:
     return [None if math.isnan(value) else value for value in rows.number(column.name).tolist()]
 
 
-def _encode(usable: UsableRows, roles: Roles, blueprint: Blueprint, target: Target, folds: Folds) -> Dataset:
+def _encode(
+    usable: UsableRows, roles: Roles, blueprint: Blueprint, target: Target, folds: Folds, clusters: Clusters | None
+) -> Dataset:
     y_centre = _target_centre(usable, target) if blueprint.centred else 0.0  # while the raw blocks are still there
     weights = roles.weights.name if roles.weights else None
-    encode_block = partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds)
+    encode_block = partial(_batch, blueprint=blueprint, target=target, weights=weights, folds=folds, clusters=clusters)
     return Dataset(
         blocks=usable.blocks.map(encode_block, release=True),
         rows=usable.rows,
@@ -165,9 +175,12 @@ def _target_centre(usable: UsableRows, target: Target) -> float:
     return float(exact_centre(low, high))
 
 
-def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None, folds: Folds) -> Batch:
+def _batch(
+    rows: Rows, blueprint: Blueprint, target: Target, weights: str | None, folds: Folds, clusters: Clusters | None
+) -> Batch:
     encoded = blueprint.encode(rows)
     y = target.encode(rows)
+    cluster_of_row = clusters.of(rows) if clusters else None
     sparse = None
     if encoded.sparse:
         from fitline.design.sparse import Sparse  # it loads numba, which a table of numbers can do without
@@ -180,7 +193,8 @@ def _batch(rows: Rows, blueprint: Blueprint, target: Target, weights: str | None
         y,
         weights=rows.number(weights).copy() if weights else None,
         offset=np.log(rows.number(blueprint.exposure)) if blueprint.exposure else None,
-        folds=folds.assign(rows, y) if len(rows) else np.empty(0, np.int8),
+        folds=folds.of(rows, y, cluster_of_row) if len(rows) else np.empty(0, np.int8),
         start=rows.start,
         origin=rows.origin,
+        clusters=cluster_of_row,
     )

@@ -46,6 +46,8 @@ def assemble_model(
         equation=outcome.equation,
         mean_factor=outcome.scorer.mean_factor if target.log else None,
         coefficients=outcome.coefficients.rows,
+        column_tests=outcome.column_tests,
+        clusters=None if prepared.cluster_sizes is None else len(prepared.cluster_sizes),
         effects=outcome.effects,
         columns=_column_summaries(table, prepared),
         rows=RowCounts(read=table.rows, used=prepared.data.rows),
@@ -88,7 +90,9 @@ def _predictor(prepared: Prepared, outcome: Outcome, calibration: Calibration | 
 
 def _column_summaries(table: Table, prepared: Prepared) -> list[ColumnSummary]:
     # A column with two roles is shown in the later one.
-    roles: dict[str, Literal["feature", "target", "weights", "exposure"]] = {}
+    roles: dict[str, Literal["feature", "target", "weights", "exposure", "cluster"]] = {}
+    if prepared.roles.cluster:
+        roles[prepared.roles.cluster.name] = "cluster"
     if prepared.roles.weights:
         roles[prepared.roles.weights.name] = "weights"
     for column in prepared.blueprint.inputs:

@@ -27,7 +27,7 @@ from fitline.workflows.outcome import Outcome
 from fitline.workflows.progress import Progress, between
 from fitline.workflows.straight import Straight
 
-_OF_STRAIGHT_MODELS = ("l1", "l2", "standard_errors", "max_iter", "tol")
+_OF_STRAIGHT_MODELS = ("l1", "l2", "standard_errors", "cluster", "max_iter", "tol")
 _SHARE_OF_A_FOLD = 0.5  # of the work that is left, since nobody knows how many folds it will take
 
 

@@ -1,6 +1,6 @@
 """What fitting either shape of model comes to, ready to be assembled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fitline.assess.coefficients import CoefficientTable
 from fitline.assess.metrics import Scorer
@@ -8,7 +8,7 @@ from fitline.assess.validation import Validation
 from fitline.design.solution import Solution
 from fitline.model.covariances import Covariances
 from fitline.model.predictor import Uncertainty
-from fitline.model.results import Effect, FitSummary, Scores
+from fitline.model.results import ColumnTest, Effect, FitSummary, Scores
 from fitline.notices import Notice
 
 
@@ -25,3 +25,4 @@ class Outcome:
     uncertainty: Uncertainty | None  # for classic intervals
     covariances: Covariances | None  # for the bands of effects
     notices: list[Notice]  # about this fit
+    column_tests: list[ColumnTest] = field(default_factory=list)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from fitline.assess import diagnostics
+from fitline.assess.cluster_notices import few_clusters, untested_columns
 from fitline.assess.coefficients import origins, tabulate
+from fitline.assess.column_tests import column_tests
 from fitline.assess.effects import freedom_of_terms, measure_effects
 from fitline.assess.equation import equation
 from fitline.assess.inference import Inference, as_fitted, fit_scores, infer
@@ -16,7 +18,7 @@ from fitline.design.solution import Solution
 from fitline.errors import Diverged
 from fitline.families.family import Fitted
 from fitline.fit.estimator import Estimator
-from fitline.model.results import FitSummary
+from fitline.model.results import ColumnTest, FitSummary
 from fitline.notices import Notice
 from fitline.options import TrainOptions
 from fitline.prepare.training_set import Prepared
@@ -62,7 +64,8 @@ class Straight:
         scores = scorer.scores(tally)
         fitted = as_fitted(data, fit, tally)
         to_user = origins(blueprint)
-        inference = infer(target.family, fit, fitted, to_user, robust=self._options.standard_errors == "robust")
+        inference = infer(target.family, fit, fitted, to_user, self._options.wants_sandwich, prepared.cluster_sizes)
+        tests = column_tests(fit, target.family, inference, [column.name for column in blueprint.inputs])
         coefficients = tabulate(data, fit, target, to_user, inference)
         validation = self._validate(between(0.1, 1, progress))  # last: the folds reuse the curvature that `infer` found
 
@@ -77,7 +80,8 @@ class Straight:
             effects=measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom_of_terms(fit)),
             uncertainty=inference.uncertainty if inference else None,
             covariances=inference.covariances if inference else None,
-            notices=self._notices + self._diagnose(fitted, inference),
+            notices=self._notices + self._diagnose(fitted, inference, tests),
+            column_tests=tests,
         )
 
     def _validate(self, progress: Progress) -> Validation | None:
@@ -97,7 +101,7 @@ class Straight:
             return None
         return validate(self.prepared.data, folds, self.scorer, fits, self.prepared.target)
 
-    def _diagnose(self, fitted: Fitted, inference: Inference | None) -> list[Notice]:
+    def _diagnose(self, fitted: Fitted, inference: Inference | None, tests: list[ColumnTest]) -> list[Notice]:
         data, target, fit, options = self.prepared.data, self.prepared.target, self.fit, self._options
         notices: list[Notice] = []
         notices += diagnostics.convergence(fit, options)
@@ -108,6 +112,10 @@ class Straight:
         notices += diagnostics.needless_extra(target)
         if inference:
             notices += diagnostics.weights_as_counts(target, fitted, options)
+        cluster, sizes = self.prepared.roles.cluster, self.prepared.cluster_sizes
+        if inference and cluster and sizes is not None and not inference.is_exact:
+            notices += few_clusters(cluster.name, sizes)
+            notices += untested_columns(cluster.name, tests)
         return notices
 
     def _summary(self, tally: Tally) -> FitSummary:

@@ -1,5 +1,5 @@
 # Makes a synthetic table, and records what R says of it. Run `Rscript record.R` in this folder.
-# It needs the packages MASS, nnet, sandwich and jsonlite.
+# It needs the packages MASS, nnet, sandwich, statmod and jsonlite.
 set.seed(1)
 n <- 150
 x <- round(rnorm(n, 50, 10), 2)
@@ -21,6 +21,7 @@ table <- data.frame(
 )
 write.csv(table, "table.csv", row.names = FALSE, quote = FALSE, na = "")
 table <- read.csv("table.csv")
+firm <- (seq_len(n) * 7) %% 31
 exact <- glm.control(epsilon = 1e-14, maxit = 100)
 
 of_lm <- function(fit) {
@@ -50,6 +51,11 @@ of_rlm <- function(fit) {
 
 robust <- function(fit) list(estimate = coef(fit), std_error = sqrt(diag(sandwich::vcovHC(fit, type = "HC1"))))
 
+clustered <- function(fit) {
+  list(estimate = coef(fit), std_error = sqrt(diag(sandwich::vcovCL(fit, firm, type = "HC1"))))
+}
+settled <- function(fit) update(fit, start = coef(fit))
+
 plain <- lm(amount ~ x + z + g, table)
 weighted <- lm(amount ~ x + z + g, table, weights = w)
 logs <- of_lm(lm(log(amount) ~ x + z + g, table))
@@ -76,6 +82,13 @@ recorded <- list(
   shares = of_glm(glm(share ~ x + z + g, binomial, table, weights = w, control = exact)),
   poisson = of_glm(counts),
   poisson_robust = robust(update(counts, start = coef(counts))),
+  lm_clustered = clustered(weighted),
+  shares_clustered = clustered(settled(glm(share ~ x + z + g, binomial, table, weights = w, control = exact))),
+  poisson_clustered = clustered(settled(update(counts, weights = w))),
+  gamma_clustered = clustered(settled(glm(amount ~ x + z + g, Gamma("log"), table, weights = w, control = exact))),
+  tweedie_clustered = clustered(settled(update(counts, family = statmod::tweedie(1.5, link.power = 0)))),
+  negative_binomial_clustered = clustered(MASS::glm.nb(round(amount) ~ x + z + g, table, control = exact)),
+  rlm_clustered = clustered(MASS::rlm(wild ~ x + z + g, table, acc = 1e-13, maxit = 500)),
   multinom = list(
     estimate = c(t(coef(classes))), std_error = c(t(summary(classes)$standard.errors)),
     scores = list(aic = AIC(classes), deviance = deviance(classes))

@@ -32,7 +32,7 @@ export class Draft {
     const names = new Set(this.columns.map((column) => column.name));
     const { options } = this;
     for (const list of ["exclude", "features"]) options[list] = options[list].filter((name) => names.has(name));
-    for (const one of ["target", "weights", "exposure", "validate_by"])
+    for (const one of ["target", "weights", "exposure", "cluster", "validate_by"])
       if (!names.has(options[one])) options[one] = null;
     options.target ??= this.#likeliestTarget();
   }
