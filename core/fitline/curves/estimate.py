@@ -60,6 +60,11 @@ class Estimate:
         lines = np.outer(self.coefficients[:, axis.term], axis.knots)
         return np.asarray(lines + self.coefficients[:, span] @ grid.down.values.T)
 
+    def evidence_over(self, plainer: Prior) -> Vector:
+        """For each grid."""
+        of_terms = self.prior.evidence_over(plainer, self.standardised, self.freedom)
+        return np.array([of_terms[span].sum() for _, span in self.data.spans])
+
     def set_grids(self, kept: Sequence[int], added: Sequence[Grid] = (), variances: Sequence[Vector] = ()) -> None:
         """Keep some of the grids as they are, and add others, which start flat."""
         grids = [*(self.data.grids[place] for place in kept), *added]

@@ -72,9 +72,9 @@ class Layout:
         return Grid(down, across, _each_to_one([sizes**2, sizes]))
 
     def _curve(self, place: int, axis: NumberAxis) -> Grid:
-        """Its prior has a smooth and a rough component and, for amounts, a logarithm. Its line is a straight term."""
+        """Its prior has a smooth, a rough and a jagged component and, for amounts, a logarithm first."""
         waves = self.waves[place]
-        shapes = _each_to_one([waves.sizes**2, np.sqrt(waves.sizes)])
+        shapes = _each_to_one([waves.sizes**2, waves.sizes, np.sqrt(waves.sizes)])
         knots = np.array(axis.knots)
         is_amount = knots[0] >= 0 and not self.blueprint.shift[axis.term]
         if not is_amount or axis.nodes < _LEAST_KNOTS_FOR_A_LOG:

@@ -83,9 +83,24 @@ class Prior:
         changes = (squares + 1e-300) / (degrees + 1e-300)
         return replace(self, variances=self.variances * changes.clip(1 / _LARGEST_CHANGE, _LARGEST_CHANGE))
 
-    def evidence(self, coefficients: Matrix, freedom: Vector) -> Vector:
-        """Roughly what the log of the marginal likelihood would lose without each term (Tipping and Faul, 2003)."""
+    def without(self, components: Indices | Mask) -> "Prior":
+        variances = self.variances.copy()
+        variances[components] = 0
+        return replace(self, variances=variances)
+
+    def evidence_over(self, plainer: "Prior", coefficients: Matrix, freedom: Vector) -> Vector:
+        """For each term, roughly what the log of the marginal likelihood would lose under a plainer prior.
+
+        A term's coefficient and degrees of freedom give its score and its information (Tipping and Faul, 2003).
+        """
         contrasts = max(len(coefficients) - 1, 1)
-        unfitted = np.maximum(1 - freedom / contrasts, 1e-9)
-        relative_squares = (coefficients**2).sum(axis=0) / self.of_terms
-        return np.asarray((relative_squares / unfitted + contrasts * np.log(unfitted)) / 2)
+        fitted = np.minimum(freedom / contrasts, 1 - 1e-9)
+        unfitted_variances = self.of_terms * (1 - fitted)
+        squared_scores = ((coefficients / unfitted_variances) ** 2).sum(axis=0)
+        information = fitted / unfitted_variances
+
+        def gain(variances: Vector) -> Vector:
+            shrinkage = 1 + variances * information
+            return np.asarray((squared_scores * variances / shrinkage - contrasts * np.log(shrinkage)) / 2)
+
+        return gain(self.of_terms) - gain(plainer.of_terms)

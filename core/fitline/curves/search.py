@@ -30,11 +30,14 @@ _LEAST_SAMPLED_ROWS = 3000
 _MOST_SAMPLED_CELLS = 2_000_000  # rows times dense terms times outputs
 _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
 _ROUNDS = 4
-_FIRST_UPDATES, _ROUND_UPDATES, _LAST_UPDATES = 3, 2, 2
+_FIRST_UPDATES, _ROUND_UPDATES = 3, 2
 _LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
-_CLEAR_EVIDENCE = 8  # in the log of the marginal likelihood
 _CLOSE = 0.15  # two losses whose errors differ by less than this share both get a round of pairs
 _CLEARLY_BETTER = 0.998  # times the first loss's error, for another to replace it
+
+# In the log of the marginal likelihood.
+_CLEAR_EVIDENCE = 8
+_ROUGH_EVIDENCE = (4, 2)  # for a curve to keep its jagged component, and then its rough one
 
 
 def search(
@@ -76,8 +79,8 @@ def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
 
 def has_clear_structure(estimate: Estimate) -> bool:
     """Whether some curve or pair has far more evidence than the best of a few hundred would have by chance."""
-    evidence = estimate.prior.evidence(estimate.standardised, estimate.freedom)
-    return any(evidence[span].sum() > _CLEAR_EVIDENCE for _, span in estimate.data.spans)
+    without_grids = estimate.prior.without(estimate.prior.owners >= 0)
+    return bool((estimate.evidence_over(without_grids) > _CLEAR_EVIDENCE).any())
 
 
 def dense_range(data: Dataset) -> Matrix:
@@ -190,8 +193,24 @@ def _add_pairs(estimate: Estimate, check: Check) -> bool:
 
 
 def _finish(estimate: Estimate, check: Check) -> None:
+    for from_last, least_evidence in enumerate(_ROUGH_EVIDENCE, start=1):
+        _drop_weak_roughness(estimate, from_last, least_evidence)
+        estimate.set_grids(_live_grids(estimate))
+        estimate.improve(1, check)
     estimate.set_grids(_live_grids(estimate))
-    estimate.improve(_LAST_UPDATES, check, finish=True)
+    estimate.improve(0, check, finish=True)
+
+
+def _drop_weak_roughness(estimate: Estimate, from_last: int, least_evidence: float) -> None:
+    """Take one of its last components from each curve that can do without it.
+
+    A little roughness costs the predictions little, but a reader would take each wiggle for a finding.
+    """
+    prior = estimate.prior
+    curves = [place for place, grid in enumerate(estimate.data.grids) if not grid.is_pair]
+    components = np.array([np.flatnonzero(prior.owners == place)[-from_last] for place in curves], np.intp)
+    evidence = estimate.evidence_over(prior.without(components))[curves]
+    estimate.prior = prior.without(components[evidence < least_evidence])
 
 
 def _live_grids(estimate: Estimate) -> list[int]:

@@ -12,6 +12,7 @@ import numpy as np
 from fitline.arrays import Indices, Matrix, Vector
 
 _MOST_KNOTS = 64
+_LEAST_ROWS_BETWEEN = 5
 _BY_VALUE = 0.25  # how much of the distance between two knots is that of their values; the rest is that of their ranks
 _TAIL = 0.002  # the share of rows at each end that may lie far out
 
@@ -44,7 +45,18 @@ def choose_knots(values: Vector) -> Knots:
     chosen = np.arange(len(distinct))
     if len(distinct) > _MOST_KNOTS:
         chosen = _nearest(distance, np.linspace(0, 1, _MOST_KNOTS))
+    chosen = _with_rows_between(chosen, ranks)
     return Knots(distinct[chosen], distance[chosen])
+
+
+def _with_rows_between(chosen: Indices, ranks: Vector) -> Indices:
+    """Both ends, and those others that are some rows from their neighbours. Else a curve could trace single rows."""
+    first, *inner, last = chosen.tolist()
+    kept = [first]
+    for knot in inner:
+        if min(ranks[knot] - ranks[kept[-1]], ranks[last] - ranks[knot]) >= _LEAST_ROWS_BETWEEN:
+            kept.append(knot)
+    return np.array([*kept, last])
 
 
 def _from_0_to_1(rising: Vector) -> Vector:
