@@ -165,10 +165,15 @@ def absent_errors(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
 def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Iterator[Notice]:
     """Where the mean fixes the variance, as for counts and shares, Pearson's dispersion should be near 1."""
     has_fixed_variance = not (target.classes or target.family.has_dispersion or target.family.link is IDENTITY)
-    if not has_fixed_variance or fitted.rows <= fitted.parameters or fitted.pearson_dispersion <= 2:
+    if not has_fixed_variance or fitted.rows <= fitted.parameters:
+        return
+    dispersion = fitted.pearson_dispersion
+    if fitted.loss.fits_extra:  # theta was fitted with each weight as so many rows
+        dispersion *= fitted.rows / fitted.weight
+    if dispersion <= 2:
         return
     finding = (
-        f"'{target.name}' varies {fitted.pearson_dispersion:.3g} times as much as family={target.family.name} allows"
+        f"'{target.name}' varies {dispersion:.3g} times as much as family={target.family.name} allows"
     )
     fixes: list[dict[str, object]] = []
     if not options.wants_sandwich:

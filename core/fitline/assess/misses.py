@@ -12,6 +12,7 @@ from fitline.notices import Notice, counted
 
 _MOST_MISSES = 5
 _LEAST_SHARE = 0.05  # of the held-out error, for one row to count
+_ROUNDING = 1e-12
 
 # These two are in squared error. An absolute error is held to their roots.
 _TIMES_TYPICAL = 100  # so ten times the typical miss
@@ -47,7 +48,7 @@ def worst_misses(scorer: Scorer, y: Vector, eta: Matrix, weights: Vector | None,
             place=int(places[row]),
             actual=float(actual[row]),
             predicted=float(predicted[row]),
-            overshoots=bool(abs(predicted[row] - centre) > abs(actual[row] - centre)),
+            overshoots=bool(abs(predicted[row] - centre) > abs(actual[row] - centre) + _ROUNDING * abs(actual[row])),
         )
         for row in worst
     ]

@@ -1,5 +1,6 @@
 """Huber's robust regression, as R's `MASS::rlm`: least squares for most rows, and less pull for the far ones."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +24,8 @@ class HuberLoss(Loss):
     scale: float = 1e200  # least squares, until a scale is known
     fits_extra: bool = True
     typical: float = 0.0  # the size of a typical y. Floors and tolerances come from it: one wild value swamps any sum
+    wanted_move: float = 0.0  # in log(scale), at the last refit
+    share: float = 1.0  # of that move, which was made
 
     @property
     def extra(self) -> float:
@@ -39,15 +42,20 @@ class HuberLoss(Loss):
         if not self.fits_extra:
             return self
         typical = self.typical or rows.typical_size()
-        scale = max(rows.median_miss() / _MAD_OF_A_NORMAL, _LEAST_SCALE * typical)
-        return replace(self, scale=scale, typical=typical)
+        wanted = max(rows.median_miss() / _MAD_OF_A_NORMAL, _LEAST_SCALE * typical)
+        move = math.log(wanted) - math.log(self.scale)
+        # Under a lasso, a larger scale lets more terms in, which shrinks the misses. Whole moves then swing for ever.
+        swings_back = move * self.wanted_move < 0 and abs(move) > abs(self.wanted_move) / 2
+        share = self.share / 2 if swings_back else min(1.25 * self.share, 1)
+        scale = wanted * math.exp((share - 1) * move)
+        return replace(self, scale=scale, typical=typical, wanted_move=move, share=share)
 
     def gap_after_refit(self, before: Loss, gap: float, value: float) -> float:
         """Judged against the scale, since one wild value can make the loss any size."""
         fits_exactly = self.scale == before.extra == _LEAST_SCALE * self.typical
         if fits_exactly:
             return 0.0
-        move = min(abs(self.scale - before.extra), self.scale)
+        move = min(abs(self.scale - before.extra) / self.share, self.scale)
         rounding = (1e-15 * self.typical) ** 2
         return max(max(gap, 0.01 * move**2) - rounding, 0) / self.scale**2 * value
 

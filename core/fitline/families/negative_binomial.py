@@ -97,8 +97,10 @@ def _likeliest_theta(rows: FittedRows, theta: float) -> float:
         score, nudged_score = np.sum(rows.gather(partial(_scores, theta)), axis=0)
         if score > 0:
             too_low = theta
-        else:
+        elif score < 0:
             too_high = theta
+        else:  # as when every count is 0
+            break
         curvature = (score - nudged_score) / _NUDGE
         step = score / curvature if curvature * _LONGEST_STEP > abs(score) else math.copysign(_LONGEST_STEP, score)
         guess = min(max(theta * math.exp(step), _LEAST_THETA), _MOST_THETA)

@@ -31,10 +31,10 @@ def fit_exactly(data: Dataset, penalty: Penalty, tol: float, start: Start | None
     return _refined(data, fit) if isinstance(fit.problem, GramProblem) else fit
 
 
-def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None) -> Fit:
+def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None, most_steps: int | None = None) -> Fit:
     """A penalty leaves no term dependent or separated, so there is nothing to settle."""
     problem = pose(data, penalised_terms(data), penalty)
-    return Fit.of(problem, solve(problem, tol, start))
+    return Fit.of(problem, solve(problem, tol, start, most_steps))
 
 
 def fit_intercept(data: Dataset, loss: Loss) -> Start:
@@ -56,8 +56,8 @@ def refit(whole: Fit, data: Dataset, tol: float) -> Fit:
     return _fit_unpenalised(data, conditioned, tol, near=whole)
 
 
-def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
-    """The exact optimum. Raises `Separated` if there is none."""
+def solve(problem: Problem, tol: float, start: Start | None = None, most_steps: int | None = None) -> Run:
+    """The exact optimum, or as near as `most_steps` come. Raises `Separated` if there is none."""
     if start and start.loss and problem.loss.fits_extra:
         problem = problem.with_loss(start.loss)
     problem.recent = start.curvature if start else None
@@ -66,8 +66,8 @@ def solve(problem: Problem, tol: float, start: Start | None = None) -> Run:
     may_separate = problem.loss.can_separate and not problem.penalty.on_all_terms
     if may_separate:
         steps = separation.watch(problem, steps)
-    found = run(steps, tol, most_exact_steps(problem), problem.least_value)
-    if start and not found.converged:  # a start from a degenerate fold can be worse than none
+    found = run(steps, tol, most_steps or most_exact_steps(problem), problem.least_value)
+    if start and not found.converged and not most_steps:  # a start from a degenerate fold can be worse than none
         return solve(problem, tol)
     if may_separate and (guess is None or found.iterations > _QUICK_STEPS):
         separation.confirm(found.last.problem or problem, found.last.theta)

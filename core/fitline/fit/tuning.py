@@ -17,6 +17,7 @@ from fitline.solvers.problem import GramProblem, Problem, pose
 Strength: TypeAlias = float | Literal["auto"]
 
 _PATH_TOL = 1e-5  # far finer than the differences between neighbouring penalties
+_MOST_STEPS_WITH_AN_EXTRA = 30  # where a fit all but passes through its rows, hundreds more change little
 _QUICK_FIT = 300_000  # in multiplications, roughly
 
 
@@ -117,7 +118,9 @@ class Tuner:
             return path[step]
         nearest = min(path, key=lambda other: abs(other - step), default=None)
         start = None if nearest is None else path[nearest]
-        path[step] = fit_penalised(self._data.excluding(without), self._penalty(step), _PATH_TOL, start).start
+        most_steps = _MOST_STEPS_WITH_AN_EXTRA if self._data.loss.fits_extra else None
+        rows = self._data.excluding(without)
+        path[step] = fit_penalised(rows, self._penalty(step), _PATH_TOL, start, most_steps).start
         if nearest is not None and min(path) < nearest < max(path):
             path[nearest] = path[nearest]._replace(curvature=None)  # only the ends need theirs, which is large
         return path[step]
