@@ -172,9 +172,7 @@ def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Ite
         dispersion *= fitted.rows / fitted.weight
     if dispersion <= 2:
         return
-    finding = (
-        f"'{target.name}' varies {dispersion:.3g} times as much as family={target.family.name} allows"
-    )
+    finding = f"'{target.name}' varies {dispersion:.3g} times as much as family={target.family.name} allows"
     fixes: list[dict[str, object]] = []
     if not options.wants_sandwich:
         message = f"{finding}, so classic standard errors are too small. Use standard_errors=robust."

@@ -13,6 +13,7 @@ from fitline.families.tweedie import Tweedie
 
 FOR_NUMBERS, FOR_CLASSES = Linear(), Logistic()  # what `family=auto` chooses between
 
+# Of those that suit a skewed target, the first is tried.
 _ALL = (FOR_NUMBERS, FOR_CLASSES, Huber(), Poisson(), NegativeBinomial(), Gamma(), Tweedie())
 FAMILIES: dict[str, Family] = {family.name: family for family in _ALL}
 

@@ -98,6 +98,10 @@ class Family(ABC):
         """Which of these numbers the family cannot give. A gap is not impossible."""
         return np.zeros(len(y), bool)
 
+    def suits(self, y: Vector) -> bool:
+        """Whether to try it in place of `linear`, on a skewed target of which these are some values."""
+        return False
+
     def allows_extra(self, extra: float) -> bool:
         return False
 

@@ -52,6 +52,9 @@ class Gamma(Family):
     def impossible(self, y: Vector) -> Mask:
         return y <= 0
 
+    def suits(self, y: Vector) -> bool:
+        return True
+
     def log_likelihood(self, fit: Fitted) -> float:
         """As in R, at a dispersion of the mean deviance."""
         if not fit.deviance:  # an exact fit

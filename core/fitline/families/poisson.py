@@ -11,6 +11,7 @@ from fitline.families.links import LOG
 from fitline.families.loss import Curvatures, Loss
 
 _HIGHEST_ETA = 300.0  # a wild trial step then gives a huge loss, not an overflow
+_LARGE_COUNT = 30
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,7 @@ class Poisson(Family):
 
     def impossible(self, y: Vector) -> Mask:
         return y < 0
+
+    def suits(self, y: Vector) -> bool:
+        """Large whole numbers are more often amounts, such as prices, than counts."""
+        return bool((y % 1 == 0).all() and (y == 1).any() and np.median(y[y > 0]) <= _LARGE_COUNT)

@@ -94,6 +94,9 @@ class Tweedie(Family):
     def impossible(self, y: Vector) -> Mask:
         return y < 0
 
+    def suits(self, y: Vector) -> bool:
+        return True
+
     def allows_extra(self, extra: float) -> bool:
         return 1 < extra < 2
 

@@ -31,7 +31,9 @@ def fit_exactly(data: Dataset, penalty: Penalty, tol: float, start: Start | None
     return _refined(data, fit) if isinstance(fit.problem, GramProblem) else fit
 
 
-def fit_penalised(data: Dataset, penalty: Penalty, tol: float, start: Start | None = None, most_steps: int | None = None) -> Fit:
+def fit_penalised(
+    data: Dataset, penalty: Penalty, tol: float, start: Start | None = None, most_steps: int | None = None
+) -> Fit:
     """A penalty leaves no term dependent or separated, so there is nothing to settle."""
     problem = pose(data, penalised_terms(data), penalty)
     return Fit.of(problem, solve(problem, tol, start, most_steps))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from fitline.assess import diagnostics
+from fitline.assess.better_family import better_family
 from fitline.assess.cluster_notices import few_clusters, untested_columns
 from fitline.assess.coefficients import origins, tabulate
 from fitline.assess.column_tests import column_tests
@@ -110,6 +111,7 @@ class Straight:
         notices += diagnostics.collinearity(data, fit)
         notices += diagnostics.overdispersion(target, fitted, options)
         notices += diagnostics.needless_extra(target)
+        notices += better_family(self.prepared, options)
         if inference:
             notices += diagnostics.weights_as_counts(target, fitted, options)
         cluster, sizes = self.prepared.roles.cluster, self.prepared.cluster_sizes
