@@ -27,6 +27,9 @@ def table(family: str, rows: int, width: int = 20, classes: int = 10, levels: tu
         "huber": lambda: (eta[:, 0] + rng.standard_t(2, rows)).round(6),
         "logistic": lambda: (eta[:, 0] + rng.logistic(size=rows) > 0).astype(int),
         "poisson": lambda: rng.poisson(np.exp(eta[:, 0] / 3)),
+        "negative_binomial": lambda: rng.poisson(rng.gamma(2, np.exp(eta[:, 0] / 3) / 2)),
+        "gamma": lambda: rng.gamma(2, 500 * np.exp(eta[:, 0] / 3)).round(6),
+        "tweedie": lambda: rng.gamma(rng.poisson(np.exp(eta[:, 0] / 6) / 4), 1000 * np.exp(eta[:, 0] / 6)).round(6),
         "multinomial": lambda: (eta + rng.gumbel(size=eta.shape)).argmax(axis=1),
     }
     return frame.assign(y=draws[family]())

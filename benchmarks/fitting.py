@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from glum import GeneralizedLinearRegressor, GeneralizedLinearRegressorCV
+from glum import GeneralizedLinearRegressor, GeneralizedLinearRegressorCV, TweedieDistribution
+from scipy import sparse
 from sklearn import linear_model as sk
 from sklearn.metrics import log_loss
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import OneHotEncoder, scale
 
 from benchmarks import data
 from benchmarks.data import MILLION
@@ -22,9 +23,22 @@ from fitline.read.grid import File
 from fitline.read.pipeline import read_table
 from fitline.workflows.train import train
 
+LEVELS = (500, 200, 50)
+
 
 def run(folder: Path) -> Iterator[Result]:
-    for case in (least_squares, logistic, categories, stochastic, penalised, multinomial, poisson, huber):
+    for case in (
+        least_squares,
+        logistic,
+        categories,
+        stochastic,
+        penalised,
+        multinomial,
+        poisson,
+        huber,
+        amounts,
+        counts,
+    ):
         yield from case(folder / "table.parquet")
 
 
@@ -55,7 +69,7 @@ def same_slopes(work: str, model: Model, times: Mapping[str, tuple[float, Any]],
     return Result(work, model.fit.seconds, *fastest(times), target)
 
 
-def glum(family: str, x: Any, y: Any, **options: Any) -> Any:
+def glum(family: str | TweedieDistribution, x: Any, y: Any, **options: Any) -> Any:
     return GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=1e-6, **options).fit(x, y)
 
 
@@ -79,7 +93,7 @@ def logistic(path: Path) -> Iterator[Result]:
 
 
 def categories(path: Path) -> Iterator[Result]:
-    frame = data.table("logistic", MILLION, 10, levels=(500, 200, 50))
+    frame = data.table("logistic", MILLION, 10, levels=LEVELS)
     x = frame.drop(columns="y")
     rivals = {"glum": lambda: glum("binomial", x, frame.y, drop_first=True).coef_}
     yield same_slopes("Logistic, 1,000,000 x (10 numbers, 750 levels)", *compete(path, frame, rivals), target=4)
@@ -164,3 +178,58 @@ def huber(path: Path) -> Iterator[Result]:
     # scikit-learn estimates the scale another way, so only statsmodels can agree; the quicker is the one to beat.
     work = same_slopes("Huber, 1,000,000 x 20", model, {"statsmodels": times["statsmodels"]}, 2).work
     yield Result(work, model.fit.seconds, *fastest(times), 2)
+
+
+def one_hot(frame: pd.DataFrame) -> Any:
+    """The numbers, then a sparse column for each level but the first. A rival is not charged for making it."""
+    x = frame.drop(columns="y")
+    levels = OneHotEncoder(drop="first").fit_transform(x.select_dtypes("category"))
+    return sparse.hstack([x.select_dtypes("number").to_numpy(), levels], format="csr")
+
+
+def amounts(path: Path) -> Iterator[Result]:
+    for family, power in ("gamma", 2), ("tweedie", 1.5):
+        frame = data.table(family, MILLION)
+        x, _ = split(frame)
+        yield _amounts(path, frame, family, power, "20", x, x)
+        frame = data.table(family, MILLION, 10, levels=LEVELS)
+        yield _amounts(path, frame, family, power, "(10 numbers, 750 levels)", frame.drop(columns="y"), one_hot(frame))
+
+
+def _amounts(
+    path: Path, frame: pd.DataFrame, family: str, power: float, width: str, for_glum: Any, for_sklearn: Any
+) -> Result:
+    y = frame.y.to_numpy()
+    newton = sk.TweedieRegressor(power=power, link="log", alpha=0, solver="newton-cholesky", tol=1e-6)
+    rivals = {
+        "scikit-learn newton-cholesky": lambda: newton.fit(for_sklearn, y).coef_,
+        "glum": lambda: glum(TweedieDistribution(power), for_glum, y, link="log", drop_first=True).coef_,
+    }
+    work = f"{family.capitalize()}, 1,000,000 x {width}"
+    return same_slopes(work, *compete(path, frame, rivals, family=family), target=3)
+
+
+def counts(path: Path) -> Iterator[Result]:
+    """statsmodels fits theta too, but needs a column for each level, so it gets a tenth of those rows.
+
+    glum has all of them, and is told theta.
+    """
+    family = "negative_binomial"
+
+    def by_statsmodels(x: Any, y: Any) -> dict[str, Contender]:
+        model = sm.NegativeBinomial(y, sm.add_constant(x))
+        return {"statsmodels": lambda: model.fit(method="newton", tol=1e-6, disp=False).params[1:-1]}
+
+    frame = data.table(family, MILLION)
+    race_result = compete(path, frame, by_statsmodels(*split(frame)), family=family)
+    yield same_slopes("Negative binomial, 1,000,000 x 20", *race_result, target=3)
+
+    frame = data.table(family, MILLION, 10, levels=LEVELS)
+    part = frame[: MILLION // 10]
+    race_result = compete(path, part, by_statsmodels(one_hot(part).toarray(), part.y.to_numpy()), family=family)
+    yield same_slopes("Negative binomial, 100,000 x (10 numbers, 750 levels)", *race_result, target=3)
+
+    x = frame.drop(columns="y")
+    rivals = {"glum, told theta": lambda: glum("negative.binomial(0.5)", x, frame.y, drop_first=True).coef_}
+    race_result = compete(path, frame, rivals, family=family)
+    yield same_slopes("Negative binomial, 1,000,000 x (10 numbers, 750 levels)", *race_result, target=3)

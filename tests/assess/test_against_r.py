@@ -15,6 +15,9 @@ TABLE = pd.read_csv(FOLDER / "table.csv").assign(
 )
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
 
+VISITS = {"target": "visits", "family": "negative_binomial"}
+AMOUNTS = {"target": "amount", "family": "gamma"}
+CLAIMS = {"target": "claims", "family": "tweedie"}
 CASES = {
     "lm": {"target": "amount"},
     "lm_weighted": {"target": "amount", "weights": "w"},
@@ -43,12 +46,21 @@ CASES = {
     "tweedie_clustered": {"target": "count", "family": "tweedie", "exposure": "years", "cluster": "firm"},
     "negative_binomial_clustered": {"target": "whole", "family": "negative_binomial", "cluster": "firm"},
     "rlm_clustered": {"target": "wild", "family": "huber", "cluster": "firm"},
+    "negative_binomial": VISITS | {"exposure": "years"},
+    "negative_binomial_weighted": VISITS | {"weights": "w"},
+    "negative_binomial_robust": VISITS | {"exposure": "years", "standard_errors": "robust"},
+    "gamma": AMOUNTS,
+    "gamma_weighted": AMOUNTS | {"exposure": "years", "weights": "w"},
+    "gamma_robust": AMOUNTS | {"standard_errors": "robust"},
+    "tweedie": CLAIMS | {"exposure": "years"},
+    "tweedie_weighted": CLAIMS | {"power": 1.8, "weights": "w"},
+    "tweedie_auto": CLAIMS | {"power": "auto", "exposure": "years"},
     "multinom": {"target": "class"},
     "rlm": {"target": "wild", "family": "huber"},
     "rlm_repeated": {"target": "wild", "family": "huber", "weights": "w"},
 }
-# multinom's optimiser stops early, and rlm rounds the MAD of a normal to 0.6745.
-TOLERANCES = {"multinom": 1e-5, "rlm": 5e-5, "rlm_repeated": 5e-5, "rlm_clustered": 5e-5}
+# multinom's optimiser stops early, as does glm's at a high power, and rlm rounds the MAD of a normal to 0.6745.
+TOLERANCES = {"tweedie_weighted": 1e-6, "multinom": 1e-5, "rlm": 5e-5, "rlm_repeated": 5e-5, "rlm_clustered": 5e-5}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -57,6 +69,8 @@ def test_a_fit_agrees_with_r(case):
     model = fit(TABLE, 64, **{"features": ["x", "z", "g"]} | CASES[case])
     for score, value in expected.pop("scores", {}).items():
         assert model.metrics.train[score] == pytest.approx(value, rel=tolerance), score
+    for field, value in expected.pop("model", {}).items():
+        assert getattr(model, field) == pytest.approx(value, rel=tolerance), field
     if predictions := expected.pop("predictions", None):
         assert_allclose(predict(model, TABLE[:5])["predictions"], predictions, rtol=tolerance)
     if intervals := expected.pop("intervals", None):

@@ -7,10 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
 
-from fitline.errors import InvalidData
+from fitline.errors import InvalidData, InvalidOption
 from fitline.families import FAMILIES
+from fitline.fit.single import fit_penalised
 from fitline.model.file import Model
+from fitline.options import TrainOptions
+from fitline.prepare.training_set import prepare
+from fitline.solvers.choice import EXACT
+from fitline.solvers.extras import refit_extra
+from fitline.solvers.penalty import Penalty
 from fitline.workflows.evaluate import evaluate
 from tests.support import as_table, fit, notices, predict, terms
 
@@ -90,6 +97,49 @@ def test_every_solver_that_it_takes_reaches_the_optimum(family):
     expected = terms(fit(table, family=family.name))
     for solver in ("gradient_descent", "sgd", "minibatch") if family.takes_descent else ("auto",):
         assert_allclose(terms(fit(table, 70, family=family.name, solver=solver)), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_a_penalised_fit_meets_the_conditions_for_an_optimum(family, penalty):
+    """The mean loss's slope in each standardised coefficient is minus the penalty's, at the fit's own extra."""
+    table = drawn(family, 400, truth=TRUTH * [1, 1.5, 1])[0].drop(columns="g").assign(noise=np.random.default_rng(1).normal(size=400))
+    prepared = prepare(as_table(table), TrainOptions(target="y", family=family.name), [])
+    found = fit_penalised(prepared.data, Penalty(**{penalty: 0.1}), EXACT)
+    loss = refit_extra(prepared.data, prepared.data.loss, found.coefficients)
+    x = table[["x", "noise"]]
+    eta = prepared.sample.eta(found.coefficients)
+    slopes = loss.evaluate(table.y.to_numpy(), eta)[1][0] @ ((x - x.mean()) / x.std(ddof=0)).to_numpy() / 400
+    standardised = found.coefficients[0, 1:] * x.std(ddof=0).to_numpy()
+    if penalty == "l2":
+        assert_allclose(slopes, -0.1 * standardised, atol=1e-7)
+    else:
+        assert standardised[1] == 0 and abs(slopes[1]) < 0.1
+        assert_allclose(slopes[0], -0.1, atol=1e-7)
+
+
+def test_a_table_with_more_terms_than_rows_gets_a_ridge(family):
+    table = drawn(family, 60)[0]
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 70))).add_prefix("noise").join(table)
+    model = fit(wide, family=family.name, validation="none")
+    assert model.fit.converged and model.fit.l2 > 0 and notices(model, "penalty_added")
+
+
+def test_exposure_scales_the_mean_and_the_baseline_is_the_best_rate(family):
+    if not family.takes_exposure:
+        with pytest.raises(InvalidOption, match="exposure belongs to family=poisson, negative_binomial, gamma or"):
+            TrainOptions(family=family.name, exposure="years")
+        return
+    table, mean = drawn(family, 2000)
+    years = np.random.default_rng(2).lognormal(size=2000)
+    table = table.assign(years=years, y=family.draw(mean * years, np.random.default_rng(3)))
+    model = fit(table, target="y", family=family.name, exposure="years", validation="none")
+    assert (abs(terms(model) - TRUTH) < 4 * terms(model, "std_error")).all()
+    assert_allclose(terms(model, "ratio_high"), np.exp(terms(model, "ci_high")))
+    assert_allclose(means(model, table[:9].assign(years=2)), 2 * np.array(means(model, table[:9].assign(years=1))))
+
+    loss, y = model.predictor.target.loss, table.y.to_numpy()
+    best = minimize_scalar(lambda level: (loss.evaluate(y, level + np.log([years]))[0] - loss.saturated(y)).mean())
+    assert model.metrics.baseline["mean_deviance"] == pytest.approx(2 * best.fun)
 
 
 def test_a_number_is_refused_by_line_exactly_if_it_is_impossible(family):

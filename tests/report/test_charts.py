@@ -167,3 +167,13 @@ def test_figures_are_written_for_people():
     assert [words.percent(share) for share in (1, 0.99996, 0.5, -0.026)] == ["100%", "99.9%", "50%", "−2.6%"]
     assert PlainTicks().format_ticks([-25_000, 1e-12, 25_000]) == ["−25k", "0", "25k"]
     assert PlainTicks().format_ticks([2019, 2019.5, 2020]) == ["2019", "2019.5", "2020"]
+
+
+def test_a_target_that_is_mostly_zero_is_drawn_as_averages(fitted):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500).round(3)
+    y = rng.gamma(2 * rng.poisson(np.exp(x) / 3), 100).round(2)
+    model, sample = fitted(table({"x": x, "y": y}), family="tweedie")
+    chart = draw("predicted", model, sample)
+    dots = chart.axes.lines[0].get_ydata()
+    assert_allclose(dots, y[np.argsort(x)].reshape(10, 50).mean(axis=1))

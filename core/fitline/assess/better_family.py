@@ -146,7 +146,7 @@ def _finding(rows: _HeldOut, loss: Loss, evidence_a_row: float) -> str | None:
     shortfalls = np.sqrt(rows.weights) * np.maximum(rows.y - rows.linear, 0)
     growth = (shortfalls - shortfalls.mean()) * (rows.linear - rows.linear.mean())
     if evidence(gains) > -_SOME_EVIDENCE and evidence(growth) > _CLEAR_EVIDENCE:
-        return "it predicted about as well, and the misses grew with the prediction, which only it allows for"
+        return "it predicted about as well, and misses grew with the prediction, as that family expects"
     return None
 
 

@@ -43,7 +43,7 @@ def calibrate(rows: HeldOutRows | None, target: Target, uncertainty: Uncertainty
 
     is_whole = stabiliser is ROOTS and bool((rows.y == np.floor(rows.y)).all())
     mean_weight = 1.0 if rows.weights is None else float(rows.weights.mean())
-    if is_whole:
+    if is_whole and not target.family.has_dispersion:  # amounts in whole units may still be means
         rows = _repeated_by_weight(rows)
 
     # Ties have no quantile between them, so they are spread out in a way that the bounds undo.

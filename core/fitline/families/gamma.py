@@ -38,7 +38,7 @@ class GammaLoss(Loss):
 
 class Gamma(Family):
     name = "gamma"
-    title = "Regression of amounts (Gamma)"
+    title = "Amount regression (Gamma)"
     link = LOG
     requirement = "family=gamma needs amounts above 0. For amounts that can be 0, use family=tweedie."
     has_dispersion = True

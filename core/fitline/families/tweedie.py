@@ -76,7 +76,7 @@ class TweedieLoss(Loss):
 
 class Tweedie(Family):
     name = "tweedie"
-    title = "Regression of amounts with zeros (Tweedie)"
+    title = "Amount regression with zeros (Tweedie)"
     link = LOG
     requirement = "family=tweedie needs amounts of 0 or more."
     extra_name = "power"

@@ -59,5 +59,11 @@ def side_by_side(models: Sequence[Model]) -> Iterator[tuple[Score, list[str], st
         texts = [score.write(value) for value in values]
         known = [value for value in values if value is not None]
         all_read_the_same = len(set(texts)) == 1
-        best = None if all_read_the_same else score.write(score.best(known))
+        is_comparable = score.key != "mean_deviance" or _share_a_deviance(models)
+        best = score.write(score.best(known)) if is_comparable and not all_read_the_same else None
         yield score, texts, best
+
+
+def _share_a_deviance(models: Sequence[Model]) -> bool:
+    """Each family has its own, and so has each power and theta."""
+    return len({model.predictor.target.loss for model in models}) == 1

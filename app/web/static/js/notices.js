@@ -6,7 +6,7 @@ import { dateFormat, families, types } from "./words.js";
 const WORDINGS = {
   target: (name) => `Predict ${name}`,
   exclude: (names) => `Leave out ${names.join(", ")}`,
-  family: (family) => `Use ${families[family].toLowerCase()}`,
+  family: (family) => `Use ${families[family].replace(/^./, (letter) => letter.toLowerCase())}`,
   positive: (label) => `Count “${label}” as yes`,
   sheet: (name) => `Use the sheet ${name}`,
   decimal: (mark) => `Read “${mark}” as the decimal mark`,

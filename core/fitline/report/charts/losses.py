@@ -36,7 +36,7 @@ def same_objective(models: Sequence[Model]) -> bool:
     objectives = set()
     for model in models:
         terms = tuple(row["term"] for row in model.coefficients)
-        objectives.add((model.family, model.target, model.fit.l1, model.fit.l2, terms))
+        objectives.add((model.predictor.target.loss, model.target, model.fit.l1, model.fit.l2, terms))
     return len(objectives) == 1 and min(_losses(model).min() for model in models) > 0
 
 
