@@ -102,7 +102,11 @@ def test_every_solver_that_it_takes_reaches_the_optimum(family):
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_a_penalised_fit_meets_the_conditions_for_an_optimum(family, penalty):
     """The mean loss's slope in each standardised coefficient is minus the penalty's, at the fit's own extra."""
-    table = drawn(family, 400, truth=TRUTH * [1, 1.5, 1])[0].drop(columns="g").assign(noise=np.random.default_rng(1).normal(size=400))
+    table = (
+        drawn(family, 400, truth=TRUTH * [1, 1.5, 1])[0]
+        .drop(columns="g")
+        .assign(noise=np.random.default_rng(1).normal(size=400))
+    )
     prepared = prepare(as_table(table), TrainOptions(target="y", family=family.name), [])
     found = fit_penalised(prepared.data, Penalty(**{penalty: 0.1}), EXACT)
     loss = refit_extra(prepared.data, prepared.data.loss, found.coefficients)
@@ -113,8 +117,9 @@ def test_a_penalised_fit_meets_the_conditions_for_an_optimum(family, penalty):
     if penalty == "l2":
         assert_allclose(slopes, -0.1 * standardised, atol=1e-7)
     else:
-        assert standardised[1] == 0 and abs(slopes[1]) < 0.1
-        assert_allclose(slopes[0], -0.1, atol=1e-7)
+        is_kept = standardised != 0
+        assert is_kept[0] and (abs(slopes[~is_kept]) < 0.1).all()
+        assert_allclose(slopes[is_kept], -0.1 * np.sign(standardised[is_kept]), atol=1e-7)
 
 
 def test_a_table_with_more_terms_than_rows_gets_a_ridge(family):
