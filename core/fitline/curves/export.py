@@ -37,8 +37,6 @@ def export(estimate: Estimate, target: Target) -> Solution:
             values = estimate.curve_with_line(grid, span)[:, :, None]
             coefficients[:, line] = 0
         errors = np.array([_errors(estimate, posterior, grid, span) for posterior in estimate.posteriors])
-        if not grid.is_pair:  # both nodes of its flat second axis are alike
-            values, errors, weights = values[:, :, :1], errors[:, :, :1], weights[:, :1]
         means = (values * weights).sum(axis=(1, 2)) / weights.sum()
         coefficients[:, 0] += means
         centred = values - means[:, None, None]

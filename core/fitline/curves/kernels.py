@@ -13,14 +13,19 @@ _SINGLE = types.Array(types.float32, 2, "C", readonly=True)
 @njit(inline="always")  # type: ignore[untyped-decorator]
 def _between(position: float, nodes: int) -> tuple[np.uint64, np.uint64, float]:
     """The nodes on either side, and how far along from the first. Unsigned indices spare each access a test."""
-    before = min(int(position), nodes - 2)
-    return np.uint64(before), np.uint64(before + 1), position - before
+    before = max(min(int(position), nodes - 2), 0)
+    return np.uint64(before), np.uint64(min(before + 1, nodes - 1)), position - before
 
 
 @kernel(VECTOR, VECTOR, MATRIX, OUT_VECTOR)
 def add_interpolated(down: Vector, across: Vector, values: Matrix, out: Vector) -> None:
     """Add to each row the grid's value at its position."""
     height, width = values.shape
+    if width == 1:
+        for row in range(len(out)):
+            top, bottom, lower = _between(down[row], height)
+            out[row] += values[top, 0] + lower * (values[bottom, 0] - values[top, 0])
+        return
     for row in range(len(out)):
         top, bottom, lower = _between(down[row], height)
         left, right, further = _between(across[row], width)
@@ -31,8 +36,14 @@ def add_interpolated(down: Vector, across: Vector, values: Matrix, out: Vector) 
 
 @kernel(VECTOR, VECTOR, VECTOR, OUT_MATRIX)
 def add_to_nodes(down: Vector, across: Vector, amounts: Vector, out: Matrix) -> None:
-    """The transpose of `add_interpolated`: share each row's amount among the four nodes around it."""
+    """The transpose of `add_interpolated`: share each row's amount among the nodes around it."""
     height, width = out.shape
+    if width == 1:
+        for row in range(len(amounts)):
+            top, bottom, lower = _between(down[row], height)
+            out[top, 0] += amounts[row] * (1 - lower)
+            out[bottom, 0] += amounts[row] * lower
+        return
     for row in range(len(amounts)):
         top, bottom, lower = _between(down[row], height)
         left, right, further = _between(across[row], width)

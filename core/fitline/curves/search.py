@@ -25,7 +25,7 @@ from fitline.features.axes import Locator
 from fitline.features.blueprint import Blueprint
 from fitline.solvers.driver import Progress
 
-_MOST_SAMPLED_ROWS = 30_000
+_MOST_SAMPLED_ROWS = 20_000
 _LEAST_SAMPLED_ROWS = 3000
 _MOST_SAMPLED_CELLS = 2_000_000  # rows times dense terms times outputs
 _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
@@ -58,23 +58,27 @@ def search(
         if not any(gained):
             break
     [estimate] = _contenders(rivals, 0)
-    if is_whole:
-        _finish(estimate, partial(progress, (stages - 1) / stages))
-        return estimate
-    done_share = (_ROUNDS + 1) / stages
-    return extend(estimate, data, lambda share: progress(done_share + (1 - done_share) * share))
+    if not is_whole:  # more rows may show more pairs
+        check = partial(progress, (_ROUNDS + 1) / stages)
+        estimate = _moved_to(estimate, data)
+        estimate.improve(0, check)
+        _add_pairs(estimate, check)
+    _finish(estimate, partial(progress, (stages - 1) / stages))
+    return estimate
 
 
 def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
-    """Go on with more rows, which may show more pairs. `begun` stays as it is."""
+    """The same curves and pairs of a large table, fitted to some more of its rows. `begun` stays as it is."""
+    estimate = _moved_to(begun, data)
+    estimate.improve(0, partial(progress, 0), finish=True)
+    return estimate
+
+
+def _moved_to(begun: Estimate, data: Dataset) -> Estimate:
     layout = begun.layout.spanning(*dense_range(data))
     curved = CurvedData.of(data, Locator(layout.axes), begun.data.straight_scales).with_grids(begun.data.grids)
     sample = CurvedData.of(begun.sample.straight, Locator(layout.axes), curved.straight_scales).with_grids(curved.grids)
-    estimate = replace(begun, layout=layout, data=curved, sample=sample)
-    estimate.improve(1, partial(progress, 0))
-    _add_pairs(estimate, partial(progress, 0.3))
-    _finish(estimate, partial(progress, 0.7))
-    return estimate
+    return replace(begun, layout=layout, data=curved, sample=sample)
 
 
 def has_clear_structure(estimate: Estimate) -> bool:

@@ -26,7 +26,7 @@ class Waves:
     sizes: Vector  # each wave's share of the walk's variance
 
 
-FLAT = Waves(axis=-1, values=np.ones((2, 1)), sizes=np.ones(1))  # the second axis of a curve
+FLAT = Waves(axis=-1, values=np.ones((1, 1)), sizes=np.ones(1))  # the second axis of a curve
 
 
 class Knots(NamedTuple):

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from fitline.arrays import Codes, Matrix, Vector
 from fitline.stored import Stored, Tuple
 
-_CELLS_AT_ONCE = 2**14  # rows times axes, so that comparing each with every knot stays in the processor's cache
+_ROWS_AT_ONCE = 4096  # each is compared with every knot, which numpy does several times faster than it searches
 
 
 class NumberAxis(Stored, frozen=True):
@@ -75,11 +75,10 @@ class Locator:
         ]
         self._places = np.array(list(numbers), np.intp)
         self._columns = np.array([axis.term - 1 for axis in numbers.values()], np.intp)  # the constant is not held
-        self._step = max(_CELLS_AT_ONCE // max(len(numbers), 1), 1)
 
-        # A row for each axis and a column for each stretch between two knots. The last stretch never ends.
+        # A row for each axis and a column for each stretch between two knots. Nothing is past the end of the last.
         shape = (len(numbers), max((axis.nodes - 1 for axis in numbers.values()), default=1))
-        self._starts, self._lengths, self._ends = np.zeros(shape), np.ones(shape), np.full(shape, np.inf)
+        self._starts, self._lengths, self._ends = np.zeros(shape), np.ones(shape), np.full(shape, np.nan)
         for row, axis in enumerate(numbers.values()):
             stretches = axis.nodes - 1
             self._starts[row, :stretches] = axis.knots[:-1]
@@ -90,15 +89,16 @@ class Locator:
     def __call__(self, dense: Matrix, codes_of: CodesOf) -> Matrix:
         """Shaped (axes + 1, rows). The last row is all 0: it is the second axis of a curve, which has only one."""
         positions = np.zeros((self._count + 1, len(dense)))
-        for first in range(0, len(dense), self._step):
-            rows = slice(first, first + self._step)
+        for first in range(0, len(dense), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
             positions[self._places, rows] = self._among_knots(dense[rows].T[self._columns])
         for place, axis, position_of_code in self._levels:
             positions[place] = position_of_code[codes_of(axis)]
         return positions
 
     def _among_knots(self, values: Matrix) -> Matrix:
-        stretch = (values[:, :, None] < self._ends[:, None]).argmax(axis=2)
+        is_past = values[:, None] >= self._ends[:, :, None]
+        stretch = np.add.reduce(is_past.view(np.uint8), axis=1, dtype=np.uint8)
         cells = stretch + self._row_starts
         fractions = (values - self._starts.take(cells)) / self._lengths.take(cells)
-        return np.asarray(stretch + np.minimum(np.maximum(fractions, 0), 1))
+        return np.asarray(stretch + np.fmin(np.fmax(fractions, 0), 1))  # which also keeps NaN from becoming an index

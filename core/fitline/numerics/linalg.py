@@ -51,6 +51,8 @@ class Cholesky:
 
     def inverse_factor(self) -> Matrix:
         """Upper triangular F with F F' the inverse of the matrix."""
+        if not len(self.factor):  # LAPACK would print a complaint
+            return self.factor
         return np.asarray(lapack.dtrtri(self.factor)[0], float)
 
     def inverse_diagonal(self) -> Vector:

@@ -21,7 +21,7 @@ from fitline.design.dataset import Dataset
 from fitline.model.results import FitSummary
 from fitline.notices import Notice, listing
 from fitline.options import TrainOptions
-from fitline.prepare.folds import LEAST_ROWS
+from fitline.prepare.folds import LEAST_ROWS, ONE_FOLD_ABOVE
 from fitline.prepare.training_set import Prepared
 from fitline.workflows.outcome import Outcome
 from fitline.workflows.progress import Progress, between
@@ -58,7 +58,7 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         return None
 
     fitting = between(done, 1, progress)
-    if estimate.is_sampled and folds.scheme != "time":  # later dates need knots of their own
+    if data.rows > ONE_FOLD_ABOVE and folds.scheme != "time":  # later dates need knots of their own
         estimate = extend(estimate, data, partial(fitting, "fitting"))
     else:
         estimate = _search(straight, data, fitting)
