@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
+from itertools import islice
 from typing import Any
 
 from app.commands import flags, terminal
@@ -10,14 +11,17 @@ from fitline.api.keywords import checked
 from fitline.api.local import train_with
 from fitline.errors import InvalidOption
 from fitline.model.file import Model
+from fitline.model.profiles import Profiles
 from fitline.model.results import Coefficient
 from fitline.notices import counted
 from fitline.options import ReadOptions, TrainOptions
-from fitline.report import scores, words
+from fitline.report import effects, scores, shapes, words
 from fitline.report.verdict import verdict
 
 _SOLVING = ("solver", "learning_rate", "max_iter", "tol", "batch_size", "standardize", "shuffle", "seed")
 _MOST_TERMS = 40
+_MOST_EFFECTS = 10
+_MOST_READINGS = 6
 _LONGEST_TERM = 36
 
 
@@ -65,13 +69,17 @@ def run(arguments: Namespace) -> None:
 
 def _summary(model: Model) -> list[str]:
     judged = verdict(model)
+    is_curved = model.shape == "curved"
     rows = f"{model.rows.used:,} of {counted(model.rows.read, 'row')}"
     return [
-        terminal.paragraph(f"{words.FAMILIES[model.family]} of {model.target}, from {rows}"),
+        terminal.paragraph(
+            f"{words.FAMILIES[model.family]}{' with curves' if is_curved else ''} of {model.target}, from {rows}"
+        ),
         terminal.equation(model.equation),
         terminal.paragraph(" ".join([f"{judged.headline}.", *judged.sentences])),
         _score_table(model),
-        _coefficient_table(model),
+        _effect_table(model),
+        _readings(model) if is_curved else _coefficient_table(model),
         terminal.notice_list(model.notices),
     ]
 
@@ -85,6 +93,25 @@ def _score_table(model: Model) -> str:
         figures: list[Any] = [column.get(score.key) for column in present.values()]
         rows.append([f"{score.name} ({score.key})", *map(score.write, figures)])
     return terminal.table(rows)
+
+
+def _effect_table(model: Model) -> str:
+    shown = model.effects[:_MOST_EFFECTS]
+    if len(shown) < 2:
+        return ""
+    rows = [["Strongest effects", f"Typical change in {words.shorten(effects.scale(model), _LONGEST_TERM)}", ""]]
+    for effect in shown:
+        name = " × ".join(words.shorten(column, _LONGEST_TERM) for column in effect["columns"])
+        rows.append([name, words.number(effect["importance"], 3), words.caution(effect)])
+    text = terminal.table(rows)
+    if len(model.effects) > len(shown):
+        text += f"\nand {counted(len(model.effects) - len(shown), 'more effect')}"
+    return text
+
+
+def _readings(model: Model) -> str:
+    sentences = islice(shapes.readings(Profiles(model)), _MOST_READINGS)
+    return "\n".join(terminal.paragraph(sentence, "- ", "  ") for sentence in sentences)
 
 
 def _coefficient_table(model: Model) -> str:

@@ -25,7 +25,8 @@ home = APIRouter(include_in_schema=False)
 router = strict_router("Reports")
 
 Fragment = Annotated[bool, Query(description="Only the `<article>`, without styles, to put inside another page.")]
-Kind = Annotated[str, Path(description="One of the model's `plots`.", json_schema_extra={"enum": [*get_args(Plot)]})]
+_KINDS = ", ".join(f"`{kind}`" for kind in get_args(Plot))
+Kind = Annotated[str, Path(description=f"One of the model's `plots`: {_KINDS}; or `effect-1`, `effect-2` and so on.")]
 
 
 class SvgResponse(Response):
@@ -48,7 +49,7 @@ async def read_report(reference: ModelReference, service: ServiceDependency, fra
 
 @router.get("/models/{id}/plots/{kind}.svg", response_class=SvgResponse, responses=errors(*DRAWING_ERRORS))
 async def read_plot(reference: ModelReference, kind: Kind, service: ServiceDependency) -> Response:
-    """One chart. A kind that is not among the model's `plots` is a 404."""
+    """One chart. A kind that is neither among the model's `plots` nor an effect's is a 404."""
     stored = await on_store_thread(service.models.fetch, reference)
     svg = await _draw(service, DrawPlot(stored, kind))
     return SvgResponse(svg, headers=_headers(sealed_policy(DARK_STYLE)))

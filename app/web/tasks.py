@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from app.errors import PlotNotFound
 from app.store.models import StoredModel
+from fitline.model.profiles import Profiles
 from fitline.notices import listing
 from fitline.workflows.progress import Progress
 
@@ -23,9 +24,9 @@ class DrawPlot(_Drawing):
         model = self.stored.model()
         sample = self.stored.points()
         kinds = model.plots(sample is not None)
-        for kind in kinds:
-            if kind == self.kind:
-                return svg.standalone(catalogue.draw(kind, model, sample))
+        profiles = Profiles(model)
+        if self.kind in kinds or self.kind in catalogue.effect_kinds(profiles):
+            return svg.standalone(catalogue.draw(self.kind, model, sample, profiles))
         raise PlotNotFound(f"{model.id} has no chart {listing([self.kind])}. It has {listing(kinds)}.")
 
 

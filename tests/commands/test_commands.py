@@ -51,6 +51,17 @@ def test_training_prints_the_fit_for_people(run):
     assert f"{slope:.6g} × x" in printed and "Unseen rows" in printed and "not saved" in printed
 
 
+def test_a_curved_model_prints_its_effects_and_no_coefficients(run):
+    x, z, noise = np.random.default_rng(0).uniform(0, 10, (3, 1000))
+    pd.DataFrame({"x": x, "z": z, "y": np.minimum(x, 4) * 5 + z + noise / 9}).to_csv("bent.csv", index=False)
+    printed = run("train bent.csv --shape auto")
+    table = printed.partition("Strongest effects")[2].splitlines()
+    assert table[1].split()[0] == "x" and float(table[1].split()[1]) == pytest.approx(
+        np.std(np.minimum(x, 4) * 5), 0.02
+    )
+    assert "then levels off" in printed and "Estimate" not in printed
+
+
 def test_a_reference_is_the_same_by_flag_and_by_form(run, server):
     last = pd.read_csv("shops.csv").town.dropna().max()
     served = server.train(shops(), reference=json.dumps({"town": last}))

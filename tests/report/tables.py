@@ -35,11 +35,27 @@ def cases():
     gappy = [value if row % 7 else "" for row, value in enumerate(x)]
     numbers, two = "predicted residuals coefficients", "confusion roc lift calibration coefficients loss"
     many = "confusion coefficients loss"
+    both, misses = "importance effect-1 effect-2", "predicted residuals"
     made = {
+        "curved": ({"x": x, "y": 9 * np.sin(x) + noise}, {"shape": "auto"}, f"fit effect-1 {misses}"),
+        "curved classes": (
+            {"x": x, "z": z, "y": (x - 5) ** 2 + 6 * z**2 + noise < 10},
+            {"shape": "auto"},
+            f"boundary {both} confusion roc lift calibration",
+        ),
+        "curved hostile": (
+            {MARKUP: gappy, SHELL: town, LONG: np.sin(x) * (1 + 2 * (town == SCRIPT)) + (town == "上海") + noise / 9},
+            {"shape": "auto"},
+            f"{both} effect-3 {misses}",
+        ),
         "curve": ({"x": x, "y": (x - 4) ** 2 + 3 * noise}, {"degree": 2}, f"fit {numbers}"),
         "log": ({"x": x, "y": np.exp(x / 3 + noise / 4)}, {"target": "log(y)"}, f"fit {numbers}"),
         "gaps": ({"x": gappy, "y": x + noise}, {"family": "huber"}, f"fit {numbers} loss"),
-        "date": ({"day": days, "y": np.arange(rows) / 30 + np.is_busday(days) + noise / 3}, {}, f"fit {numbers}"),
+        "date": (
+            {"day": days, "y": np.arange(rows) / 30 + np.is_busday(days) + noise / 3},
+            {},
+            f"fit effect-1 {numbers}",
+        ),
         "labels": ({"town": town, "y": 3 * (town == "上海") + noise}, {}, f"fit {numbers}"),
         "far": ({"x": 1.7e9 + x, "y": 1e-9 * (x + noise)}, {}, f"fit {numbers}"),
         "lasso": ({"x": x, "z": z, "y": noise}, {"l1": 10}, numbers),
@@ -51,10 +67,10 @@ def cases():
         "chance": ({"x": x, "y": yes}, {"positive": "no"}, f"fit {two}"),
         "chance by label": ({"town": town, "y": yes == "yes"}, {}, f"fit {two}"),
         "separated": ({"x": x, "y": x > 5}, {}, f"fit {two}"),
-        "boundary": ({"x": x, "z": z, "y": yes}, {"degree": 2, "threshold": 0.7}, f"boundary importance {two}"),
-        "grades": ({"x": x, "z": z, "y": grades}, {}, f"boundary importance {many}"),
+        "boundary": ({"x": x, "z": z, "y": yes}, {"degree": 2, "threshold": 0.7}, f"boundary {both} {two}"),
+        "grades": ({"x": x, "z": z, "y": grades}, {}, f"boundary {both} {many}"),
         "grades by one": ({"x": x, "y": grades}, {}, f"fit {many}"),
-        "hostile": ({MARKUP: x, SHELL: town, "__proto__": z, LONG: x + z + noise}, {}, f"importance {numbers}"),
+        "hostile": ({MARKUP: x, SHELL: town, "__proto__": z, LONG: x + z + noise}, {}, f"{both} {numbers}"),
         "hostile classes": ({LONG: x, "$a$ \x07 $b$": z, MARKUP: town}, {}, f"boundary importance {many}"),
     }
     return {name: (table(columns), options, plots) for name, (columns, options, plots) in made.items()} | {

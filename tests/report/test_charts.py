@@ -8,13 +8,14 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
+from fitline.model.profiles import Profiles
 from fitline.options import TrainOptions
 from fitline.read.grid import File
 from fitline.read.pipeline import read_table
 from fitline.report import effects, words
 from fitline.report.charts import svg
 from fitline.report.charts.canvas import PlainTicks
-from fitline.report.charts.catalogue import draw
+from fitline.report.charts.catalogue import draw, effect_kinds
 from fitline.report.documents import report
 from fitline.report.verdict import verdict
 from fitline.workflows.train import train
@@ -157,7 +158,7 @@ def test_the_verdict_does_not_flatter(fitted, case, options, headline):
 )
 def test_odd_tables_draw_without_a_warning(fitted, content, options):
     model, sample = fitted(content, **options)
-    for kind in model.plots(sampled=True):
+    for kind in {*model.plots(sampled=True), *effect_kinds(Profiles(model))}:
         assert "<text" in svg.inline(draw(kind, model, sample))
 
 

@@ -68,13 +68,8 @@ def test_a_large_table_draws_a_bounded_number_of_points(server):
 def test_an_imported_model_has_only_the_charts_that_need_no_rows(server):
     trained = server.train(shops(classes=True))
     imported = ok(server.http.post("/models", content=server.http.get(f"/models/{trained['id']}/file").content), 201)
-    assert "roc" in trained["plots"] and imported["plots"] == [
-        "importance",
-        "coefficients",
-        "confusion",
-        "lift",
-        "loss",
-    ]
+    assert "roc" in trained["plots"]
+    assert imported["plots"] == ["importance", "coefficients", "effect-1", "effect-2", "confusion", "lift", "loss"]
     for model in trained, imported:
         assert ok(server.http.get(f"/models/{model['id']}")) == model
         assert Document(server.http.get(f"/models/{model['id']}/report")).values("data-kind") == model["plots"]

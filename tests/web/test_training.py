@@ -3,9 +3,9 @@
 from playwright.sync_api import expect
 
 from app.http.forms import TrainForm
-from tests.report.tables import example
+from tests.report.tables import cases, example
 from tests.service.support import Server, line, ok, shops, until
-from tests.web.support import column, open_table, press, shown_model
+from tests.web.support import column, open_table, press, saved, shown_model
 
 TWO_WAY_DATES = "sold,y\n" + "".join(
     f"{row % 12 + 1:02}/{row // 12 + 1:02}/2024,{row * row % 17}\n" for row in range(36)
@@ -30,6 +30,16 @@ def test_an_example_and_one_click_give_a_result_that_agrees_with_the_api(page, s
     assert {figure.get_attribute("data-kind") for figure in page.locator("figure:has(svg)").all()} == set(
         model["plots"]
     )
+
+
+def test_curves_are_asked_for_and_shown(page, server):
+    open_table(page, cases()["curved"][0])
+    page.get_by_text("More options").click()
+    page.get_by_label("Shape").select_option("auto")
+    press(page, "Train")
+    assert shown_model(page, server)["shape"] == "curved"
+    expect(page.locator(".equation")).to_contain_text("f(x)")
+    assert b"<svg" in saved(page, lambda: press(page, "Save the chart “The effect of x” as SVG"))
 
 
 def test_the_keyboard_alone_is_enough(page, server):

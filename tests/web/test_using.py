@@ -85,7 +85,7 @@ def test_hostile_names_stay_text_on_a_phone_and_in_copied_code(page, server, tmp
     assert fits_the_screen(page)
 
 
-@pytest.mark.parametrize("case", ["counts", "grades", "chance by label", "two rows", "date"])
+@pytest.mark.parametrize("case", ["counts", "grades", "chance by label", "two rows", "date", "curved hostile"])
 def test_every_kind_of_model_answers_its_typical_row(page, server, case):
     table, options, _ = CASES[case]
     page.goto(f"/#/models/{server.train(table, **options)['id']}/predict")
@@ -117,7 +117,7 @@ def test_a_model_is_named_saved_deleted_and_imported_again(page, server):
 
     pick(page, "Import a model", file, "model.json")
     assert shown_model(page, server)["equation"] == model["equation"]
-    expect(page.locator("figure")).to_have_count(2)
+    expect(page.locator("figure")).to_have_count(4)
     page.goto(f"/#/models/{model['id']}")
     expect(page.get_by_role("alert")).to_contain_text("No model has the id")
 

@@ -47,6 +47,11 @@ class Ticks:
     def is_continuous(self) -> bool:
         return self.kind in ("number", "date")
 
+    @property
+    def has_two_values(self) -> bool:
+        """Or fewer, of a number. Nothing lies between them, so they are shown as levels."""
+        return self.is_continuous and len(self.at[~np.isnan(self.at)]) <= 2
+
 
 class Chooser:
     """Chooses the ticks of one model's variables."""
@@ -128,8 +133,8 @@ class Chooser:
 
     def _numbers(self, span: Span) -> Vector:
         """A curve's own knots. Otherwise even steps, and more of them where the rows are."""
-        if span.column in self._knots:
-            return self._knots[span.column]
+        if span.column in self.knots:
+            return self.knots[span.column]
         if span.low >= span.high or self._has_two_values(span):
             return np.unique([span.low, span.high])
         distribution = self.distribution(span.column)
@@ -140,7 +145,8 @@ class Chooser:
         return np.unique([span.low, *_rounded(steps, span).clip(span.low, span.high), span.high])
 
     @cached_property
-    def _knots(self) -> dict[str, Vector]:
+    def knots(self) -> dict[str, Vector]:
+        """Of each column that has a curve."""
         curves = self._predictor.curves
         if curves is None:
             return {}

@@ -18,9 +18,12 @@ from fitline.model.explanation import explain
 from fitline.model.json_rows import JsonReader
 from fitline.model.migration import in_current_format
 from fitline.model.pair_shares import PairShares
+from fitline.model.parts import parts_of_effects
 from fitline.model.predictor import Predictor
-from fitline.model.results import MOST_LEVELS_SHOWN, Coefficient, ColumnView, Findings, ModelView, Plot
+from fitline.model.results import MOST_LEVELS_SHOWN, Coefficient, ColumnView, Findings, ModelView, effect_plot
 from fitline.stored import Tuple
+
+_MOST_EFFECT_PLOTS = {"straight": 4, "curved": 8}
 
 
 class Model(Findings, frozen=True):
@@ -96,15 +99,19 @@ class Model(Findings, frozen=True):
         is_square = [len(row) for row in counts] == [classes] * classes
         return counts if classes and is_square else None
 
-    def plots(self, sampled: bool) -> list[Plot]:
+    def plots(self, sampled: bool) -> list[str]:
         """The charts that apply, in the order of a report."""
         types = [column.type for column in self.features]
         classes = len(self.classes or ())
-        applies: dict[Plot, bool] = {
+        is_curved = self.shape == "curved"
+        terms_are_columns = not is_curved and len(self.effects) >= self.coefficient_count - 1
+        fit_says_all = not is_curved and len(types) == 1 and types != ["date"]
+        applies: dict[str, bool] = {
             "fit": sampled and len(types) == 1 and "text" not in types,
             "boundary": sampled and classes > 0 and len(types) == 2 and set(types) <= {"number", "date"},
-            "importance": 1 < len(self.effects) < self.coefficient_count - 1,  # else the terms are the columns
-            "coefficients": True,
+            "importance": len(self.effects) > 1 and not terms_are_columns,
+            "coefficients": not is_curved,
+            **dict.fromkeys(self._effect_plots(), not terms_are_columns and not fit_says_all),
             "predicted": sampled and classes == 0,
             "residuals": sampled and classes == 0,
             "confusion": self.confusion is not None,
@@ -114,6 +121,15 @@ class Model(Findings, frozen=True):
             "loss": len(self.fit.history) > 1,
         }
         return [kind for kind in applies if applies[kind]]
+
+    def _effect_plots(self) -> list[str]:
+        """Of the strongest effects. Every other has a chart too, which a report leaves out."""
+        most = _MOST_EFFECT_PLOTS[self.shape]
+        return [
+            effect_plot(rank)
+            for rank, effect in enumerate(self.effects[:most], start=1)
+            if effect["importance"] > 0 and effect["beyond_chance"] is not False
+        ]
 
     def stamped(self, id: str, created_at: str) -> Self:
         """A copy with the id and time under which it is stored."""
@@ -156,6 +172,9 @@ def _check_predicts(model: Model) -> None:
         encoded = blueprint.encode(rows, [])
         predictor.eta(encoded)
         explain(predictor, rows, encoded, np.zeros(1, np.intp))
+    listed = [tuple(effect["columns"]) for effect in model.effects]
+    if len(set(listed)) < len(listed) or not set(listed) <= parts_of_effects(blueprint, predictor.curves).keys():
+        raise ValueError("it lists an effect twice, or one that it does not have")
     if model.covariances:
         model.covariances.by_effect(blueprint.terms, predictor.target.loss.outputs)
     for pair in model.pair_shares:

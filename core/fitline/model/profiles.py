@@ -40,7 +40,7 @@ class Profiles:
     def ranked(self) -> dict[Columns, Effect | None]:
         """In the order of the model's `effects`. If it has none, as its terms are ordered, with no importance."""
         measured = {tuple(effect["columns"]): effect for effect in self.model.effects}
-        return {columns: measured.get(columns) for columns in (*measured, *self._parts) if columns in self._parts}
+        return {columns: measured.get(columns) for columns in (*measured, *self._parts)}
 
     def find(self, columns: list[str]) -> Columns:
         """The effect of these columns, in either order."""

@@ -247,7 +247,10 @@ class ModelView(Findings, frozen=True):
     interval_method: IntervalMethod | None = Field(
         description="Where an `interval` comes from: R's formula, or the misses of held-out rows."
     )
-    plots: list[Plot] = Field(description="The charts that `/models/{id}/plots/{kind}.svg` has for it.")
+    plots: list[str] = Field(
+        description="The charts that `/models/{id}/plots/{kind}.svg` has for it. Each of its `effects` has one, from "
+        "`effect-1` on, but only the strongest are listed."
+    )
 
 
 class Evaluation(Result, frozen=True):

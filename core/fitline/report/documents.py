@@ -1,17 +1,18 @@
 """One model's report, and the comparison of several. The page shows the very articles that these files hold."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from fitline.model.file import Model
+from fitline.model.profiles import Profiles
 from fitline.model.results import Coefficient
 from fitline.model.sample import Sample
-from fitline.report import effects, scores, words
+from fitline.report import effects, scores, shapes, words
 from fitline.report.charts import catalogue, losses
-from fitline.report.charts.canvas import Chart
+from fitline.report.charts.canvas import HEIGHT, Chart
 from fitline.report.charts.svg import inline
 from fitline.report.rendering import render
 from fitline.report.style import report_style, sealed_policy
@@ -19,6 +20,7 @@ from fitline.report.verdict import verdict
 
 MOST_ROWS = 60  # of a table in a report; the model's JSON has them all
 MOST_READINGS = 4
+MOST_CURVED_READINGS = 6  # there is no table of coefficients to turn to
 # What was merely decided for the user. Any other notice, a new kind included, is shown as a warning.
 ROUTINE = {
     "collinear", "column_dropped", "labels_merged", "missing_filled", "other_sheets", "penalty_added", "rows_skipped",
@@ -31,17 +33,20 @@ class Figure(NamedTuple):
     title: str
     caption: str
     svg: Markup
+    is_tall: bool  # enough to stand beside two others
 
     @classmethod
     def of(cls, kind: str, chart: Chart) -> "Figure":
-        return cls(kind, chart.title, chart.caption, Markup(inline(chart)))
+        return cls(kind, chart.title, chart.caption, Markup(inline(chart)), chart.height > 1.6 * HEIGHT)
 
 
 def report(model: Model, sample: Sample | None, fragment: bool) -> str:
     """As a whole HTML file; or as a `fragment`, the article alone."""
-    ranked = effects.strongest(model)
+    profiles = Profiles(model)
+    is_curved = model.shape == "curved"
+    ranked = [] if is_curved else effects.strongest(model)
     kinds = model.plots(sampled=sample is not None)
-    if len(ranked) < 2:  # a lone bar says little, so it goes last
+    if len(ranked) < 2 and not is_curved:  # a lone bar says little, so it goes last
         kinds.remove("coefficients")
         kinds.append("coefficients")
     article = render(
@@ -50,10 +55,11 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
         verdict=verdict(model),
         scores=scores.scores_of(model),
         schemes=scores.SCHEMES,
-        readings=list(islice(effects.readings(model, ranked), MOST_READINGS)),
+        readings=_readings(profiles, ranked),
+        combining=effects.how_they_combine(model),
         warnings=[notice for notice in model.notices if notice.code not in ROUTINE],
         routine=[notice for notice in model.notices if notice.code in ROUTINE],
-        figures=[Figure.of(kind, catalogue.draw(kind, model, sample)) for kind in kinds],
+        figures=[Figure.of(kind, catalogue.draw(kind, model, sample, profiles)) for kind in kinds],
         scale=effects.scale(model),
         sampled=len(sample.actual) if sample else 0,
         coefficients=_coefficients(model, ranked),
@@ -64,8 +70,10 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
 
 def comparison(models: Sequence[Model], fragment: bool) -> str:
     alike = _same_task(models)
-    figures = [Figure.of("loss", losses.overlaid(models))]
-    if alike and losses.same_objective(models):
+    are_straight = all(model.shape == "straight" for model in models)
+    # A curved fit changes its objective as it goes, so it has no curve of losses.
+    figures = [Figure.of("loss", losses.overlaid(models))] if are_straight else []
+    if alike and are_straight and losses.same_objective(models):
         figures.append(Figure.of("distance", losses.distances(models)))
     article = render(
         "comparison.html",
@@ -74,10 +82,21 @@ def comparison(models: Sequence[Model], fragment: bool) -> str:
         alike=alike,
         scores=list(scores.side_by_side(models)),
         figures=figures,
+        are_straight=are_straight,
+        scales=[effects.scale(model) for model in models],
+        importances=_importances(models),
         estimates=_estimates(models),
         most_rows=MOST_ROWS,
     )
     return article if fragment else _document(f"Comparing {len(models)} models", article)
+
+
+def _readings(profiles: Profiles, ranked: list[effects.TermEffect]) -> list[str]:
+    model = profiles.model
+    if model.shape == "curved":
+        return list(islice(shapes.readings(profiles), MOST_CURVED_READINGS))
+    of_lines = effects.readings(model, ranked)
+    return list(islice(chain(shapes.bends(profiles, among=MOST_READINGS), of_lines), MOST_READINGS))
 
 
 def _document(title: str, article: str) -> str:
@@ -114,3 +133,10 @@ def _estimates(models: Sequence[Model]) -> dict[str, list[float | None]]:
     # One more than is shown, so that the template can tell that some are left out.
     terms = [term for table in tables for term in islice(table, MOST_ROWS + 1)]
     return {term: [table.get(term) for table in tables] for term in terms}
+
+
+def _importances(models: Sequence[Model]) -> dict[str, list[float | None]]:
+    """Each effect's importance in every model, by the highest rank that any gives it."""
+    tables = [{" × ".join(each["columns"]): each["importance"] for each in model.effects} for model in models]
+    by_rank = zip_longest(*(islice(table, MOST_ROWS + 1) for table in tables))
+    return {name: [table.get(name) for table in tables] for names in by_rank for name in names if name is not None}

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fitline.families.links import IDENTITY, LOG
+from fitline.families.links import LOG
 from fitline.features.terms import INTERCEPT, Term
 from fitline.model.file import Model
 from fitline.model.results import Coefficient, Effect
+from fitline.report.views import multiplies
 from fitline.report.words import enumeration, label, number, shorten
 
-_LONGEST = 48  # of a name inside a sentence
+LONGEST = 48  # of a name inside a sentence
 _ROUNDING = 1e-6  # of the largest effect: all that a perfect fit leaves of one that is zero
 
 
@@ -71,7 +72,7 @@ def scale(model: Model) -> str:
 def readings(model: Model, effects: list[TermEffect]) -> Iterator[str]:
     """A sentence for each column whose effect can be told from chance and from the other columns' effects."""
     has_many_classes = len(model.classes or ()) > 2
-    if has_many_classes or any(notice.code == "no_better_than_baseline" for notice in model.notices):
+    if has_many_classes or is_no_better_than_guessing(model):
         return
     by_column = {effect["columns"][0]: effect for effect in model.effects if len(effect["columns"]) == 1}
     rank = {column: place for place, column in enumerate(by_column)}
@@ -85,12 +86,16 @@ def readings(model: Model, effects: list[TermEffect]) -> Iterator[str]:
             continue
         if column in tangled:
             described.update(tangled)
-            yield _tangled_sentence(tangled)
+            yield tangled_sentence(tangled)
         elif _is_beyond_chance(effect, by_column.get(column)):
             sentence = wording.sentence(effect)
             if sentence:
                 described.add(column)
                 yield sentence
+
+
+def is_no_better_than_guessing(model: Model) -> bool:
+    return any(notice.code == "no_better_than_baseline" for notice in model.notices)
 
 
 def _is_beyond_chance(term: TermEffect, column: Effect | None) -> bool:
@@ -99,8 +104,8 @@ def _is_beyond_chance(term: TermEffect, column: Effect | None) -> bool:
     return column["beyond_chance"] and not term.doubtful
 
 
-def _tangled_sentence(columns: list[str]) -> str:
-    names = enumeration([shorten(column, _LONGEST) for column in columns])
+def tangled_sentence(columns: list[str]) -> str:
+    names = enumeration([shorten(column, LONGEST) for column in columns])
     if len(columns) == 1:
         return f"{names} follows the other columns so closely that its own effect cannot be told apart."
     return f"{names} rise and fall with other columns so closely that their own effects cannot be told apart."
@@ -128,28 +133,49 @@ class _Wording:
         contrast = self.blueprint.contrast(term)
         if contrast is None or contrast.reference in self.fitted_terms:
             return None
-        values = [shorten(value, _LONGEST) if isinstance(value, str) else number(value) for value in contrast.values]
+        values = [shorten(value, LONGEST) if isinstance(value, str) else number(value) for value in contrast.values]
         cause = contrast.wording.format(*values)
-        return f"When {shorten(column, _LONGEST)} is {cause}, {self._outcome(effect.estimate * contrast.step)}."
+        what, is_plural = subject(self.model)
+        outcome = f"{what} {'are' if is_plural else 'is'} {difference(self.model, effect.estimate * contrast.step)}"
+        return f"When {shorten(column, LONGEST)} is {cause}, {outcome}."
 
-    def _outcome(self, amount: float) -> str:
-        """What happens to the target when the linear predictor changes by this much."""
-        target = self.model.predictor.target
-        subject = self._subject()
-        direction = "higher" if amount > 0 else "lower"
-        if target.family.link is IDENTITY and not target.log:
-            return f"{subject} {number(abs(amount), 3)} {direction}"
-        if abs(amount) > math.log(100):
-            return f"{subject} over 100 times {direction}"
-        if amount > math.log(2):
-            return f"{subject} {number(math.exp(amount), 2)} times as high"
-        return f"{subject} {number(100 * abs(math.expm1(amount)), 2)}% {direction}"
 
-    def _subject(self) -> str:
-        target = self.model.predictor.target
-        name = shorten(target.column.name, _LONGEST)
-        if target.classes:
-            return f"the odds that {name} is “{label(self.model.positive)}” are"
-        if target.is_share:
-            return f"the odds behind {name} are"
-        return f"{name} is"
+def difference(model: Model, amount: float) -> str:
+    """What happens to the target when the linear predictor changes by this much."""
+    direction = "higher" if amount > 0 else "lower"
+    if not multiplies(model):
+        return f"{number(abs(amount), 3)} {direction}"
+    if abs(amount) > math.log(100):
+        return f"over 100 times {direction}"
+    if amount > math.log(2):
+        return f"{number(math.exp(amount), 2)} times as high"
+    return f"{number(100 * abs(math.expm1(amount)), 2)}% {direction}"
+
+
+def subject(model: Model) -> tuple[str, bool]:
+    """What the effects move, and whether that is a plural."""
+    target = model.predictor.target
+    name = shorten(target.column.name, LONGEST)
+    if target.classes:
+        return f"the odds that {name} is “{label(model.positive)}”", True
+    if target.is_share:
+        return f"the odds behind {name}", True
+    return name, False
+
+
+def how_they_combine(model: Model) -> str:
+    """What the equation of a curved model means."""
+    target = model.predictor.target
+    parts = "Each f is the effect of one column or of a pair, and is 0 on average."
+    if len(target.classes) > 2:
+        return f"{parts} They add up to a score for each class, and the class with the highest is the likeliest."
+    if not multiplies(model):
+        return f"{parts} Effects add up, so the charts show each as an amount of {subject(model)[0]}."
+    curves = model.predictor.curves
+    ceiling = (
+        " A prediction is held near the highest seen in training." if curves and curves.ceiling is not None else ""
+    )
+    return (
+        f"{parts} They add up to a logarithm, so effects multiply: the charts show each as a factor on "
+        f"{subject(model)[0]}, where ×1.2 is 20% more.{ceiling}"
+    )

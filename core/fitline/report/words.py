@@ -7,7 +7,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from fitline import families
-from fitline.model.results import Coefficient
+from fitline.model.results import Coefficient, Effect
 
 FAMILIES = {name: family.title for name, family in families.FAMILIES.items()}
 SOLVERS = {
@@ -22,6 +22,7 @@ SOLVERS = {
 }
 TYPES = {"number": "Number", "category": "Category", "date": "Date", "text": "Free text"}
 UNDEFINED = "–"
+_LONGEST_FACTOR = math.log(20_000)  # a larger one is written as a power of ten
 _MINUS = "−"  # as wide as a digit, which a hyphen is not
 
 
@@ -33,6 +34,29 @@ def number(value: float | None, digits: int = 4) -> str:
     text = f"{size:,.0f}" if 10 ** (digits - 1) <= size < 1e12 else f"{size:.{digits}g}"
     text = text.replace("e-0", "e-").replace("e+", "e").replace("-", _MINUS)
     return _MINUS + text if value < 0 else text
+
+
+def signed(value: float) -> str:
+    return f"+{number(value, 2)}" if value > 0 else number(value, 2)
+
+
+def factor(log: float, digits: int = 2) -> str:
+    """×1.25, from its logarithm. One that is near 1 gets more digits."""
+    if abs(log) > _LONGEST_FACTOR:
+        return f"×1e{round(log / math.log(10))}".replace("-", _MINUS)
+    if 1e-9 < abs(log) < 0.4:
+        decimals = max(2, -math.floor(math.log10(abs(log))))
+        digits = max(digits, decimals + 1 if log > 0 else decimals)
+    return f"×{float(f'{math.exp(log):.{digits}g}'):,.{digits + 4}g}"
+
+
+def cell(value: float | str | None, kind: str) -> str:
+    """A column's value, for a tick or a sentence. A date loses its seconds."""
+    if value is None:
+        return "(missing)"
+    if isinstance(value, str):
+        return value[:16].replace("T", " ") if kind == "date" else value
+    return f"{value:.0f}" if value.is_integer() and 1500 <= value <= 2100 else number(value)  # a year takes no comma
 
 
 def percent(share: float | None) -> str:
@@ -55,6 +79,13 @@ def term(row: Coefficient) -> str:
     return f"{row['term']} → {label(row['class'])}" if "class" in row else row["term"]
 
 
+def caution(effect: Effect) -> str:
+    """Why not to take an effect at its word, if there is a reason."""
+    if effect["tangled"]:
+        return "moves with other columns"
+    return "may be chance" if effect["beyond_chance"] is False else ""
+
+
 def enumeration(names: list[str], most: int = 6) -> str:
     """a, b and c."""
     shown = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
@@ -63,7 +94,7 @@ def enumeration(names: list[str], most: int = 6) -> str:
 
 def summands(equation: str) -> list[str]:
     """The pieces between which a line of an equation may be broken."""
-    return re.split(r" (?=[+-] [\d…])", equation)
+    return re.split(r" (?=[+-] (?:[\d…]|f\())", equation)
 
 
 def label(value: object) -> str:

@@ -86,6 +86,13 @@ class Chart:
     title: str
     caption: str  # how to read it
 
+    @property
+    def height(self) -> float:
+        """In points."""
+        figure = self.axes.get_figure(root=True)
+        assert figure
+        return figure.get_figheight() * 72
+
 
 class PlainTicks(Formatter):
     """25k and 1.5M, with as many digits as tell neighbouring ticks apart, and no offset in a corner to overlook."""
@@ -105,13 +112,21 @@ class PlainTicks(Formatter):
 
 
 def new_axes(x_label: str, y_label: str = "", height: float = HEIGHT) -> Axes:
-    axes = Figure(figsize=(WIDTH / 72, height / 72), layout="constrained").add_subplot()
+    [axes] = new_panels([height])
     axes.set_xlabel(shorten(x_label, 44))
     axes.set_ylabel(shorten(y_label, 30))
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(PlainTicks())
     return axes
+
+
+def new_panels(heights: list[float]) -> list[Axes]:
+    """One under another, in one figure."""
+    figure = Figure(figsize=(WIDTH / 72, sum(heights) / 72), layout="constrained")
+    panels = list(figure.subplots(len(heights), squeeze=False, height_ratios=heights).ravel())
+    for axes in panels:
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_formatter(PlainTicks())
+    return panels
 
 
 def colour(series: int) -> str:
