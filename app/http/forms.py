@@ -54,6 +54,7 @@ class ScoreForm(ReadOptions, frozen=True):
     interval: Annotated[float | None, PredictOptions.model_fields["interval"]] = None
     interval_method: Annotated[AskedMethod, PredictOptions.model_fields["interval_method"]] = "auto"
     threshold: Annotated[float | None, PredictOptions.model_fields["threshold"]] = None
+    reasons: Annotated[int, PredictOptions.model_fields["reasons"]] = 0
     strict: Annotated[bool, PredictOptions.model_fields["strict"]] = False
 
 

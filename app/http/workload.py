@@ -14,6 +14,7 @@ from fitline.model.prediction import PredictOptions
 
 NUMBER_BYTES = 20  # a double in JSON, with its comma
 EXPLANATION_BYTES = 30  # the keys and brackets around one row's numbers
+REASON_BYTES = 3  # the quotes and comma around a name
 MAX_TERMS = 50_000_000  # rows times the terms computed for each: 400 MB
 QUICK_REPLY_BYTES = 256 * 1024
 QUICK_TERMS = 500_000
@@ -24,7 +25,7 @@ class Workload:
     rows: int
     bytes_per_row: int  # of the reply
     terms_per_row: int
-    is_plain: bool  # with neither intervals nor explanations
+    is_plain: bool  # with no intervals, explanations or reasons
 
     @classmethod
     def of(cls, model: Model, data: Data, options: PredictOptions) -> Self:
@@ -42,7 +43,12 @@ class Workload:
         if options.explain:
             contributions = sum(len(column.name.encode()) + NUMBER_BYTES for column in model.inputs)
             reply_bytes += EXPLANATION_BYTES + NUMBER_BYTES + contributions
-        return cls(_count_rows(data), reply_bytes, terms, is_plain=not (options.interval or options.explain))
+        if options.reasons:
+            longest_name = max(len(column.name.encode()) for column in model.inputs)
+            reply_bytes += options.reasons * (longest_name + REASON_BYTES)
+            terms += 2 * len(model.inputs)  # the contributions, and their sizes
+        is_plain = not (options.interval or options.explain or options.reasons)
+        return cls(_count_rows(data), reply_bytes, terms, is_plain)
 
     @property
     def is_quick(self) -> bool:

@@ -64,6 +64,9 @@ class Predictions(BaseModel):
     probabilities: list[list[float]] | None = Field(default=None, description="For classes: one list a row.")
     intervals: list[list[float]] | None = Field(default=None, description="With `interval`: lower and upper bounds.")
     explanations: list[Explanation] | None = Field(default=None, description="With `explain`.")
+    reasons: list[list[str]] | None = Field(
+        default=None, description="With `reasons`: for each row, the columns that move its answer most."
+    )
     notices: list[Notice] = Field(description="Rows that were extrapolated, filled in, or had a label never seen.")
 
 

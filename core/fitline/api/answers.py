@@ -16,10 +16,12 @@ from fitline.api.inputs import Records
 from fitline.api.wording import Wording
 from fitline.arrays import Vector
 from fitline.data.cells import read_label
+from fitline.data.rows import Labels
 from fitline.features.target import Label
-from fitline.model.prediction import Prediction
+from fitline.model.prediction import Prediction, PredictOptions
 from fitline.notices import RowNotice
 from fitline.read.formats.data_frames import title_of
+from fitline.read.strings import is_text
 from fitline.workflows.answer_columns import answer_titles, joined
 
 JsonRows: TypeAlias = list[dict[str, Any]]
@@ -30,18 +32,18 @@ _ROWS_A_CALL = 100  # a reply lists no more of the rows that a notice is about
 
 
 def answer_frame(
-    classes: Sequence[Label] | None, has_intervals: bool, columns: list[pa.Array], index: "pd.Index[Any] | None"
+    classes: Sequence[Label] | None, asked: PredictOptions, columns: list[pa.Array], index: "pd.Index[Any] | None"
 ) -> pd.DataFrame:
     """`columns` are those of a scored file. A predicted class gets back the type that it had in training."""
-    predictions, *numbers, notices = columns
+    predictions, *others = columns
     first: Vector | ExtensionArray
     if classes:
         places = pc.index_in(predictions, pa.array([read_label(label) for label in classes]))
         first = pd.Index(classes).array.take(places.to_numpy())
     else:
         first = _writable(predictions)
-    arrays = [first, *(_writable(column) for column in numbers), pd.array(notices, dtype=_TEXT)]
-    return pd.DataFrame(dict(zip(answer_titles(classes, has_intervals), arrays, strict=True)), index, copy=False)
+    arrays = [first, *(pd.array(column, dtype=_TEXT) if is_text(column) else _writable(column) for column in others)]
+    return pd.DataFrame(dict(zip(answer_titles(classes, asked), arrays, strict=True)), index, copy=False)
 
 
 def _writable(numbers: pa.Array) -> Vector:
@@ -50,13 +52,13 @@ def _writable(numbers: pa.Array) -> Vector:
     return vector
 
 
-def predict_records(records: Records, call: Callable[[JsonRows], Reply]) -> Prediction:
+def predict_records(records: Records, asked: PredictOptions, call: Callable[[JsonRows], Reply]) -> Prediction:
     """The answers for a list of dicts, by a `call` that does what `/predict` does."""
     parts = []
     for start in range(0, max(len(records), 1), _ROWS_A_CALL):  # no rows are one call too
         rows = [_json_row(record) for record in records[start : start + _ROWS_A_CALL]]
         with Wording(pd.RangeIndex(len(records)), first_row=-start).errors():
-            parts.append(_from_reply(call(rows), len(rows)))
+            parts.append(_from_reply(call(rows), len(rows), asked))
     return joined(parts)
 
 
@@ -100,7 +102,7 @@ def _json_number(number: float) -> float | str | None:
     return str(number) if math.isinf(number) else number
 
 
-def _from_reply(reply: Reply, count: int) -> Prediction:
+def _from_reply(reply: Reply, count: int, asked: PredictOptions) -> Prediction:
     prediction = Prediction([_row_notice(notice, count) for notice in reply["notices"] if notice.get("column")])
     if classes := reply.get("classes"):
         prediction.choices = np.array([classes.index(label) for label in reply["predictions"]], np.intp)
@@ -109,7 +111,14 @@ def _from_reply(reply: Reply, count: int) -> Prediction:
         prediction.values = np.asarray(reply["predictions"], float)
     if "intervals" in reply:
         prediction.intervals = np.asarray(reply["intervals"], float).reshape(count, 2)
+    if asked.reasons:
+        prediction.reasons = [_reason(reply["reasons"], rank) for rank in range(asked.reasons)]
     return prediction
+
+
+def _reason(reasons_by_row: list[list[str]], rank: int) -> Labels:
+    names = [reasons[rank] if rank < len(reasons) else "" for reasons in reasons_by_row]
+    return Labels(np.arange(len(names), dtype=np.int32), names)
 
 
 def _row_notice(notice: Reply, count: int) -> RowNotice:

@@ -69,11 +69,12 @@ class PredictKeywords(ReadKeywords, total=False):
     interval: float | None
     interval_method: AskedMethod
     threshold: float | None
+    reasons: int
     strict: bool
 
 
 # What a table of answers has room for. An explanation is no column.
-ANSWER_OPTIONS = ("interval", "interval_method", "threshold", "strict")
+ANSWER_OPTIONS = ("interval", "interval_method", "threshold", "reasons", "strict")
 
 # The options take text. Python's callers may name a column 3, a class True or a missing code -999.
 _ONE_NAME = ("target", "weights", "exposure", "cluster", "validate_by", "positive", "sheet")

@@ -110,6 +110,7 @@ class Model(ABC):
         The result has `prediction`; `probability_<class>` for each class; `lower` and `upper` with an `interval`,
         such as 0.95; and `notices`, which marks rows with a gap, an unseen label or a value beyond the training range.
         `strict=True` refuses such rows instead. `threshold` replaces that of a model of two classes.
+        `reasons=3` adds `reason_1` to `reason_3`: the columns that move each row's answer most.
         """
         reading, asked = checked_for_predicting(options)
         # JSON rows need no reading, and so take no reading options.
@@ -118,7 +119,7 @@ class Model(ABC):
         else:
             columns = self._answer_data(data, reading, asked)
         index = data.index if isinstance(data, pd.DataFrame) else None
-        return answer_frame(self.classes, asked.interval is not None, columns, index)
+        return answer_frame(self.classes, asked, columns, index)
 
     def evaluate(self, data: Data, **options: Unpack[ReadKeywords]) -> Evaluation:
         """Its scores on other rows that have the target: `metrics`, with `rows` and `notices`."""
@@ -170,7 +171,7 @@ class Model(ABC):
             raise InvalidOption(f"{path} is the table that this model learned from. Choose another name.")
 
     def _answer_records(self, records: Records, asked: PredictOptions) -> list[pa.Array]:
-        prediction = predict_records(records, lambda rows: self._answer_rows(rows, asked))
+        prediction = predict_records(records, asked, lambda rows: self._answer_rows(rows, asked))
         return answer_columns(self.classes, prediction)
 
     def _answer_data(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:

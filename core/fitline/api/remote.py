@@ -20,8 +20,8 @@ from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, Evaluation, Findings, ModelView
 from fitline.options import ReadOptions
-from fitline.workflows.answer_columns import answer_titles
-from fitline.workflows.csv_output import defused
+from fitline.workflows.answer_columns import answer_titles, reason_titles
+from fitline.workflows.csv_output import defused, restored
 
 _PAGE_SIZE = 10_000  # the most coefficients that the server sends at once
 
@@ -109,8 +109,9 @@ class RemoteModel(Model):
 
 def _read_answers(content: bytes, classes: list[Label] | None, asked: PredictOptions) -> list[pa.Array]:
     """The columns of a scored file that echoes no input. Its numbers have every digit, so nothing is lost."""
-    types = dict.fromkeys(answer_titles(classes, has_intervals=asked.interval is not None), pa.float64())
-    types["notices"] = pa.string()
+    types = dict.fromkeys(answer_titles(classes, asked), pa.float64())
+    reasons = reason_titles(asked)
+    types |= dict.fromkeys([*reasons, "notices"], pa.string())
     if classes:
         types["prediction"] = pa.string()
     table = pyarrow.csv.read_csv(
@@ -119,7 +120,8 @@ def _read_answers(content: bytes, classes: list[Label] | None, asked: PredictOpt
         pyarrow.csv.ParseOptions(newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=types),
     )
-    return [column.combine_chunks() for column in table.columns]
+    columns = {title: table[title].combine_chunks() for title in types}
+    return [restored(cells) if title in reasons else cells for title, cells in columns.items()]
 
 
 def _as_labelled(cells: pa.Array, classes: list[Label]) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fitline.data.rows import Labels
 from fitline.model.file import Model
 from fitline.model.json_rows import Data
 from fitline.model.prediction import PLAIN, Prediction, PredictOptions, predict
@@ -30,8 +31,18 @@ def as_reply(model: Model, prediction: Prediction) -> dict[str, Any]:
         reply["intervals"] = prediction.intervals
     if prediction.explanations is not None:
         reply["explanations"] = prediction.explanations
+    if prediction.reasons is not None:
+        reply["reasons"] = _reasons_by_row(prediction.reasons)
     reply["notices"] = list(map(_as_json, prediction.notices)) if prediction.notices else []
     return reply
+
+
+def _reasons_by_row(reasons: list[Labels]) -> list[list[str]]:
+    codes_by_row = zip(*(reason.codes.tolist() for reason in reasons), strict=True)
+    return [
+        [reason.values[code] for reason, code in zip(reasons, codes, strict=True) if code >= 0]
+        for codes in codes_by_row
+    ]
 
 
 def _as_json(notice: RowNotice) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Answers for rows: values or classes, intervals, explanations and notices."""
+"""Answers for rows: values or classes, intervals, explanations, reasons and notices."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -8,16 +8,17 @@ from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
-from fitline.data.rows import Rows
+from fitline.data.rows import Labels, Rows
 from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
 from fitline.families.links import IDENTITY, sigmoid, softmax
 from fitline.features.blueprint import Encoded
 from fitline.features.target import Target
-from fitline.model.explanation import explain
+from fitline.model.explanation import explain, reasons
 from fitline.model.intervals import AskedMethod, check_has_intervals, intervals
 from fitline.model.predictor import Predictor
 from fitline.notices import RowNotice
 
+MOST_REASONS = 20
 _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # by the positive class's place: log-odds to those of each class
 
 
@@ -44,6 +45,9 @@ class PredictOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         default=None, ge=0, le=1, description="Two classes: replaces the model's threshold."
     )
     explain: bool = Field(default=False, description="Add what each column contributes to each row's answer.")
+    reasons: int = Field(
+        default=0, ge=0, le=MOST_REASONS, description="Name this many columns that move each row's answer most."
+    )
     strict: bool = Field(default=False, description="Refuse rather than answer with a notice about the rows.")
 
 
@@ -60,6 +64,7 @@ class Prediction:
     probabilities: Matrix | None = None
     intervals: Matrix | None = None
     explanations: list[dict[str, Any]] | None = None
+    reasons: list[Labels] | None = None  # every row's first reason, then every row's second
 
 
 @np.errstate(all="ignore")  # whatever is not finite is refused below
@@ -83,6 +88,8 @@ def predict(predictor: Predictor, rows: Rows, options: PredictOptions = PLAIN) -
         prediction.intervals = _require_finite(bounds, rows)
     if options.explain:
         prediction.explanations = explain(predictor, rows, encoded, prediction.choices)
+    if options.reasons:
+        prediction.reasons = reasons(predictor, rows, encoded, prediction.choices, options.reasons)
     if options.strict and prediction.notices:
         raise _strict_refusal(prediction.notices[0], rows)
     return prediction

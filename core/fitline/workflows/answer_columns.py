@@ -6,19 +6,24 @@ import numpy as np
 import pyarrow as pa
 
 from fitline.data.cells import read_label
+from fitline.data.rows import Labels
 from fitline.features.target import Label
-from fitline.model.prediction import Prediction
+from fitline.model.prediction import Prediction, PredictOptions
 from fitline.notices import RowNotice
 
 
-def answer_titles(classes: Sequence[Label] | None, has_intervals: bool) -> list[str]:
+def answer_titles(classes: Sequence[Label] | None, asked: PredictOptions) -> list[str]:
     probabilities = [f"probability_{read_label(label)}" for label in classes or ()]
-    bounds = ["lower", "upper"] if has_intervals else []
-    return ["prediction", *probabilities, *bounds, "notices"]
+    bounds = ["lower", "upper"] if asked.interval is not None else []
+    return ["prediction", *probabilities, *bounds, *reason_titles(asked), "notices"]
+
+
+def reason_titles(asked: PredictOptions) -> list[str]:
+    return [f"reason_{rank}" for rank in range(1, asked.reasons + 1)]
 
 
 def answer_columns(classes: Sequence[Label] | None, prediction: Prediction) -> list[pa.Array]:
-    """In the order of `answer_titles`. A predicted class is its label as text."""
+    """In the order of `answer_titles`. A predicted class is its label as text; a reason is a name, or empty."""
     if classes:
         assert prediction.probabilities is not None
         labels = pa.array([read_label(label) for label in classes])
@@ -27,6 +32,8 @@ def answer_columns(classes: Sequence[Label] | None, prediction: Prediction) -> l
         columns = [pa.array(prediction.values)]
     if prediction.intervals is not None:
         columns += map(pa.array, prediction.intervals.T)
+    for reason in prediction.reasons or ():
+        columns.append(pa.array([*reason.values, ""]).take(reason.codes % (len(reason.values) + 1)))  # -1 is the last
     return [*columns, _notice_codes(prediction)]
 
 
@@ -38,6 +45,9 @@ def joined(parts: Sequence[Prediction]) -> Prediction:
     for field in "values", "choices", "probabilities", "intervals":
         if getattr(parts[0], field) is not None:
             setattr(whole, field, np.concatenate([getattr(part, field) for part in parts]))
+    if parts[0].reasons is not None:
+        by_rank = zip(*(part.reasons or () for part in parts), strict=True)
+        whole.reasons = [Labels.join(reasons) for reasons in by_rank]
     return whole
 
 

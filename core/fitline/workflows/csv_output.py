@@ -42,6 +42,13 @@ def defused(cells: pa.Array) -> pa.Array:
     return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
+def restored(cells: pa.Array) -> pa.Array:
+    """The texts that `defused` made these of."""
+    bare = pc.utf8_slice_codeunits(cells, 1)
+    was_defused = pc.and_(pc.starts_with(cells, "'"), pc.equal(defused(bare), cells))
+    return pc.if_else(was_defused, bare, cells)
+
+
 def _are_plain_numbers(cells: pa.Array) -> bool:
     if cast_numbers(cells[:4]) is None:  # a failing cast is slow, so a few cells go first
         return False

@@ -53,7 +53,7 @@ def score_file(
     kept = _kept_columns(keep, file_columns(grid.header))
     scoring = _Scoring(model, grid, options, asked, progress)
 
-    answers = answer_titles(model.classes, has_intervals=asked.interval is not None)
+    answers = answer_titles(model.classes, asked)
     # The answers keep their names, so a column of the file that has one of them gives way.
     echoed = [f"{name} (input)" if name in answers else name for name in kept.values()]
 
