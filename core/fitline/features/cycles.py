@@ -13,7 +13,7 @@ PHASE_NAMES: dict[Cycle, list[str]] = {
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
     "hour": [f"{hour:02}" for hour in range(24)],
 }
-_ROUNDING = 4e-10  # in days: a whole hour may have been stored just below itself
+ROUNDING = 4e-10  # in days: a whole hour may have been stored just below itself
 _DAYS = np.dtype("datetime64[D]")
 _MONTHS = np.dtype("datetime64[M]")
 
@@ -21,8 +21,8 @@ _MONTHS = np.dtype("datetime64[M]")
 def phase(cycle: Cycle, days: Vector) -> Indices:
     """Where in the cycle each date falls, from 0."""
     if cycle == "hour":
-        return ((days + _ROUNDING) % 1 * 24).astype(np.intp)
+        return ((days + ROUNDING) % 1 * 24).astype(np.intp)
     if cycle == "weekday":
-        return ((days + (3 + _ROUNDING)) % 7).astype(np.intp)  # 1 January 1970 was a Thursday
+        return ((days + (3 + ROUNDING)) % 7).astype(np.intp)  # 1 January 1970 was a Thursday
     months_since_1970 = np.floor(days).astype(_DAYS).astype(_MONTHS).astype(np.intp)
     return months_since_1970 % 12

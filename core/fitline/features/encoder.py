@@ -13,6 +13,7 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.features.imputation import ImputedRows, Span
 from fitline.features.levels import Levels
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Contrast, Entries, Term
 from fitline.features.training import TrainingColumns
 from fitline.stored import Stored
@@ -49,6 +50,10 @@ class DenseEncoder(Encoder, frozen=True):
     def encode(self, rows: ImputedRows) -> Matrix:
         """Shaped (rows, terms)."""
 
+    @abstractmethod
+    def sql(self, row: SqlRow) -> list[Sql]:
+        """What `encode` gives, as an expression for each term."""
+
 
 class SparseEncoder(Encoder, frozen=True):
     """An encoder of terms that are zero in most rows, and so are never expanded."""
@@ -56,6 +61,10 @@ class SparseEncoder(Encoder, frozen=True):
     @abstractmethod
     def encode(self, rows: ImputedRows) -> Entries:
         """Code k is its k-th term. Later codes are for what training never saw; `by_code` gives them a meaning."""
+
+    @abstractmethod
+    def sql(self, row: SqlRow, by_code: Vector) -> Sql:
+        """What `encode` gives, times the coefficients in `by_code`, as one expression."""
 
     def level_shares(self) -> tuple[float, ...] | None:
         """If its terms are levels, each one's share of the rows. An unseen level gets the mean effect by these."""

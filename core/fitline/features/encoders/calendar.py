@@ -6,11 +6,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from fitline.arrays import Vector
 from fitline.data.rows import Rows
 from fitline.features.cycles import PHASE_NAMES, Cycle, phase
 from fitline.features.encoder import SparseEncoder
 from fitline.features.factors import Factor
 from fitline.features.imputation import ImputedRows, Span
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Entries, Stage, Term
 from fitline.features.training import TrainingColumns
 from fitline.stored import Tuple
@@ -67,6 +69,9 @@ class Calendar(SparseEncoder, frozen=True):
 
     def encode(self, rows: ImputedRows) -> Entries:
         return Entries(self.factor.codes(rows))
+
+    def sql(self, row: SqlRow, by_code: Vector) -> Sql:
+        return row.by_level(self.factor, by_code)
 
     def level_shares(self) -> tuple[float, ...]:
         return self.shares

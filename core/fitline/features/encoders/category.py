@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Literal, Self
 
+from fitline.arrays import Vector
 from fitline.features.encoder import SparseEncoder
 from fitline.features.imputation import ImputedRows, Span
 from fitline.features.levels import Levels
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Contrast, Entries, Term
 from fitline.features.training import TrainingColumns
 
@@ -28,6 +30,9 @@ class Category(Levels, SparseEncoder, frozen=True):
 
     def encode(self, rows: ImputedRows) -> Entries:
         return Entries(self.codes(rows))
+
+    def sql(self, row: SqlRow, by_code: Vector) -> Sql:
+        return row.by_level(self, by_code)
 
     def contrast(self, term: Term) -> Contrast | None:
         prefix = f"{self.column}="

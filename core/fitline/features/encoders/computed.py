@@ -12,6 +12,7 @@ from fitline.data.rows import Rows
 from fitline.features.encoder import DenseEncoder
 from fitline.features.formulas import Formula, refuse_unless_finite
 from fitline.features.imputation import ImputedRows, Imputer, Span
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Term
 from fitline.features.training import TrainingColumns, check_magnitude
 
@@ -75,6 +76,15 @@ class Computed(DenseEncoder, frozen=True):
 
     def encode(self, rows: ImputedRows) -> Matrix:
         return self.formula.evaluate(rows)[:, None]
+
+    def sql(self, row: SqlRow) -> list[Sql]:
+        values = [row.operand(operand) for operand in self.formula.operands]
+        if self.formula.operation == "power":
+            power = self.formula.power
+            return [row.sql("POWER(x, power)", x=row.multiplicand(values[0], power), power=power)]
+        if self.formula.operation == "product":
+            return [row.sql("a * b", a=row.multiplicand(values[0], 2), b=row.multiplicand(values[1], 2))]
+        return values
 
     def refuse_undefined(self, rows: ImputedRows) -> None:
         for operand in self.formula.operands:

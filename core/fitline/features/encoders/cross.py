@@ -18,6 +18,7 @@ from fitline.features.factors import Factor
 from fitline.features.formulas import Formula, Operand
 from fitline.features.imputation import ImputedRows, Imputer, Span
 from fitline.features.levels import Levels
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Entries, Term
 from fitline.features.training import TrainingColumns
 from fitline.notices import RowNotice
@@ -132,6 +133,12 @@ class Cross(SparseEncoder, frozen=True):
         is_entry = np.column_stack([np.ones(len(codes), bool), unseen])
         starts = np.concatenate([[0], is_entry.sum(axis=1).cumsum()])
         return Entries(pairs[is_entry], starts=starts)
+
+    def sql(self, row: SqlRow, by_code: Vector) -> Sql:
+        of_first, of_second = np.split(by_code[len(self.cells) :], [len(self.first.labels) + 1])
+        codes = self._code_of_cell
+        table = np.where(codes < 0, np.add.outer(of_first, of_second), by_code[codes])
+        return row.by_levels(self.first, self.second, table)
 
     def _notices(self, unseen: Mask, first_codes: Codes, second_codes: Codes) -> list[RowNotice]:
         for factor, codes in ((self.first, first_codes), (self.second, second_codes)):

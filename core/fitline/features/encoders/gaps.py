@@ -10,6 +10,7 @@ from fitline.data.rows import columns_at
 from fitline.data.usable import UsableRows, any_gap
 from fitline.features.encoder import DenseEncoder
 from fitline.features.imputation import ImputedRows, Span
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Term
 from fitline.features.training import TrainingColumns
 from fitline.notices import MOST_LISTED, Notice, counted, listing
@@ -37,6 +38,9 @@ class Gaps(DenseEncoder, frozen=True):
         raw = rows.raw
         values = columns_at(raw.numbers, [raw.positions[column] for column in self.columns])
         return np.isnan(values).astype(float)
+
+    def sql(self, row: SqlRow) -> list[Sql]:
+        return [row.gap(column) for column in self.columns]
 
 
 def _filled_notice(usable: UsableRows, columns: list[str]) -> Notice:

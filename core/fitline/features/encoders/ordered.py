@@ -10,6 +10,7 @@ from fitline.arrays import Mask, Matrix
 from fitline.features.encoder import DenseEncoder
 from fitline.features.imputation import ImputedRows, Span
 from fitline.features.levels import Levels
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Contrast, Term
 from fitline.features.training import TrainingColumns
 from fitline.notices import RowNotice
@@ -52,6 +53,9 @@ class Ordered(Levels, DenseEncoder, frozen=True):
 
     def encode(self, rows: ImputedRows) -> Matrix:
         return self._values.take(self.codes(rows), axis=0)
+
+    def sql(self, row: SqlRow) -> list[Sql]:
+        return [row.by_level(self, by_code) for by_code in self._values.T]
 
     def _notices(self, blanks: Mask, unseen: Mask) -> Iterator[RowNotice]:
         filled = blanks & ~unseen

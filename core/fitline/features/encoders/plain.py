@@ -8,6 +8,7 @@ from fitline.arrays import Matrix
 from fitline.data.rows import columns_at
 from fitline.features.encoder import DenseEncoder
 from fitline.features.imputation import ImputedRows, Span
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Contrast, Term
 from fitline.features.training import TrainingColumns
 from fitline.stored import Tuple
@@ -39,6 +40,9 @@ class Plain(DenseEncoder, frozen=True):
         if len(self.columns) == len(rows.positions):  # both are in file order
             return rows.values
         return columns_at(rows.values, [rows.positions[column] for column in self.columns])
+
+    def sql(self, row: SqlRow) -> list[Sql]:
+        return [row.number(column) for column in self.columns]
 
     def contrast(self, term: Term) -> Contrast | None:
         reach = term.high - term.low

@@ -6,11 +6,13 @@ from typing import Literal, Self
 
 import numpy as np
 
+from fitline.arrays import Vector
 from fitline.features.encoder import SparseEncoder
 from fitline.features.factors import Factor
 from fitline.features.formulas import Logarithm, Operand, refuse_unless_finite
 from fitline.features.imputation import ImputedRows, Span
 from fitline.features.levels import Levels
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Entries, Term
 from fitline.features.training import TrainingColumns
 
@@ -63,6 +65,9 @@ class Slopes(Factor, SparseEncoder, frozen=True):
 
     def encode(self, rows: ImputedRows) -> Entries:
         return Entries(self.codes(rows), self.operand.evaluate(rows))
+
+    def sql(self, row: SqlRow, by_code: Vector) -> Sql:
+        return row.sql("x * slope", x=row.operand(self.operand), slope=row.by_level(self, by_code))
 
     def refuse_undefined(self, rows: ImputedRows) -> None:
         refuse_unless_finite(self.operand.name, self.number, self.operand.evaluate(rows), rows)

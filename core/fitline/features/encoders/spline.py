@@ -5,7 +5,7 @@ So its coefficient is the height of the curve there, above the straight line tha
 """
 
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -19,6 +19,7 @@ from fitline.features.encoder import DenseEncoder
 from fitline.features.formulas import MOST_SPLINE_DF
 from fitline.features.imputation import ImputedRows, Imputer, Span
 from fitline.features.knots import place_knots
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Term
 from fitline.features.training import TrainingColumns, check_magnitude
 from fitline.stored import Tuple
@@ -67,6 +68,24 @@ class Spline(DenseEncoder, frozen=True):
 
     def encode(self, rows: ImputedRows) -> Matrix:
         return self.pieces.evaluate(rows.number(self.column))
+
+    def sql(self, row: SqlRow) -> list[Sql]:
+        pieces = self.pieces
+        x = row.number(self.column)
+        passed = [row.sql("CAST(x >= knot AS INT)", x=x, knot=knot) for knot in self.knots]
+        count = reduce(lambda a, b: row.sql("a + b", a=a, b=b), passed)
+        piece = row.named("parts", f"piece of spline({self.column})", count)
+        places = {
+            number: row.sql("(x - origin) / width", x=x, origin=start, width=width)
+            for number, (start, width) in enumerate(zip(pieces.starts, pieces.widths, strict=True))
+        }
+        t = row.named("places", f"place in spline({self.column})", row.case(piece, places))
+
+        def polynomial(c: Vector) -> Sql:
+            return row.sql("((c3 * t + c2) * t + c1) * t + c0", t=t, c0=c[0], c1=c[1], c2=c[2], c3=c[3])
+
+        by_term = pieces.coefficients.transpose(1, 2, 0)
+        return [row.case(piece, dict(enumerate(map(polynomial, by_piece)))) for by_piece in by_term]
 
 
 class Pieces:

@@ -8,8 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from fitline.arrays import Indices, Vector
+from fitline.errors import InvalidOption
 from fitline.features.encoder import SparseEncoder
 from fitline.features.imputation import ImputedRows, Span
+from fitline.features.sql_row import Sql, SqlRow
 from fitline.features.terms import Entries, Term
 from fitline.features.training import TrainingColumns
 from fitline.features.words import BagOfWords
@@ -70,3 +72,7 @@ class Text(SparseEncoder, frozen=True):
             rows.notices.append(RowNotice("missing_filled", self.column, gaps, message))
         starts: Indices = np.searchsorted(owners, np.arange(len(bag.codes) + 1))
         return Entries(codes, values, starts)
+
+    def sql(self, row: SqlRow, by_code: Vector) -> Sql:
+        message = f"'{self.column}' is free text, which SQL cannot split into words as the model does."
+        raise InvalidOption(f"{message} Train again with it in exclude.", self.column)

@@ -1,0 +1,105 @@
+"""A model as one SELECT: cells, then terms, then their effects, whose sum gives the answers."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from fitline.arrays import Vector
+from fitline.data.cells import read_label
+from fitline.data.table import Column
+from fitline.errors import InvalidOption
+from fitline.features.sql_row import Sql, Value
+from fitline.model.file import Model
+from fitline.model.predictor import Predictor
+from fitline.notices import listing
+from fitline.sql.answers import answers
+from fitline.sql.curves import Surfaces
+from fitline.sql.dialects import DIALECTS
+from fitline.sql.dialects.dialect import Dialect, identifier
+from fitline.sql.options import SqlOptions
+from fitline.sql.row import Row
+from fitline.sql.steps import Steps
+
+
+def write_sql(model: Model, options: SqlOptions) -> str:
+    """The table's columns, `prediction`, and `probability_<class>` for each class. It has no semicolon at its end."""
+    predictor = model.predictor
+    dialect = DIALECTS[options.dialect]()
+    _check_names_differ(model.inputs, dialect)
+    steps = Steps(dialect)
+    row = Row(predictor.blueprint, dialect, steps)
+
+    classes = predictor.target.classes
+    outputs = [f" for {read_label(label)}" for label in classes] if predictor.table.shape[1] > 1 else [""]
+    effects = [
+        (output, row.named("effects", f"effect of {name}{outputs[output]}", effect))
+        for name, by_output in _effects(predictor, row)
+        for output, effect in enumerate(by_output)
+        if effect is not None
+    ]
+    intercepts = [dialect.double(intercept) for intercept in predictor.linear.intercept]
+    etas = steps.add_up([f"linear predictor{output}" for output in outputs], intercepts, effects)
+    columns = answers(predictor, etas, row)
+
+    table = exp.Table(this=identifier(options.table), db=options.table_schema and identifier(options.table_schema))
+    return dialect.written(dialect.query(table, steps.write(columns.values()), columns))
+
+
+def _effects(predictor: Predictor, row: Row) -> Iterator[tuple[str, Sequence[Sql | None]]]:
+    """All that adds to the intercept: its name, and its value for each output, or None where that is always 0."""
+    blueprint, curves = predictor.blueprint, predictor.curves
+    dense = _dense_terms(predictor, row)
+    for place, (x, coefficients) in enumerate(zip(dense, predictor.linear.dense, strict=True)):
+        bounded = _bounded(x, curves.dense_bounds[:, place], row) if curves else x
+        products = [row.sql("b * x", b=b, x=bounded) if b else None for b in coefficients]
+        yield blueprint.terms[1 + place].name, products
+
+    for encoder, terms, table in zip(blueprint.sparse, blueprint.sparse_slices, predictor.linear.sparse, strict=True):
+        first = blueprint.terms[terms.start]
+        by_output = [encoder.sql(row, by_code) for by_code in table.T]
+        yield (
+            first.factor or first.name,
+            [sql if own.any() else None for sql, own in zip(by_output, table.T, strict=True)],
+        )
+
+    if curves:
+        yield from Surfaces(curves, blueprint, dense, row).effects()
+    if blueprint.exposure is not None:
+        yield blueprint.exposure, [row.sql("CASE WHEN x > 0 THEN LN(x) END", x=row.cell(blueprint.exposure))]
+
+
+def _dense_terms(predictor: Predictor, row: Row) -> list[Sql]:
+    """Each by its name, and less its shift, so that a number far from 0 loses no digits."""
+    blueprint = predictor.blueprint
+    values = [value for encoder in blueprint.dense for value in encoder.sql(row)]
+    terms = []
+    for value, term, shift in zip(values, blueprint.terms[1:], blueprint.shift[1:], strict=False):
+        if shift:
+            terms.append(row.named("terms", f"{term.name} (centred)", row.sql("x - centre", x=value, centre=shift)))
+        elif isinstance(value, exp.Column):
+            terms.append(value)
+        else:
+            terms.append(row.named("terms", term.name, value))
+    return terms
+
+
+def _bounded(x: Sql, bounds: Vector, row: Row) -> Sql:
+    """A CASE, since GREATEST and LEAST would turn NULL into a bound."""
+    lowest, highest = bounds
+    branches: list[tuple[Value, Value]] = []
+    if math.isfinite(lowest):
+        branches.append((row.sql("x < bound", x=x, bound=lowest), lowest))
+    if math.isfinite(highest):
+        branches.append((row.sql("x > bound", x=x, bound=highest), highest))
+    return row.dialect.case(None, branches, x)
+
+
+def _check_names_differ(inputs: Sequence[Column], dialect: Dialect) -> None:
+    """Or the query would read one column for both, and say nothing."""
+    names: dict[bytes, str] = {}
+    for column in inputs:
+        earlier = names.setdefault(dialect.name_key(column.name), column.name)
+        if earlier != column.name:
+            message = f"{dialect.title} takes {listing([earlier, column.name])} for one column."
+            raise InvalidOption(f"{message} Rename one, and train again.", column.name)
