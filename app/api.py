@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from app.gate import Gate
 from app.http import openapi, problems
-from app.routes import files, inference, jobs, models, names, operations, pages, predict, train
+from app.routes import files, inference, jobs, models, names, operations, pages, predict, sql, train
 from app.service import Service
 from app.settings import Settings
 from app.web.assets import EXAMPLES, STATIC, Assets
@@ -41,7 +41,7 @@ def create_app(settings: Settings) -> Gate:
     )
     api.state.service = service
     api.openapi = partial(openapi.document, api)  # type: ignore[method-assign]
-    for routes in train, predict, models, names, jobs, files, pages, inference, operations:
+    for routes in train, predict, models, names, jobs, files, pages, sql, inference, operations:
         api.include_router(routes.router)
     api.include_router(pages.home)
     api.mount("/static/examples", Assets(EXAMPLES))

@@ -17,6 +17,7 @@ COMMANDS = {
     "evaluate": "Score a model on a file that has its target.",
     "inspect": "Show how a file would be read.",
     "report": "Write a model's report as one HTML file.",
+    "sql": "Write a model as one SELECT, which gives its answers inside a database.",
     "serve": "Run the service: the web page is at /, and Swagger UI at /docs.",
     "warm": "Compile the solvers' kernels now, so that no training has to.",
 }

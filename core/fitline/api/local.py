@@ -22,6 +22,7 @@ from fitline.model.results import Coefficient, Evaluation, Findings
 from fitline.model.sample import Sample
 from fitline.options import ReadOptions, TrainOptions
 from fitline.read.grid import File
+from fitline.sql.options import SqlOptions
 from fitline.workflows import inspect as inspecting
 from fitline.workflows.answer_columns import answer_columns
 from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
@@ -107,6 +108,11 @@ class LocalModel(Model):
         from fitline.report.documents import report  # matplotlib is slow to load
 
         return report(self.file, self._sample, fragment=False)
+
+    def _sql(self, options: SqlOptions) -> str:
+        from fitline.sql.query import write_sql  # sqlglot is slow to load
+
+        return write_sql(self.file, options)
 
     def _answer_data(self, data: Data, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
         # Reading options may name any column, and change what any cell means.

@@ -23,6 +23,7 @@ from fitline.model.results import Coefficient, Effect, Evaluation, Findings, Met
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
 from fitline.read.grid import File
+from fitline.sql.options import DEFAULT_DIALECT, DEFAULT_TABLE, DialectName, SqlOptions
 from fitline.workflows.answer_columns import answer_columns
 
 _LONGEST_EQUATION = 120  # in a repr
@@ -141,6 +142,12 @@ class Model(ABC):
         with replacing(path) as draft:
             draft.write_text(self._html(), encoding="utf-8")
 
+    def sql(
+        self, dialect: DialectName = DEFAULT_DIALECT, table: str = DEFAULT_TABLE, table_schema: str | None = None
+    ) -> str:
+        """One SELECT of a table's columns and the answers of `predict`, for `duckdb`, `postgres` or `sqlite`."""
+        return self._sql(checked(SqlOptions, {"dialect": dialect, "table": table, "table_schema": table_schema}))
+
     def __eq__(self, other: object) -> bool:
         return self._function == other._function if isinstance(other, Model) else NotImplemented
 
@@ -204,6 +211,9 @@ class Model(ABC):
 
     @abstractmethod
     def _html(self) -> str: ...
+
+    @abstractmethod
+    def _sql(self, options: SqlOptions) -> str: ...
 
     @abstractmethod
     def _answer_rows(self, rows: JsonRows, asked: PredictOptions) -> Reply:

@@ -20,6 +20,7 @@ from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, Evaluation, Findings, ModelView
 from fitline.options import ReadOptions
+from fitline.sql.options import SqlOptions
 from fitline.workflows.answer_columns import answer_titles, reason_titles
 from fitline.workflows.csv_output import defused, restored
 
@@ -90,6 +91,9 @@ class RemoteModel(Model):
 
     def _html(self) -> str:
         return self._connection.call("GET", f"{self._path}/report").text
+
+    def _sql(self, options: SqlOptions) -> str:
+        return self._connection.call("GET", f"{self._path}/sql", params=options.model_dump(exclude_none=True)).text
 
     def _answer_rows(self, rows: JsonRows, asked: PredictOptions) -> Reply:
         body = {"model_id": self._id, "rows": rows, **asked.model_dump(exclude_unset=True)}
