@@ -217,8 +217,11 @@ def counts(path: Path) -> Iterator[Result]:
     family = "negative_binomial"
 
     def by_statsmodels(x: Any, y: Any) -> dict[str, Contender]:
-        model = sm.NegativeBinomial(y, sm.add_constant(x))
-        return {"statsmodels": lambda: model.fit(method="newton", tol=1e-6, disp=False).params[1:-1]}
+        """On standardised rows, and with no Hessian, which for 750 levels takes it many minutes."""
+        model = sm.NegativeBinomial(y, sm.add_constant(scale(x)))
+        quickly = {"method": "lbfgs", "pgtol": 1e-6, "factr": 10, "maxiter": 1000, "skip_hessian": True, "disp": False}
+        deviations = x.std(axis=0)
+        return {"statsmodels L-BFGS": lambda: model.fit(**quickly).params[1:-1] / deviations}
 
     frame = data.table(family, MILLION)
     race_result = compete(path, frame, by_statsmodels(*split(frame)), family=family)
