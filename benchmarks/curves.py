@@ -1,4 +1,4 @@
-"""`shape=auto` on a large synthetic table, from file to model, and its one-row answers. Needs R with mgcv, and `wrk`."""
+"""`shape=auto` on a large synthetic table, from file to model and for one row. Needs `wrk`, and R with mgcv."""
 
 import json
 import subprocess

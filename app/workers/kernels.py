@@ -32,6 +32,7 @@ class Compile:
     folder = None
 
     def __call__(self, progress: Progress = ignore_progress) -> None:
+        import fitline.curves.kernels  # noqa: F401  (importing them compiles them)
         from fitline.solvers.kernels import warm
 
         warm()

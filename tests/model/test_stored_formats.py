@@ -17,7 +17,7 @@ from fitline.model.migration import FORMAT_VERSION
 from fitline.model.prediction import PredictOptions
 
 FILES = sorted(path for path in Path(__file__).parent.glob("format-*/*.json") if ".answers" not in path.name)
-LATER_KINDS = {"cross", "spline"}  # of encoder, which no release has written
+LATER_KINDS = {"cross", "spline", "number", "level"}  # of encoder or axis, which no release has written
 
 
 def assert_close(found, expected):

@@ -15,10 +15,11 @@ _ENOUGH_ROWS = 1000  # held out, for scores that are worth reporting
 _MOST_ROWS = 100_000  # compared in one fold
 _TRIMMED = 0.01  # at each end
 
-# The gain that is needed, in standard errors. Any gain will do if the fitted rows themselves leave no doubt of a curve
-# or a pair. Together the two rules bend about one true line in fifty.
-_NEEDED, _NEEDED_WITH_STRUCTURE = 2.0, 0.0
-_MARGIN = 2.0  # beyond what is needed, or short of it, to stop before the last fold
+# Where the fitted rows leave no doubt of a curve or a pair, any held-out gain will do. Elsewhere a gain is only that of
+# shrinking, which nearly every table allows a little of, and it must be large to be worth the p-values that it costs.
+_NEEDED_OF_SHRINKING = 3.0  # in standard errors
+_WORTHWHILE = 0.02  # of the straight model's error
+_MARGIN = 2.0  # standard errors beyond what is needed, or short of it, to stop before the last fold
 
 # A few huge errors may decide the total. A steady gain outweighs them if they could be chance and cost at most this.
 _CHANCE_LOSS = -1.0  # in standard errors
@@ -53,9 +54,12 @@ class Contest:
     @property
     def _lead(self) -> float:
         """The gain in standard errors, less what is needed."""
-        any_will_do = self._is_straight_shrunk or np.mean(self._structures) >= 0.5
-        gain = standard_gain(*self._errors) * math.sqrt(self._evidence_a_row)
-        return gain - (_NEEDED_WITH_STRUCTURE if any_will_do else _NEEDED)
+        before, after = self._errors
+        gain = standard_gain(before, after) * math.sqrt(self._evidence_a_row)
+        if self._is_straight_shrunk or np.mean(self._structures) >= 0.5:
+            return gain
+        is_worthwhile = after.sum() < (1 - _WORTHWHILE) * before.sum()
+        return (gain if is_worthwhile else min(gain, 0)) - _NEEDED_OF_SHRINKING
 
 
 def standard_gain(before: Vector, after: Vector) -> float:

@@ -13,7 +13,7 @@ class StraightTerms:
         data = estimate.data
         self._posteriors = estimate.posteriors
         self._units = np.sqrt(estimate.dispersion) / data.scales.scale[: data.straight.width]
-        curved_lines = [estimate.layout.axes[grid.down.axis].term for grid in data.grids if not grid.is_pair]
+        curved_lines = list(estimate.line_of_grid.values())
         self._units[curved_lines] = 0
 
     @property

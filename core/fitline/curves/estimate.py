@@ -54,6 +54,12 @@ class Estimate:
         """The coefficients as the prior sees them."""
         return self.coefficients * self.data.scales.scale
 
+    @property
+    def line_of_grid(self) -> dict[int, int]:
+        """For each curve, by its place among the grids, the straight term of its number."""
+        grids = enumerate(self.data.grids)
+        return {place: self.layout.axes[grid.down.axis].term for place, grid in grids if not grid.is_pair}
+
     def curve_with_line(self, grid: Grid, span: slice) -> Matrix:
         """A number's whole effect at its knots, a row for each output."""
         axis = self.layout.numbers[grid.down.axis]
@@ -85,7 +91,7 @@ class Estimate:
         information = measure_information(self.data, self.sample, self.loss, self.coefficients, relative_prior)
         for _ in range(updates):
             self._fit(information, _ROUGH_GAP, _ROUGH_STEPS, check)
-            self.prior = self.prior.updated(self.standardised, self.freedom)
+            self.prior = self.prior.updated(self.standardised, self.freedom).with_lines_as_free(self.line_of_grid)
         gap, steps = (_FINAL_GAP, _FINAL_STEPS) if finish else (_ROUGH_GAP, _ROUGH_STEPS)
         self._fit(information, gap, steps, check)
 
@@ -118,7 +124,8 @@ class Estimate:
         dispersion = squares / information / self.evidence_a_row
         if not self.loss.is_of_classes:
             dispersion /= self.unfitted_share  # fitted rows miss by less than new ones
-        self.dispersion = max(dispersion, 1e-10 * self.prior.typical)
+        of_an_exact_fit = 1e-10 * self.prior.typical * information / self.sample.rows
+        self.dispersion = max(dispersion, of_an_exact_fit)
 
     @property
     def has_converged(self) -> bool:

@@ -83,6 +83,14 @@ class Prior:
         changes = (squares + 1e-300) / (degrees + 1e-300)
         return replace(self, variances=self.variances * changes.clip(1 / _LARGEST_CHANGE, _LARGEST_CHANGE))
 
+    def with_lines_as_free(self, line_of_grid: dict[int, int]) -> "Prior":
+        """A curve's straight term is left at least as free as the curve, which would otherwise come to mimic it."""
+        variances = self.variances.copy()
+        for grid, term in line_of_grid.items():
+            component = self.components[term - 1]
+            variances[component] = max(variances[component], self.of_grid(grid).sum())
+        return replace(self, variances=variances)
+
     def without(self, components: Indices | Mask) -> "Prior":
         variances = self.variances.copy()
         variances[components] = 0

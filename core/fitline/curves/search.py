@@ -36,7 +36,7 @@ _CLOSE = 0.15  # two losses whose errors differ by less than this share both get
 _CLEARLY_BETTER = 0.998  # times the first loss's error, for another to replace it
 
 # In the log of the marginal likelihood.
-_CLEAR_EVIDENCE = 8
+_CLEAR_EVIDENCE = 6
 _ROUGH_EVIDENCE = (4, 2)  # for a curve to keep its jagged component, and then its rough one
 
 
