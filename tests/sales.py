@@ -56,6 +56,7 @@ FITS = {
     "offer": {"target": "visits", "features": ["x", "town"]},
     "huber": {"target": "amount", "family": "huber", "features": ["x", "town"], "validation": "none"},
     "text": {"target": "amount", "features": ["x", "note"]},
+    "curved": {"target": "visits", "features": ["x", "size", "town", "note"], "weights": "weight", "shape": "auto"},
     "descent": {"target": "bought", "features": ["x"], "solver": "gradient_descent", "validation": "none"},
 }
 

@@ -110,7 +110,9 @@ def test_a_product_of_high_effects_is_held_near_the_highest_target():
     [explanation] = reply["explanations"]
     assert y.max() <= reply["predictions"][0] <= 1.04 * y.max() < np.exp(6 * 0.99)
     assert [(notice["code"], notice["column"]) for notice in reply["notices"]] == [("extrapolation", "y")]
-    assert explanation["base"] + sum(explanation["contributions"].values()) == pytest.approx(np.log(reply["predictions"][0]))
+    assert explanation["base"] + sum(explanation["contributions"].values()) == pytest.approx(
+        np.log(reply["predictions"][0])
+    )
 
 
 def test_explanations_add_up_and_a_saved_model_answers_alike():

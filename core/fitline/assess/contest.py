@@ -29,11 +29,11 @@ _BEARABLE_LOSS = 0.3  # of the straight model's error
 class Contest:
     """Folds are added until the answer is clear."""
 
-    def __init__(self, data: Dataset, evidence_a_row: float, is_straight_shrunk: bool) -> None:
-        """A straight model that is shrunk has no p-values to lose, so any gain on it will do."""
+    def __init__(self, data: Dataset, evidence_a_row: float, is_straight_crowded: bool) -> None:
+        """A straight model with too many terms for its rows has no sound p-values to lose, so any gain will do."""
         self._data = data
         self._evidence_a_row = evidence_a_row
-        self._is_straight_shrunk = is_straight_shrunk
+        self._is_straight_crowded = is_straight_crowded
         self._errors = np.empty((2, 0))  # for each row, the straight model's and the curved one's
         self._structures: list[bool] = []
 
@@ -56,7 +56,7 @@ class Contest:
         """The gain in standard errors, less what is needed."""
         before, after = self._errors
         gain = standard_gain(before, after) * math.sqrt(self._evidence_a_row)
-        if self._is_straight_shrunk or np.mean(self._structures) >= 0.5:
+        if self._is_straight_crowded or np.mean(self._structures) >= 0.5:
             return gain
         is_worthwhile = after.sum() < (1 - _WORTHWHILE) * before.sum()
         return (gain if is_worthwhile else min(gain, 0)) - _NEEDED_OF_SHRINKING

@@ -13,6 +13,7 @@ import numpy as np
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.curves.estimate import Check, Estimate
 from fitline.curves.layout import Layout
+from fitline.curves.link import best, contenders
 from fitline.curves.pairs import promising_pairs
 from fitline.curves.prior import Prior
 from fitline.curves.rows import CurvedData
@@ -32,8 +33,6 @@ _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one 
 _ROUNDS = 4
 _FIRST_UPDATES, _ROUND_UPDATES = 3, 2
 _LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
-_CLOSE = 0.15  # two losses whose errors differ by less than this share both get a round of pairs
-_CLEARLY_BETTER = 0.998  # times the first loss's error, for another to replace it
 
 # In the log of the marginal likelihood.
 _CLEAR_EVIDENCE = 6
@@ -53,11 +52,11 @@ def search(
 
     rivals = [_start(layout, curved, loss, evidence_a_row, partial(progress, 0)) for loss in losses]
     for done in range(1, _ROUNDS + 1):
-        rivals = _contenders(rivals, _CLOSE if done == 1 else 0)
+        rivals = contenders(rivals) if done == 1 else [best(rivals)]
         gained = [_add_pairs(estimate, partial(progress, done / stages)) for estimate in rivals]
         if not any(gained):
             break
-    [estimate] = _contenders(rivals, 0)
+    estimate = best(rivals)
     if not is_whole:  # more rows may show more pairs
         check = partial(progress, (_ROUNDS + 1) / stages)
         estimate = _moved_to(estimate, data)
@@ -115,10 +114,20 @@ def _sample(data: Dataset) -> Dataset:
 
 
 def _relevance(data: Dataset) -> Vector:
-    """Of each term: the variance of the outcomes that it would explain alone."""
-    moments, scales = data.moments, data.scales
+    """Of each term: the variance of the outcomes that it would explain alone, as a line or, if dense, as a V."""
+    moments, scales, rows = data.moments, data.scales, data.blocks[0]
     covariances = moments.cross - np.outer(moments.outcome_totals, scales.mean)
-    return np.asarray((covariances**2).sum(axis=0) / np.where(scales.deviation > 0, scales.deviation**2, np.inf))
+    relevance = _explained(covariances / moments.weight, scales.deviation**2)
+
+    distances = abs(rows.dense - scales.mean[1 : data.dense_end])
+    distances -= distances.mean(axis=0)
+    outcomes = data.loss.outcomes(rows.y)
+    relevance[1 : data.dense_end] += _explained(outcomes @ distances / len(rows), distances.var(axis=0))
+    return relevance
+
+
+def _explained(covariances: Matrix, variances: Vector) -> Vector:
+    return np.asarray((covariances**2).sum(axis=0) / np.where(variances > 0, variances, np.inf))
 
 
 def _start(layout: Layout, data: CurvedData, loss: Loss, evidence_a_row: float, check: Check) -> Estimate:
@@ -161,29 +170,6 @@ def _guess_variance(data: Dataset) -> float:
     if data.loss.link is IDENTITY:
         return variance
     return math.log1p(variance / max(mean**2, 1e-100)) if data.loss.link is LOG else 2.0
-
-
-def _contenders(rivals: list[Estimate], margin: float) -> list[Estimate]:
-    """The one of least error, and any within a margin of it. Effects that add are easier to read, so they win a tie."""
-    if len(rivals) == 1:
-        return rivals
-    errors = np.array([_expected_error(estimate) for estimate in rivals])
-    errors[0] *= _CLEARLY_BETTER
-    if not margin:
-        return [rivals[errors.argmin()]]
-    return [estimate for estimate, error in zip(rivals, errors, strict=True) if error <= (1 + margin) * errors.min()]
-
-
-def _expected_error(estimate: Estimate) -> float:
-    """The squared error on new rows, by generalised cross-validation, and steadied by the absolute error."""
-    squared, absolute = estimate.data.reduce(partial(_errors, estimate.loss, estimate.coefficients))
-    error = math.sqrt(squared) * absolute / estimate.unfitted_share**2
-    return error if math.isfinite(error) else math.inf
-
-
-def _errors(loss: Loss, coefficients: Matrix, batch: Batch) -> Vector:
-    misses = abs(batch.y - loss.mean(batch.eta(coefficients))[0])
-    return np.array([batch.total(misses**2), batch.total(misses)])
 
 
 def _add_pairs(estimate: Estimate, check: Check) -> bool:

@@ -28,6 +28,7 @@ from fitline.workflows.progress import Progress, between
 from fitline.workflows.straight import Straight
 
 _OF_STRAIGHT_MODELS = ("l1", "l2", "standard_errors", "cluster", "max_iter", "tol")
+_MANY_TERMS = 25
 _SHARE_OF_A_FOLD = 0.5  # of the work that is left, since nobody knows how many folds it will take
 
 
@@ -40,7 +41,7 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         return None
 
     started = time.perf_counter()
-    contest = Contest(data, folds.evidence_a_row, straight.fit.problem.penalty.on_all_terms)
+    contest = Contest(data, folds.evidence_a_row, _is_crowded(straight))
     fits: list[FoldFit] = []
     done = 0.0
     for fold in folds.scored or range(folds.count):
@@ -63,6 +64,16 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
     else:
         estimate = _search(straight, data, fitting)
     return _outcome(straight, options, estimate, fits, time.perf_counter() - started)
+
+
+def _is_crowded(straight: Straight) -> bool:
+    """Whether it needed a penalty, or has many terms and under ten rows for each. Of classes, the rarest counts."""
+    problem, moments = straight.fit.problem, straight.prepared.data.moments
+    rows = float(moments.rows)
+    if problem.loss.is_of_classes:
+        rows *= moments.outcome_totals.min() / moments.weight
+    terms = int(np.count_nonzero(problem.terms))
+    return problem.penalty.on_all_terms or (terms > _MANY_TERMS and rows < 10 * terms)
 
 
 def _search(straight: Straight, data: Dataset, progress: Progress) -> Estimate:
