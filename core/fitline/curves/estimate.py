@@ -41,6 +41,7 @@ class Estimate:
     dispersion: float = 1.0  # the noise's variance, at a weight and a curvature of 1
     posteriors: Sequence[Posterior] = ()  # of each output
     freedom: Vector = field(default_factory=lambda: np.ones(1))  # each term's effective degrees of freedom
+    information: float = 1.0  # what the rows say of a standardised term, at a dispersion of 1
     passes: int = 0
     constant: float = 0.0  # the part of the rows' total loss that no coefficient changes
     gap: float = np.inf  # the log-likelihood that the last fit left to gain
@@ -89,6 +90,7 @@ class Estimate:
             self.loss = refit_extra(self.sample, self.loss, self.coefficients)
         relative_prior = self.prior.of_terms / self.dispersion
         information = measure_information(self.data, self.sample, self.loss, self.coefficients, relative_prior)
+        self.information = float(np.mean([own.diagonal[0] for own in information]))
         for _ in range(updates):
             self._fit(information, _ROUGH_GAP, _ROUGH_STEPS, check)
             self.prior = self.prior.updated(self.standardised, self.freedom).with_lines_as_free(self.line_of_grid)

@@ -91,6 +91,9 @@ class Prior:
             variances[component] = max(variances[component], self.of_grid(grid).sum())
         return replace(self, variances=variances)
 
+    def at_least(self, variance: float) -> "Prior":
+        return replace(self, variances=np.maximum(self.variances, variance))
+
     def without(self, components: Indices | Mask) -> "Prior":
         variances = self.variances.copy()
         variances[components] = 0

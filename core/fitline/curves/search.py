@@ -57,10 +57,11 @@ def search(
         if not any(gained):
             break
     estimate = best(rivals)
-    if not is_whole:  # more rows may show more pairs
+    if not is_whole:  # more rows may show more curves and pairs
         check = partial(progress, (_ROUNDS + 1) / stages)
         estimate = _moved_to(estimate, data)
-        estimate.improve(0, check)
+        _restore_curves(estimate)
+        estimate.improve(_ROUND_UPDATES, check)
         _add_pairs(estimate, check)
     _finish(estimate, partial(progress, (stages - 1) / stages))
     return estimate
@@ -170,6 +171,16 @@ def _guess_variance(data: Dataset) -> float:
     if data.loss.link is IDENTITY:
         return variance
     return math.log1p(variance / max(mean**2, 1e-100)) if data.loss.link is LOG else 2.0
+
+
+def _restore_curves(estimate: Estimate) -> None:
+    """Give those that a sample shrank to nothing a new start, as large as the sample could have overlooked."""
+    present = {grid.axes for grid in estimate.data.grids}
+    absent = [grid for grid in estimate.layout.curves() if grid.axes not in present]
+    overlooked = estimate.dispersion / estimate.information
+    variances = [np.full(len(grid.shapes), overlooked) for grid in absent]
+    estimate.set_grids(range(len(estimate.data.grids)), absent, variances)
+    estimate.prior = estimate.prior.at_least(overlooked)
 
 
 def _add_pairs(estimate: Estimate, check: Check) -> bool:
