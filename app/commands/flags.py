@@ -13,7 +13,7 @@ from app.option_schemas import choices, has_default, json_type
 from fitline.errors import InvalidOption
 from fitline.options import ReadOptions
 
-_COLUMN_OPTIONS = ("target", "weights", "exposure", "cluster", "validate_by", "features", "exclude")
+_COLUMN_OPTIONS = ("target", "weights", "exposure", "cluster", "validate_by", "features", "exclude", "by")
 _VALUE_NAMES = {"string": "TEXT", "integer": "N", "number": "NUMBER", "array": "LIST"}
 _LIST_ADVICE = " Separate them with commas, or repeat the flag."
 # The options that are JSON objects: the form of one entry, and an example in each form.

@@ -12,6 +12,7 @@ from app.http.validation import validate
 from app.ids import canonical, is_name
 from fitline.data.bounds import excess
 from fitline.errors import InvalidOption, TooLarge
+from fitline.model.evaluation import EvaluateOptions
 from fitline.model.intervals import AskedMethod
 from fitline.model.prediction import PredictOptions
 from fitline.notices import listing
@@ -56,6 +57,10 @@ class ScoreForm(ReadOptions, frozen=True):
     threshold: Annotated[float | None, PredictOptions.model_fields["threshold"]] = None
     reasons: Annotated[int, PredictOptions.model_fields["reasons"]] = 0
     strict: Annotated[bool, PredictOptions.model_fields["strict"]] = False
+
+
+class EvaluateForm(EvaluateOptions, frozen=True):
+    against: str | None = Field(default=None, description="Another model's id or name, to compare on the same rows.")
 
 
 def parse_form(schema: type[M], fields: Fields) -> M:

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from app.http.bodies import unless_client_leaves
-from app.http.forms import ScoreForm, parse_form
+from app.http.forms import EvaluateForm, ScoreForm, parse_form
 from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, form_body
 from app.http.uploads import receive_form
 from app.http.validation import options_from
@@ -19,9 +19,9 @@ from app.settings import MB
 from app.workers.messages import Task
 from app.workers.origins import Upload
 from app.workers.tasks import Evaluate, Inspect, Score
+from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.inspection import Inspection
 from fitline.model.prediction import PredictOptions
-from fitline.model.results import Evaluation
 from fitline.model.scored import ScoredFile
 from fitline.options import ReadOptions
 
@@ -70,14 +70,16 @@ async def score_file(
     "/models/{id}/evaluate",
     response_model=Evaluation,
     responses=errors(*UPLOAD_ERRORS, *MODEL_ERRORS),
-    openapi_extra=form_body(ReadOptions),
+    openapi_extra=form_body(EvaluateForm),
 )
 async def evaluate_model(reference: ModelReference, request: Request, service: ServiceDependency) -> Response:
-    """The model's scores on a file that has its target column."""
+    """The model's scores on a file that has its target column: beside a guess, by group, or against another model."""
     model_file = await _model_file(service, reference)
     async with AsyncExitStack() as cleanup:
-        upload, options = await _receive(request, service, cleanup, ReadOptions)
-        return RawJsonResponse(await _run(request, service, Evaluate(upload, options, model_file)))
+        upload, form = await _receive(request, service, cleanup, EvaluateForm)
+        other_file = await _model_file(service, form.against) if form.against else None
+        task = Evaluate(upload, options_from(form, EvaluateOptions), model_file, other_file)
+        return RawJsonResponse(await _run(request, service, task))
 
 
 def _scoring_headers(scored: ScoredFile) -> dict[str, str]:

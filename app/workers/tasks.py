@@ -11,6 +11,7 @@ from app.settings import BodyLimit
 from app.store.models import NewModel
 from app.workers.origins import InSource, Upload, Workspace
 from fitline.errors import InvalidModel, UnreadableValue
+from fitline.model.evaluation import EvaluateOptions
 from fitline.model.file import Model
 from fitline.model.prediction import PredictOptions
 from fitline.model.scored import ScoredFile
@@ -60,23 +61,20 @@ class Inspect(_OnUpload):
 
 @dataclass(frozen=True)
 class Evaluate(_OnUpload):
-    options: ReadOptions
+    options: EvaluateOptions
     model_file: bytes
+    against_file: bytes | None
 
     def __call__(self, progress: Progress) -> str:
-        from fitline.workflows.evaluate import evaluate
-        from fitline.workflows.reading import read
+        from fitline.workflows.evaluate import read_and_evaluate
 
         model = Model.read(self.model_file)
+        against = Model.read(self.against_file) if self.against_file else None
         workspace = self.upload.workspace
-        table = read(
-            self.upload.file,
-            self.options,
-            limits=workspace.limits,
-            executor=workspace.executor(),
-            known=model.labelled_inputs,
+        evaluation = read_and_evaluate(
+            model, self.upload.file, self.options, against, limits=workspace.limits, executor=workspace.executor()
         )
-        return evaluate(model, table).model_dump_json()
+        return evaluation.model_dump_json()
 
 
 @dataclass(frozen=True)

@@ -73,11 +73,16 @@ class PredictKeywords(ReadKeywords, total=False):
     strict: bool
 
 
+class EvaluateKeywords(ReadKeywords, total=False):
+    threshold: float | None
+    by: ColumnName | None
+
+
 # What a table of answers has room for. An explanation is no column.
 ANSWER_OPTIONS = ("interval", "interval_method", "threshold", "reasons", "strict")
 
 # The options take text. Python's callers may name a column 3, a class True or a missing code -999.
-_ONE_NAME = ("target", "weights", "exposure", "cluster", "validate_by", "positive", "sheet")
+_ONE_NAME = ("target", "weights", "exposure", "cluster", "validate_by", "positive", "sheet", "by")
 _MANY_NAMES = ("features", "exclude", "terms", "missing_values")
 
 

@@ -15,10 +15,11 @@ from fitline.api.numeric_frames import predict_numbers
 from fitline.api.wording import Wording
 from fitline.model.answers import answer
 from fitline.model.effect_pages import EffectPoints, effect_page
+from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.file import Model as ModelFile
 from fitline.model.inspection import Inspection
 from fitline.model.prediction import PredictOptions
-from fitline.model.results import Coefficient, Evaluation, Findings
+from fitline.model.results import Coefficient, Findings
 from fitline.model.sample import Sample
 from fitline.options import ReadOptions, TrainOptions
 from fitline.read.grid import File
@@ -138,7 +139,7 @@ class LocalModel(Model):
     def _answer_table(self, given: Input, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
         return answer_columns(self.classes, score(self.file, given.readable, reading, asked))
 
-    def _evaluate(self, given: Input, reading: ReadOptions) -> Evaluation:
-        from fitline.workflows.evaluate import evaluate
+    def _evaluate(self, given: Input, asked: EvaluateOptions, against: Model | None) -> Evaluation:
+        from fitline.workflows.evaluate import read_and_evaluate
 
-        return evaluate(self.file, read(given.readable, reading, known=self.file.labelled_inputs))
+        return read_and_evaluate(self.file, given.readable, asked, against._file if against else None)

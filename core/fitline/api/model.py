@@ -12,14 +12,15 @@ from fitline.api.answers import JsonRows, Reply, answer_frame, predict_records
 from fitline.api.effects import effect_frame
 from fitline.api.files import PathLike, as_path, replacing, with_hash
 from fitline.api.inputs import Data, Input, Records, is_records
-from fitline.api.keywords import PredictKeywords, ReadKeywords, checked, checked_for_predicting
+from fitline.api.keywords import EvaluateKeywords, PredictKeywords, checked, checked_for_predicting
 from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.features.target import Label
 from fitline.model.effect_pages import EffectPoints
+from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
-from fitline.model.results import Coefficient, Effect, Evaluation, Findings, Metrics
+from fitline.model.results import Coefficient, Effect, Findings, Metrics
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
 from fitline.read.grid import File
@@ -122,12 +123,19 @@ class Model(ABC):
         index = data.index if isinstance(data, pd.DataFrame) else None
         return answer_frame(self.classes, asked, columns, index)
 
-    def evaluate(self, data: Data, **options: Unpack[ReadKeywords]) -> Evaluation:
-        """Its scores on other rows that have the target: `metrics`, with `rows` and `notices`."""
-        reading = checked(ReadOptions, options)
+    def evaluate(
+        self, data: Data, *, against: "Model | None" = None, **options: Unpack[EvaluateKeywords]
+    ) -> Evaluation:
+        """Its scores on other rows that have the target: `metrics`, with `baseline`, `rows` and `notices`.
+
+        `by`, a column, adds `groups`. `against`, another model, adds its scores and the paired difference.
+        """
+        asked = checked(EvaluateOptions, options)
+        if not isinstance(against, Model | None):
+            raise InvalidOption("against must be a model, from fitline.train, fitline.load or client.model.")
         given = Input.of(data)
         with given.reworded_errors():
-            evaluation = self._evaluate(given, reading)
+            evaluation = self._evaluate(given, asked, against)
         return evaluation.model_copy(update={"notices": given.reworded(evaluation.notices)})
 
     def save(self, path: PathLike) -> None:
@@ -224,4 +232,4 @@ class Model(ABC):
         """The answer columns of a scored file."""
 
     @abstractmethod
-    def _evaluate(self, given: Input, reading: ReadOptions) -> Evaluation: ...
+    def _evaluate(self, given: Input, asked: EvaluateOptions, against: "Model | None") -> Evaluation: ...

@@ -13,12 +13,13 @@ from fitline.api.inputs import Input
 from fitline.api.local import LocalModel
 from fitline.api.model import Model
 from fitline.data.cells import read_label
-from fitline.errors import FitlineError
+from fitline.errors import FitlineError, InvalidOption
 from fitline.features.target import Label
 from fitline.model.effect_pages import EffectPage, EffectPoints
+from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
-from fitline.model.results import Coefficient, Evaluation, Findings, ModelView
+from fitline.model.results import Coefficient, Findings, ModelView
 from fitline.options import ReadOptions
 from fitline.sql.options import SqlOptions
 from fitline.workflows.answer_columns import answer_titles, reason_titles
@@ -107,8 +108,11 @@ class RemoteModel(Model):
             columns[0] = _as_labelled(columns[0], self._classes)
         return columns
 
-    def _evaluate(self, given: Input, reading: ReadOptions) -> Evaluation:
-        return parsed(Evaluation, self._connection.upload(f"{self._path}/evaluate", given, reading).content)
+    def _evaluate(self, given: Input, asked: EvaluateOptions, against: Model | None) -> Evaluation:
+        if against and not against.id:
+            raise InvalidOption("against must be a model on the same server. Store it there with client.upload.")
+        response = self._connection.upload(f"{self._path}/evaluate", given, asked, against=against and against.id)
+        return parsed(Evaluation, response.content)
 
 
 def _read_answers(content: bytes, classes: list[Label] | None, asked: PredictOptions) -> list[pa.Array]:

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.assess.metrics import Scorer
+from fitline.data.rows import Rows
+from fitline.data.usable import UsableRows
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.families.family import HeadlineScore
 from fitline.features.target import Target
+from fitline.features.terms import INTERCEPT
 from fitline.fit.single import fit_intercept
 from fitline.model.results import Metrics, Scores
 from fitline.notices import Notice
@@ -42,6 +46,20 @@ def score_baseline(data: Dataset, scorer: Scorer) -> Scores:
     level = baseline_of(data, scorer.target)
     tally = data.blocks.reduce(lambda batch: scorer.tally(batch.y, flat_eta(batch, level), batch.weights))
     return scorer.scores(tally)
+
+
+def score_baseline_of_rows(used: UsableRows, scorer: Scorer, weights: str | None, exposure: str | None) -> Scores:
+    """The same for rows that were never encoded. With an exposure, the guess is the ratio of the totals."""
+
+    def without_features(rows: Rows) -> Batch:
+        offset = np.log(rows.number(exposure)) if exposure else None
+        row_weights = rows.number(weights) if weights else None
+        return Batch(np.empty((len(rows), 0)), None, 1, scorer.target.encode(rows), row_weights, offset)
+
+    blocks = used.blocks.map(without_features)
+    constant = np.zeros(1, np.intp)
+    data = Dataset(blocks, used.rows, [INTERCEPT], constant, np.zeros(1), 1, scorer.loss, intercept=False)
+    return score_baseline(data, replace(scorer, mean_factor=1.0))
 
 
 def skill(metrics: Metrics, evidence_a_row: float) -> Iterator[Notice]:

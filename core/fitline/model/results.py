@@ -251,11 +251,3 @@ class ModelView(Findings, frozen=True):
         description="The charts that `/models/{id}/plots/{kind}.svg` has for it. Each of its `effects` has one, from "
         "`effect-1` on, but only the strongest are listed."
     )
-
-
-class Evaluation(Result, frozen=True):
-    """A model's scores on a labelled file."""
-
-    rows: RowCounts = Field(description="How many rows there were.")
-    metrics: Scores = Field(description="Shaped like a model's `metrics.train`.")
-    notices: list[Notice] = Field(description="Rows left out, gaps filled, labels never seen.")
