@@ -72,7 +72,7 @@ class Database:
 
     def check(self, model, frame, table="new_rows", types=None):
         """Assert that the query gives the table's own rows in order, with the server's answers. Give those answers."""
-        self.load(frame, table, types)
+        self.load(frame.assign(**{"row number": range(len(frame))}), table, types)
         own_names, own_rows = self.run(f"SELECT * FROM {quoted(table)}")
         names, rows = self.score(model, table)
         width = len(own_names)
@@ -81,6 +81,7 @@ class Database:
             titles = [title.encode()[:63].decode(errors="ignore") for title in titles]
         assert names == own_names + titles
         assert [row[:width] for row in rows] == own_rows
+        rows.sort(key=lambda row: row[width - 1])  # PostgreSQL stores a row wherever it fits
         answers = [row[width:] for row in rows]
         assert_same(model, answers, served(model, frame))
         return answers

@@ -12,8 +12,12 @@ from scipy.special import expit
 import fitline
 from fitline.errors import InvalidOption
 from fitline.families import FAMILIES
+from fitline.features.axes import LevelAxis, NumberAxis
+from fitline.features.blueprint import Blueprint
+from fitline.features.curves import Curves, Surface
 from fitline.features.encoders.text import Text
 from fitline.model.file import Model
+from fitline.model.predictor import Predictor
 from fitline.sql.options import SqlOptions
 from fitline.sql.query import write_sql
 from tests.features.test_encoders import KINDS, OPTIONS, TABLE, UNSEEN
@@ -130,6 +134,26 @@ def test_pairs_of_every_kind_of_axis_and_effects_that_multiply(database):
     database.check(model, odd_rows(rng))
 
 
+@pytest.mark.parametrize("target", ["linear", "poisson"])
+def test_a_ceiling_holds_the_rate_and_not_the_exposure(database, target):
+    model, rows = drawn(target, 0, "auto")
+    changed = model.model_dump(mode="json")
+    changed["predictor"]["curves"]["ceiling"] = float(model.predictor.linear.intercept[0])
+    assert database.check(Model.model_validate(changed), rows) != database.check(model, rows)
+
+
+def test_the_query_knows_every_part_of_a_predictor():
+    """If a new field changes predictions, `fitline/sql/` must follow it. Then list it here."""
+    parts = (Predictor, Blueprint, Curves, Surface, NumberAxis, LevelAxis)
+    assert {field for part in parts for field in part.model_fields} == {
+        *("blueprint", "target", "coefficients", "curves", "mean_factor"),
+        *("inputs", "spans", "dense", "sparse", "exposure", "centred"),
+        *("axes", "surfaces", "outputs", "bounds", "ceiling", "values"),
+        *("kind", "term", "knots", "encoder", "levels", "codes"),
+        *("weights", "means", "deviations", "uncertainty", "calibration", "errors"),  # none changes a prediction
+    }
+
+
 def test_every_kind_of_encoder(database):
     model = fit(TABLE.drop(columns="note"), **OPTIONS)
     assert {type(encoder) for encoder in model.predictor.blueprint.encoders} == set(KINDS) - {Text}
@@ -229,5 +253,6 @@ def test_a_large_table_keeps_its_order_and_its_copies(database):
     database.load(many.assign(place=range(len(many))))
     sql = write_sql(model, SqlOptions(dialect=database.dialect))
     _, found = database.run(f"SELECT place, prediction FROM ({sql}) AS scored")
+    _, stored = database.run("SELECT place FROM new_rows")
     expected = [row[0] for row in database.check(model, rows)]
-    assert found == [(place, expected[row]) for place, row in enumerate(many.index)]
+    assert found == [(place, expected[many.index[place]]) for (place,) in stored]

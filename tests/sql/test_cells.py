@@ -1,5 +1,7 @@
 """Cells are read as the server reads them or stop the query, and names stay names. The tables are synthetic."""
 
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from fitline.errors import InvalidOption
 from fitline.sql.options import SqlOptions
 from fitline.sql.query import write_sql
-from tests.sql.databases import ERRORS, assert_same, served
+from tests.sql.databases import ERRORS, Database, assert_same, served
 from tests.sql.test_answers import train
 from tests.support import fit
 
@@ -149,6 +151,15 @@ def test_labels_in_other_spellings(database, trained, sent, others):
         trained = [*map(str, trained), *(f"other {number}" for number in range(others))]
     codes = ["?", "-9"] if "?" in trained else None
     database.check(of_column(trained, types={"x": "category"}, missing_values=codes), column(sent))
+
+
+def test_sqlite_in_utf16_is_refused_where_bytes_are_counted():
+    database = Database("sqlite")
+    with closing(database.connection):
+        database.connection.execute("PRAGMA encoding = 'UTF-16le'")
+        database.check(of_column(["a", "上海"]), column(["上海", "A"]))
+        with pytest.raises(ERRORS, match="needs a database in UTF-8"):
+            database.score(of_column([f"c{number}" for number in range(40)]))
 
 
 def test_a_collation_does_not_merge_labels(database):

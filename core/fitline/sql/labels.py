@@ -39,6 +39,8 @@ def read_level(column: Column, levels: Levels, spaces: Sql, dialect: Dialect, st
     labels = [label for label in levels.lookup if label not in gaps]
     text = steps.named("cells", f"{column.name} (cell)", dialect.as_text(dialect.cell(column.name)))
     trimmed = dialect.sql("COALESCE(TRIM(x, spaces), '')", x=text, spaces=spaces)
+    if labels and is_named_by_label(levels):  # trimming takes longer than all else, and few cells need it
+        trimmed = dialect.case(None, [(dialect.is_among(text, labels), text)], trimmed)
     cell = steps.named("trimmed", f"{column.name} (trimmed)", trimmed)
     if any(as_number(label) is not None or label.lower() in ("true", "false") for label in (*labels, *gaps)):
         template = "CASE WHEN is_decimal THEN RTRIM(RTRIM(x, '0'), '.') ELSE x END"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from sqlglot import exp
 
 from fitline.arrays import Vector
@@ -19,7 +20,7 @@ from fitline.sql.dialects import DIALECTS
 from fitline.sql.dialects.dialect import Dialect, identifier
 from fitline.sql.options import SqlOptions
 from fitline.sql.row import Row
-from fitline.sql.steps import Steps
+from fitline.sql.steps import Steps, Sum
 
 
 def write_sql(model: Model, options: SqlOptions) -> str:
@@ -30,20 +31,38 @@ def write_sql(model: Model, options: SqlOptions) -> str:
     steps = Steps(dialect)
     row = Row(predictor.blueprint, dialect, steps)
 
-    classes = predictor.target.classes
-    outputs = [f" for {read_label(label)}" for label in classes] if predictor.table.shape[1] > 1 else [""]
-    effects = [
-        (output, row.named("effects", f"effect of {name}{outputs[output]}", effect))
-        for name, by_output in _effects(predictor, row)
-        for output, effect in enumerate(by_output)
-        if effect is not None
-    ]
-    intercepts = [dialect.double(intercept) for intercept in predictor.linear.intercept]
-    etas = steps.add_up([f"linear predictor{output}" for output in outputs], intercepts, effects)
-    columns = answers(predictor, etas, row)
+    columns = answers(predictor, _linear_predictors(predictor, row, steps), row)
 
     table = exp.Table(this=identifier(options.table), db=options.table_schema and identifier(options.table_schema))
     return dialect.written(dialect.query(table, steps.write(columns.values()), columns))
+
+
+def _linear_predictors(predictor: Predictor, row: Row, steps: Steps) -> list[Sql]:
+    """One for each output, as `prediction.linear_predictor` gives them."""
+    has_several = predictor.table.shape[1] > 1
+    outputs = [f" for {read_label(label)}" for label in predictor.target.classes] if has_several else [""]
+    sums = [
+        Sum(f"linear predictor{output}", row.dialect.double(intercept), [])
+        for output, intercept in zip(outputs, predictor.linear.intercept, strict=True)
+    ]
+    for name, by_output in _effects(predictor, row):
+        for output, total, effect in zip(outputs, sums, by_output, strict=True):
+            if effect is not None:
+                total.parts.append(row.named("effects", f"effect of {name}{output}", effect))
+
+    exposure = predictor.blueprint.exposure
+    if exposure is None:
+        return [_capped(eta, predictor, row) for eta in steps.add_up(sums)]
+    log_exposure = row.sql("CASE WHEN x > 0 THEN LN(x) END", x=row.cell(exposure))
+    eta, offset = steps.add_up([*sums, Sum(f"log({exposure})", log_exposure, [])])
+    return [row.named("exposure", "log of the mean", row.sql("a + b", a=_capped(eta, predictor, row), b=offset))]
+
+
+def _capped(eta: Sql, predictor: Predictor, row: Row) -> Sql:
+    ceiling = predictor.curves.ceiling if predictor.curves else None
+    if ceiling is None:
+        return eta
+    return row.named("ceiling", "capped predictor", _bounded(eta, np.array([-np.inf, ceiling]), row))
 
 
 def _effects(predictor: Predictor, row: Row) -> Iterator[tuple[str, Sequence[Sql | None]]]:
@@ -65,8 +84,6 @@ def _effects(predictor: Predictor, row: Row) -> Iterator[tuple[str, Sequence[Sql
 
     if curves:
         yield from Surfaces(curves, blueprint, dense, row).effects()
-    if blueprint.exposure is not None:
-        yield blueprint.exposure, [row.sql("CASE WHEN x > 0 THEN LN(x) END", x=row.cell(blueprint.exposure))]
 
 
 def _dense_terms(predictor: Predictor, row: Row) -> list[Sql]:

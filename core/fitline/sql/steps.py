@@ -25,6 +25,8 @@ Step: TypeAlias = Literal[
     "grids",
     "effects",
     "linear predictor",
+    "ceiling",
+    "exposure",
     "likeliest",
     "odds",
     "total",
@@ -33,6 +35,12 @@ Step: TypeAlias = Literal[
 ]
 
 _LONGEST_NAME = 54  # bytes, which leaves room for a number within PostgreSQL's 63
+
+
+class Sum(NamedTuple):
+    name: str
+    start: Sql
+    parts: list[Sql]
 
 
 class _Definition(NamedTuple):
@@ -61,16 +69,16 @@ class Steps:
         self._definitions[free] = _Definition(step, expression, _names_in([expression]))
         return reference(free)
 
-    def add_up(self, names: Sequence[str], starts: Sequence[Sql], effects: Sequence[tuple[int, Sql]]) -> list[Sql]:
-        """Write the steps up to the linear predictors. Each effect comes with the number of the one that it adds to.
+    def add_up(self, sums: Sequence[Sum]) -> list[Sql]:
+        """Write the steps up to these sums, and give a reference to each.
 
-        A wide model takes several passes, each for some of the effects, so that no step has too many columns.
+        A wide model takes several passes, each for some of the parts, so that no step has too many columns.
         """
-        totals = list(starts)
-        for batch in self._batches(effects):
-            for output, name in enumerate(names):
-                own = [effect for place, effect in batch if place == output]
-                totals[output] = self.named("linear predictor", name, self._dialect.sum([totals[output], *own]))
+        totals = [each.start for each in sums]
+        for batch in self._batches([(place, part) for place, each in enumerate(sums) for part in each.parts]):
+            for place, each in enumerate(sums):
+                own = [part for owner, part in batch if owner == place]
+                totals[place] = self.named("linear predictor", each.name, self._dialect.sum([totals[place], *own]))
             self.write(totals)
         return totals
 

@@ -22,8 +22,7 @@ class SQLite(Dialect):
         self._needs_utf8 = False  # whether the query counts or sorts bytes
 
     def as_text(self, cell: Sql) -> Sql:
-        """The function that is then applied to it drops any collation."""
-        return self.sql("CAST(cell AS TEXT)", cell=cell)
+        return self.sql("CAST(cell AS TEXT) COLLATE BINARY", cell=cell)
 
     def is_decimal(self, text: Sql) -> Sql:
         template = (
