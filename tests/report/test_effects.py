@@ -121,10 +121,19 @@ def test_a_levels_line_stops_where_its_rows_do():
 
 def test_a_date_has_a_panel_for_its_trend_and_each_cycle():
     table, eta, _ = mixed()
-    panels = chart_of(fit(table[["t"]].assign(y=eta)), "t").axes.figure.axes
+    cycles = np.sin(table.t.dt.month / 2) + np.sin(table.t.dt.hour / 4) + table.t.dt.year / 2
+    panels = chart_of(fit(table[["t"]].assign(y=eta + cycles)), "t").axes.figure.axes
     assert [axes.get_xlabel() for axes in panels] == ["t (trend)", "t (weekday)", "t (month)", "t (hour)"]
     weekdays = panels[1].collections[1].get_offsets()[:, 1]
     assert list(weekdays) == approx([-2 / 7] * 5 + [5 / 7] * 2, abs=0.25)
+
+
+def test_a_dates_slight_parts_are_neither_drawn_nor_told():
+    hours = pd.date_range("2024-01-01", periods=ROWS, freq="h")
+    y = 4 * np.sin(hours.hour / 4) * (hours.day_of_week < 5) + np.random.default_rng(0).normal(size=ROWS) / 2
+    model = fit(pd.DataFrame({"t": hours, "y": y}), shape="auto")
+    assert told(model).startswith("When the hour of t is 0") and told(model).endswith("depends on the weekday.")
+    assert "t (trend)" not in [axes.get_xlabel() for axes in chart_of(model, "t").axes.figure.axes]
 
 
 @pytest.mark.parametrize(

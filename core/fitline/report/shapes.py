@@ -13,7 +13,7 @@ from fitline.model.parts import Columns
 from fitline.model.profiles import Profile, Profiles
 from fitline.report import words
 from fitline.report.effects import LONGEST, difference, is_no_better_than_guessing, subject, tangled_sentence
-from fitline.report.views import multiplies, view_of, within
+from fitline.report.views import SLIGHT, multiplies, strengths, view_of, within
 
 # Shares of a curve's whole range. A smaller dip or bump is not told, and the first that leaves few enough is taken.
 _LEAST_TURNS = 0.2, 0.35, 0.5
@@ -22,7 +22,6 @@ _LEVEL = 0.07  # of a rise or a fall: so much may be left to a stretch that is c
 _LEAST_LEVEL_STRETCH = 0.2  # of the axis
 _MOST_LEGS = 3
 _LEAST_SHARE = 0.01  # of the rows, for a level to be named
-_LEAST_PART = 0.1  # of the range of a date's strongest part, for another to be told
 
 
 class _Curve(NamedTuple):
@@ -74,15 +73,20 @@ def bends(profiles: Profiles, among: int) -> Iterator[str]:
 
 def describe(profiles: Profiles, columns: Columns) -> str:
     """One column's effect; empty if its band leaves nothing to say."""
-    parts = [part for part in profiles.parts(columns) if len(part.axes) == 1 and np.isfinite(part.effects).all()]
-    curves = [_curve(profiles, part) for part in parts]
-    widest = max((np.ptp(curve.values) for curve in curves), default=0)
-    sentences = []
-    for curve, part in zip(curves, parts, strict=True):
-        if np.ptp(curve.values) > _LEAST_PART * widest:
-            is_a_line = curve.ticks.is_continuous and not curve.ticks.has_two_values
-            sentences.append(_along(profiles, curve) if is_a_line else _between_levels(profiles, curve, part.shares))
+    parts = [part for part in profiles.parts(columns) if np.isfinite(part.effects).all()]
+    strongest = max((strengths(part).sum() for part in parts), default=0)
+    sentences = [_sentence(profiles, part) for part in parts if strengths(part).sum() > SLIGHT * strongest]
     return " ".join(filter(None, sentences))
+
+
+def _sentence(profiles: Profiles, part: Profile) -> str:
+    if len(part.axes) == 2:  # two parts of one date
+        first, second = (ticks.variable.cycle or "date" for ticks in part.axes)
+        return f"The effect of the {first} depends on the {second}."
+    curve = _curve(profiles, part)
+    if curve.ticks.is_continuous and not curve.ticks.has_two_values:
+        return _along(profiles, curve)
+    return _between_levels(profiles, curve, part.shares)
 
 
 def _curve(profiles: Profiles, part: Profile) -> _Curve:

@@ -10,6 +10,7 @@ from fitline.model.effect_axes import Ticks
 from fitline.model.file import Model
 from fitline.model.profiles import Profile, Profiles
 
+SLIGHT = 0.1  # of the strongest part of a date's effect
 _SKEWED = 0.15  # the share of the range that holds the lower half of the rows
 _WIDE = 10  # the ratio of the highest value to the lowest, from which a logarithmic axis helps
 # How far a view reaches past the outer deciles, and past a curve's inner knots, as shares of the distance between them.

@@ -16,6 +16,7 @@ from fitline.report import words
 from fitline.report.charts.canvas import PlainTicks, as_dates, padded
 from fitline.report.views import View, multiplies
 
+_KEY_WIDTH = 54  # the letters that a line over the axes holds
 _TEN = math.log(10)
 
 
@@ -64,7 +65,8 @@ def as_effects(axis: Axis, model: Model, effects: Matrix, margins: Matrix) -> No
 def key(axes: Axes, entries: Sequence[tuple[Artist, str]], title: str = "", columns: int = 0) -> None:
     """A legend above one panel."""
     labels = [words.shorten(text, 22) for _, text in entries]
-    entry_width = 5 + max(map(words.width, labels))  # in letters, with its mark; a line over the axes holds 54
+    widths = [4 + words.width(label) for label in labels]  # in letters, with their marks
+    fitting = len(labels) if sum(widths) <= _KEY_WIDTH else int(_KEY_WIDTH // max(widths))
     axes.legend(
         [artist for artist, _ in entries],
         labels,
@@ -72,7 +74,7 @@ def key(axes: Axes, entries: Sequence[tuple[Artist, str]], title: str = "", colu
         alignment="left",
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=columns or max(1, min(len(labels), int(54 // entry_width))),
+        ncols=columns or max(fitting, 1),
         borderaxespad=0,
         handlelength=1.1,
         columnspacing=0.9,

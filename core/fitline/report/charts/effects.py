@@ -13,7 +13,7 @@ from fitline.report.charts import pairs
 from fitline.report.charts.canvas import HEIGHT, Chart, as_labels, colour, house_style, new_panels
 from fitline.report.charts.effect_scales import as_effects, as_numbers, effect_name, key, names_of
 from fitline.report.charts.palette import MUTED
-from fitline.report.views import View, multiplies, strengths, view_of, within
+from fitline.report.views import SLIGHT, View, multiplies, strengths, view_of, within
 
 MOST_PANELS = 4
 MOST_LEVELS = 14
@@ -26,8 +26,7 @@ _HINT_HEIGHT = 0.09  # of the axes, for the histogram of rows
 @house_style()
 def effect(profiles: Profiles, columns: Columns) -> Chart:
     every = profiles.parts(columns)
-    strongest = np.argsort([-strengths(part).sum() for part in every], kind="stable")[:MOST_PANELS]
-    parts = [every[place] for place in sorted(strongest)]
+    parts = _worth_a_panel(every)
     panels = new_panels([_height(part, alone=len(parts) == 1) for part in parts])
     notes = []
     for axes, part in zip(panels, parts, strict=True):
@@ -37,13 +36,22 @@ def effect(profiles: Profiles, columns: Columns) -> Chart:
             if axes.get_ylabel().startswith(("Factor on", "Change in")):
                 axes.set_ylabel(axes.get_ylabel().split()[0])
         combine = "multiply" if multiplies(profiles.model) else "add up"
-        notes.insert(0, f"The panels {combine} to the whole effect.")
+        notes.insert(0, f"The panels {combine}, and each has its own scale.")
     if len(parts) < len(every):
-        notes[0] = f"These are the {len(parts)} strongest of its {len(every)} parts."
+        notes.append(f"Of its {len(every)} parts, the weaker are not drawn.")
     notes += _warnings(profiles, columns, parts)
     names = words.enumeration([words.shorten(column, 40) for column in columns])
     title = f"{names} together" if len(columns) > 1 else f"The effect of {names}"
     return Chart(panels[0], title, " ".join(dict.fromkeys(notes)))
+
+
+def _worth_a_panel(parts: list[Profile]) -> list[Profile]:
+    """A part that is slight and mostly within its band would be only noise, magnified."""
+    sizes = np.array([strengths(part).sum() for part in parts])
+    is_clear = np.array([np.mean(abs(part.effects) > part.margins) > 0.25 for part in parts])
+    is_worthy = is_clear | (sizes >= SLIGHT * sizes.max())
+    strongest = [place for place in np.argsort(-sizes, kind="stable") if is_worthy[place]][:MOST_PANELS]
+    return [parts[place] for place in sorted(strongest)]
 
 
 def _height(part: Profile, alone: bool) -> float:
@@ -208,7 +216,8 @@ def _warnings(profiles: Profiles, columns: Columns, parts: list[Profile]) -> lis
     if measured and measured["tangled"]:
         notes.append("It hardly changes without other columns, so do not read it alone.")
     if measured and measured["beyond_chance"] is False:
-        notes.append("It may be chance.")
+        is_shrunk = profiles.model.shape == "curved"
+        notes.append("It may be chance, so it was shrunk, and its band with it." if is_shrunk else "It may be chance.")
     if len(columns) == 1 and any(len(other) == 2 and columns[0] in other for other in profiles.ranked):
         notes.append("The pairs that it is in add to this.")
     if not any(np.isfinite(part.margins).any() for part in parts):

@@ -21,6 +21,7 @@ from fitline.report.views import multiplies, strengths, view_of
 
 MOST_LINES = 5
 MOST_LEVELS = 12  # on a side of a heat map; a cycle has all its phases
+_DAYS_A_WEEK = 7  # each gets its line
 _SHADES = 6  # to each side of zero
 _STRONGEST_SHADE = 0.9  # its opacity
 _COVERED = 0.99  # the share of rows whose effects the shades must tell apart
@@ -53,7 +54,7 @@ def draw(axes: Axes, profiles: Profiles, part: Profile) -> list[str]:
     if _suits_across(grid.down) > _suits_across(grid.across):
         grid = grid.flipped()
 
-    notes = ["This comes on top of each one’s own effect."]
+    notes = ["A pair comes on top of the effects of its two sides."]
     if part.effects.shape[-1] > 1:
         notes.append(f"It is for “{words.shorten(words.label((profiles.model.classes or [])[output]), 30)}”.")
     if _is_long_number(grid.across) and not _is_long_number(grid.down):
@@ -84,7 +85,8 @@ def _suits_across(ticks: Ticks) -> tuple[bool, bool, bool, float]:
 
 def _strongest_levels(grid: _Grid, most: int) -> tuple[_Grid, list[str]]:
     """With only those of `down`, and a note if that leaves any out."""
-    if grid.down.kind == "cycle" and most > MOST_LINES:
+    is_a_week = len(grid.down.at) <= _DAYS_A_WEEK
+    if grid.down.kind == "cycle" and (is_a_week or most > MOST_LINES):
         return grid, []
     sizes = (grid.shares * np.nan_to_num(abs(grid.effects))).sum(axis=0)
     kept = np.sort(np.argsort(-sizes, kind="stable")[:most])
@@ -140,7 +142,7 @@ def _heat_map(axes: Axes, profiles: Profiles, grid: _Grid) -> list[str]:
     if np.isfinite(grid.margins).any():
         across, down = np.nonzero(is_drawn & (abs(grid.effects) > grid.margins))
         axes.plot(x[across], y[down], "o", color=INK, markersize=2.2, alpha=0.7, scalex=False, scaley=False)
-        notes.append("A dot marks where the 95% band is clear of the average.")
+        notes.append("A dot marks where the 95% band lies wholly to one side of average.")
     return notes
 
 
