@@ -14,6 +14,7 @@ from fitline.design.batch import Batch
 from fitline.design.solution import Solution
 from fitline.features.blueprint import Blueprint
 from fitline.fit.result import Fit
+from fitline.model.parts import effect_of
 from fitline.model.results import Effect
 from fitline.numerics.discoveries import discoveries
 from fitline.numerics.linalg import Cholesky
@@ -91,8 +92,7 @@ def _groups(blueprint: Blueprint, solution: Solution) -> tuple[list[tuple[str, .
     numbers: dict[tuple[str, ...], int] = {}
     group_of_term = [-1]
     for term in blueprint.terms[1:]:
-        columns = term.columns if len(term.columns) == 1 else tuple(sorted(set(term.columns)))
-        group_of_term.append(numbers.setdefault(columns, len(numbers)))
+        group_of_term.append(numbers.setdefault(effect_of(term), len(numbers)))
     of_surfaces = solution.curves.columns(blueprint) if solution.curves else []
     group_of_surface = [numbers.setdefault(columns, len(numbers)) for columns in of_surfaces]
     return list(numbers), np.array(group_of_term), np.array(group_of_surface, np.intp)

@@ -68,9 +68,12 @@ def terms_of_effects(terms: Sequence[Term]) -> dict[Columns, list[int]]:
     """The terms of each effect that has any. The intercept is in none."""
     effects: dict[Columns, list[int]] = {}
     for index, term in enumerate(terms[1:], start=1):
-        columns = term.columns if len(term.columns) == 1 else tuple(sorted(set(term.columns)))
-        effects.setdefault(columns, []).append(index)
+        effects.setdefault(effect_of(term), []).append(index)
     return effects
+
+
+def effect_of(term: Term) -> Columns:
+    return term.columns if len(term.columns) == 1 else tuple(sorted(set(term.columns)))
 
 
 def as_variables(columns: Columns) -> Variables:

@@ -13,7 +13,7 @@ from fitline.model.parts import Columns
 from fitline.model.profiles import Profile, Profiles
 from fitline.report import words
 from fitline.report.effects import LONGEST, difference, is_no_better_than_guessing, subject, tangled_sentence
-from fitline.report.views import SLIGHT, multiplies, strengths, view_of, within
+from fitline.report.views import SLIGHT, is_vague, multiplies, strengths, view_of, within
 
 # Shares of a curve's whole range. A smaller dip or bump is not told, and the first that leaves few enough is taken.
 _LEAST_TURNS = 0.2, 0.35, 0.5
@@ -54,6 +54,8 @@ def readings(profiles: Profiles) -> Iterator[str]:
             yield f"The effect of {first} depends on {second}."
         elif reading := describe(profiles, columns):
             yield reading
+        elif is_vague(profiles, columns):
+            yield f"The rows cannot tell how {words.shorten(columns[0], LONGEST)} acts: other columns may say the same."
 
 
 def bends(profiles: Profiles, among: int) -> Iterator[str]:

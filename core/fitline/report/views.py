@@ -8,6 +8,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.families.links import IDENTITY
 from fitline.model.effect_axes import Ticks
 from fitline.model.file import Model
+from fitline.model.parts import Columns
 from fitline.model.profiles import Profile, Profiles
 
 SLIGHT = 0.1  # of the strongest part of a date's effect
@@ -77,6 +78,15 @@ def strengths(profile: Profile) -> Vector:
         effects = effects - effects.mean(axis=1, keepdims=True)
     shares = np.ones(len(effects)) / len(effects) if profile.shares is None else profile.shares.ravel()
     return np.asarray(shares @ abs(effects))
+
+
+def is_vague(profiles: Profiles, columns: Columns) -> bool:
+    """Whether a column clearly matters, and yet its band swamps it. Its twin then has a band as wide."""
+    measured = profiles.ranked[columns]
+    if measured is None or not measured["beyond_chance"] or len(columns) == 2:
+        return False
+    whole = profiles.whole(columns)
+    return whole.axes[0].is_continuous and bool(np.median(whole.margins) > np.ptp(whole.effects) / 2)
 
 
 def _in_logs(values: Vector, start: float) -> Vector:

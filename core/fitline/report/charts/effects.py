@@ -13,7 +13,7 @@ from fitline.report.charts import pairs
 from fitline.report.charts.canvas import HEIGHT, Chart, as_labels, colour, house_style, new_panels
 from fitline.report.charts.effect_scales import as_effects, as_numbers, effect_name, key, names_of
 from fitline.report.charts.palette import MUTED
-from fitline.report.views import SLIGHT, View, multiplies, strengths, view_of, within
+from fitline.report.views import SLIGHT, View, is_vague, multiplies, strengths, view_of, within
 
 MOST_PANELS = 4
 MOST_LEVELS = 14
@@ -215,6 +215,8 @@ def _warnings(profiles: Profiles, columns: Columns, parts: list[Profile]) -> lis
     measured = profiles.ranked[columns]
     if measured and measured["tangled"]:
         notes.append("It hardly changes without other columns, so do not read it alone.")
+    elif is_vague(profiles, columns):
+        notes.append("The band swamps it, so other columns may say the same.")
     if measured and measured["beyond_chance"] is False:
         is_shrunk = profiles.model.shape == "curved"
         notes.append("It may be chance, so it was shrunk, and its band with it." if is_shrunk else "It may be chance.")

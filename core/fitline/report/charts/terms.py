@@ -8,11 +8,12 @@ from fitline.report.charts.canvas import HEIGHT, Chart, as_labels, new_axes, pad
 from fitline.report.charts.palette import CONTRAST, MAIN, MUTED
 
 MOST_BARS = 14
+_LONGEST = 29  # of a name, in letters
 
 
 def importance(model: Model) -> Chart:
     shown = model.effects[:MOST_BARS]
-    axes = _bar_axes(f"Typical change in {effects.scale(model)}", [" × ".join(each["columns"]) for each in shown])
+    axes = _bar_axes(f"Typical change in {effects.scale(model)}", [_name(each["columns"]) for each in shown])
     for place, effect in enumerate(shown):
         colour = MUTED if effect["beyond_chance"] is False else MAIN
         axes.barh(place, effect["importance"], height=0.62, color=colour, alpha=0.6, linewidth=0)
@@ -24,6 +25,14 @@ def importance(model: Model) -> Chart:
     if any(effect["tangled"] for effect in shown):
         caption += " Columns that rise and fall together can have large bars that cancel."
     return Chart(axes, "What moves the answer", caption + _strongest_of(len(shown), len(model.effects)))
+
+
+def _name(columns: list[str]) -> str:
+    """Each of a pair is cut on its own, or the sign between them would go first."""
+    name = " × ".join(columns)
+    if len(columns) == 1 or words.width(name) <= _LONGEST:
+        return name
+    return " × ".join(words.shorten(column, (_LONGEST - 3) // 2) for column in columns)
 
 
 def coefficients(model: Model) -> Chart:
@@ -59,7 +68,7 @@ def _colour_of(effect: effects.TermEffect) -> str:
 def _bar_axes(measure: str, names: list[str]) -> Axes:
     """Room for a bar beside each name, from the top down."""
     axes = new_axes(measure, height=min(HEIGHT, 90 + 42 * len(names)))
-    as_labels(axes.yaxis, names, 26)
+    as_labels(axes.yaxis, names, _LONGEST)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.locator_params("x", nbins=4)
     return axes
