@@ -11,7 +11,18 @@ from pathlib import Path
 
 from benchmarks.harness import HEADER
 
-GROUPS = ("serving", "uploading", "fitting", "reading", "shapes", "library", "accuracy", "curves", "scaling")
+GROUPS = (
+    "serving",
+    "uploading",
+    "fitting",
+    "reading",
+    "shapes",
+    "clusters",
+    "library",
+    "accuracy",
+    "curves",
+    "scaling",
+)
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "fastapi", "scikit-learn", "glum", "statsmodels")
 
 warnings.filterwarnings("ignore", module="sklearn|glum|statsmodels|dask")  # the answers are checked instead

@@ -74,6 +74,15 @@ def test_the_errors_depend_on_neither_blocks_nor_memory(kind, block_rows, firms,
     assert_allclose(found, errors(oracle(kind, table, firms), table), rtol=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["linear", "multinomial"])
+def test_many_levels_in_small_clusters(kind):
+    table = sample(kind, 2000).assign(town=[f"t{row % 47:02}" for row in range(2000)])
+    firms = np.random.default_rng(0).integers(0, 900, 2000)
+    model = fit(table.assign(firm=firms), 700, target="y", cluster="firm", validation="none")
+    found = [terms(model, "std_error", label) for label in "bc"] if model.classes else terms(model, "std_error")
+    assert_allclose(found, errors(oracle(kind, table, firms), table), rtol=1e-5)
+
+
 def test_clusters_of_one_row_give_the_robust_errors():
     table = sample("huber")
     model = fit(table.assign(row=np.arange(ROWS)), 130, target="y", family="huber", cluster="row")

@@ -16,36 +16,41 @@ from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.executors.merging import merge_blocks
 from fitline.families.loss import Loss
-from fitline.solvers.problem import Grams, Problem
+from fitline.solvers.problem import Problem
 
 _MOST_CELLS = 2**23  # of the totals in one pass: 64 MiB
+_DENSE_SHARE = 0.1  # of cells that are filled, from which a dense product is the quicker
 
 
 @dataclass(frozen=True)
 class _Gradients:
-    """Parts of the totals of one pass, whose clusters are numbered from 0. Parts for the same cell add up."""
+    """Parts of the totals of one pass, whose clusters are numbered from 0. Parts for the same cell add up.
+
+    Both matrices have the terms of one output after another.
+    """
 
     clusters: Codes
-    dense: Matrix  # (outputs, the constant and the dense terms, those clusters)
-    sparse: list[coo_array]  # for each output, (all the pass's clusters, the sparse terms); none if there are no such
+    dense: Matrix  # (the constant and the dense terms, those clusters)
+    sparse: list[coo_array | csr_array]  # each is (all the pass's clusters, the sparse terms)
 
     def __len__(self) -> int:
-        return self.dense.size + sum(2 * entries.nnz for entries in self.sparse)
+        return self.dense.size + sum(2 * part.nnz for part in self.sparse)
 
 
 def cluster_products(problem: Problem, theta: Vector, sizes: Indices) -> Matrix:
     """As a matrix over `theta`. `sizes` are the clusters' numbers of rows."""
     data = problem.data
     outputs = np.unique(problem.free_outputs).tolist()  # not the reference class
-    pairs = list(combinations_with_replacement(range(len(outputs)), 2))
-    grams: Grams = {(outputs[a], outputs[b]): np.zeros((data.width, data.width)) for a, b in pairs}
+    products = np.zeros((len(outputs) * data.width,) * 2)
     for clusters in _passes(data, len(outputs), sizes):
         of_batch = partial(_gradients, problem.loss, problem.coefficients(theta), outputs, clusters)
-        totals = merge_blocks(data.blocks, of_batch, partial(_merged, len(clusters)))
-        sparse = _for_products(totals.sparse)
-        for (a, b), gram in zip(pairs, grams.values(), strict=True):
-            _add_products(gram, totals.dense, sparse, a, b)
-    return problem.assemble(grams)
+        products += _products(merge_blocks(data.blocks, of_batch, partial(_merged, len(clusters))))
+
+    of_dense, of_sparse = np.split(np.arange(len(products)), [len(outputs) * data.dense_end])
+    places = np.hstack([np.split(of_dense, len(outputs)), np.split(of_sparse, len(outputs))])
+    of_output = {output: places[place] for place, output in enumerate(outputs)}
+    pairs = combinations_with_replacement(outputs, 2)
+    return problem.assemble({(a, b): products[of_output[b]].take(of_output[a], axis=1) for a, b in pairs})
 
 
 def _passes(data: Dataset, outputs: int, sizes: Indices) -> list[range]:
@@ -67,24 +72,33 @@ def _gradients(loss: Loss, coefficients: Matrix, outputs: list[int], wanted: ran
     is_wanted = (clusters >= 0) & (clusters < len(wanted))
     if not is_wanted.all():
         batch, clusters = batch.take(np.flatnonzero(is_wanted)), clusters[is_wanted]
-    slopes = batch.weigh(loss.evaluate(batch.y, batch.eta(coefficients))[1][outputs])
-
-    sparse = []
-    if rows := batch.sparse:
-        lengths = np.diff(rows.starts)
-        cells = clusters.repeat(lengths), rows.terms - np.int32(batch.dense_end)
-        shape = len(wanted), batch.width - batch.dense_end
-        sparse = [coo_array((slope.repeat(lengths) * rows.values, cells), shape) for slope in slopes]
+    _, slopes = loss.evaluate(batch.y, batch.eta(coefficients))
+    slopes = batch.weigh(slopes[outputs])
+    sparse = _sparse_gradients(batch, slopes, clusters, len(wanted))
 
     terms = [np.ones(len(batch)), *batch.dense.T]
     if len(batch) == 0 or np.ptp(clusters) >= len(batch):  # so few rows share a cluster that summing can wait
-        return _Gradients(clusters, slopes[:, None] * terms, sparse)
+        return _Gradients(clusters, np.array([slope * term for slope in slopes for term in terms]), sparse)
     present = np.arange(clusters.min(), clusters.max() + 1, dtype=np.int32)
-    summers = (_summer(clusters - present[0], len(present), slope) for slope in slopes)
-    return _Gradients(present, np.array([[summer @ term for term in terms] for summer in summers]), sparse)
+    adders = [_adder(clusters - present[0], len(present), slope) for slope in slopes]
+    return _Gradients(present, np.array([adder @ term for adder in adders for term in terms]), sparse)
 
 
-def _summer(clusters: Codes, count: int, factors: Vector) -> csc_array:
+def _sparse_gradients(batch: Batch, slopes: Matrix, clusters: Codes, count: int) -> list[coo_array | csr_array]:
+    """One part for each output, with an entry for each of the block's."""
+    if batch.sparse is None:
+        return []
+    lengths = np.diff(batch.sparse.starts)
+    width = batch.width - batch.dense_end
+    parts: list[coo_array | csr_array] = []
+    for place, slope in enumerate(slopes):
+        columns = batch.sparse.terms + np.int32(place * width - batch.dense_end)
+        values = slope.repeat(lengths) * batch.sparse.values
+        parts.append(coo_array((values, (clusters.repeat(lengths), columns)), (count, len(slopes) * width)))
+    return parts
+
+
+def _adder(clusters: Codes, count: int, factors: Vector) -> csc_array:
     """Times a column, it gives each cluster's sum of factor * value. That is quicker than a product and `bincount`."""
     one_entry_a_row = np.arange(len(clusters) + 1, dtype=np.int32)
     return csc_array((factors, clusters, one_entry_a_row), (count, len(clusters)))
@@ -93,35 +107,42 @@ def _summer(clusters: Codes, count: int, factors: Vector) -> csc_array:
 def _merged(count: int, parts: list[_Gradients]) -> _Gradients:
     """One total for each of the pass's `count` clusters."""
     clusters = np.concatenate([part.clusters for part in parts])
-    summer = _summer(clusters, count, np.ones(len(clusters)))
-    dense = np.empty((*parts[0].dense.shape[:2], count))
-    for cell in np.ndindex(dense.shape[:2]):
-        dense[cell] = summer @ np.concatenate([part.dense[cell] for part in parts])
-    sparse = [_merged_entries(of_output) for of_output in zip(*(part.sparse for part in parts), strict=True)]
-    return _Gradients(np.arange(count, dtype=np.int32), dense, sparse)
+    adder = _adder(clusters, count, np.ones(len(clusters)))
+    dense = np.empty((len(parts[0].dense), count))
+    for term in range(len(dense)):
+        dense[term] = adder @ np.concatenate([part.dense[term] for part in parts])
+    sparse = [each.tocoo() for part in parts for each in part.sparse]
+    return _Gradients(np.arange(count, dtype=np.int32), dense, [_sum_of(sparse)] if sparse else [])
 
 
-def _merged_entries(parts: tuple[coo_array, ...]) -> coo_array:
-    values, rows, columns = (np.concatenate(each) for each in zip(*((p.data, *p.coords) for p in parts), strict=True))
+def _sum_of(parts: list[coo_array]) -> csr_array:
+    values = np.concatenate([part.data for part in parts])
+    rows = np.concatenate([part.row for part in parts])
+    columns = np.concatenate([part.col for part in parts])
     entries = coo_array((values, (rows, columns)), parts[0].shape)
+    return csr_array(entries.toarray() if _is_crowded(entries) else entries)  # which spares a sort
+
+
+def _is_crowded(entries: coo_array | csr_array) -> bool:
+    cells = entries.shape[0] * entries.shape[1]
+    return bool(entries.nnz > _DENSE_SHARE * cells and cells <= _MOST_CELLS)
+
+
+def _products(totals: _Gradients) -> Matrix:
+    """T' T, where T has a row for each cluster: its dense totals, then its sparse ones."""
+    dense = totals.dense
+    if totals.sparse and not _is_crowded(totals.sparse[0]):
+        return _products_with_sparse(dense, totals.sparse[0].tocsr())
+    if totals.sparse:
+        dense = np.vstack([dense, totals.sparse[0].toarray().T])
+    return dense @ dense.T
+
+
+def _products_with_sparse(dense: Matrix, entries: csr_array) -> Matrix:
+    """The totals pass for a block of rows, whose X' X is several times quicker than scipy's product."""
+    from fitline.design.sparse import Sparse  # it loads numba, which a table of numbers can do without
+
+    first_sparse = 1 + len(dense)  # a block's first term is its own constant
     count, width = entries.shape
-    has_many_repeats = entries.nnz > count * width
-    return coo_array(entries.toarray()) if has_many_repeats else entries.tocsr().tocoo()
-
-
-def _for_products(sparse: list[coo_array]) -> list[Matrix | csr_array]:
-    """Dense matrices multiply far faster, if there is room for them."""
-    cells = sum(entries.shape[0] * entries.shape[1] for entries in sparse)
-    return [entries.toarray() if cells <= _MOST_CELLS else entries.tocsr() for entries in sparse]
-
-
-def _add_products(gram: Matrix, dense: Matrix, sparse: list[Matrix | csr_array], a: int, b: int) -> None:
-    """With a row for each term of output b, and a column for each term of output a."""
-    end = dense.shape[1]
-    gram[:end, :end] += dense[b] @ dense[a].T
-    if not sparse:
-        return
-    gram[end:, :end] += sparse[b].T @ dense[a].T
-    gram[:end, end:] += (sparse[a].T @ dense[b].T).T
-    among_sparse = sparse[b].T @ sparse[a]
-    gram[end:, end:] += among_sparse if isinstance(among_sparse, np.ndarray) else among_sparse.toarray()
+    sparse = Sparse(entries.indptr.astype(np.intp), (entries.indices + first_sparse).astype(np.int32), entries.data)
+    return Batch(dense.T, sparse, first_sparse + width, np.zeros(count)).gram(None)[1:, 1:]

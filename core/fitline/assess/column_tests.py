@@ -60,20 +60,21 @@ def _places_in_theta(fit: Fit) -> dict[str, list[int]]:
 
 def _wald(fit: Fit, inference: Inference, cells: tuple[Indices, Indices]) -> float:
     """b' V^-1 b, for these coefficients b and their covariance V. NaN if V is singular."""
-    covariance = inference.joint
-    if len(cells[0]) > covariance.most_rank:
+    joint = inference.joint
+    spread = joint.spread[cells]
+    if len(spread) > spread.shape[1] or inference.is_exact:
         return np.nan
-    factor = covariance.factor[cells]
     # With R' R = F F', the estimates R'^-1 b are independent under the classic covariance. Terms that nearly repeat
     # one another, as powers do, would lose their digits in F F'.
+    factor = spread if joint.unit is None else joint.unit[cells]
     upper = factorise(factor @ factor.T) if fit.basis is None else None
     if upper is None:
         upper = triangle(factor.T)
     estimates = solve_triangular(upper, fit.coefficients[cells], trans="T", check_finite=False)
-    if covariance.middle is None:
-        return float(estimates @ estimates / covariance.dispersion) if covariance.dispersion else np.nan
-    axes = solve_triangular(upper, factor, trans="T", check_finite=False)
-    return _squared_distance(estimates, axes @ covariance.middle @ axes.T, covariance.least_variance)
+    if joint.unit is None:
+        return float(estimates @ estimates)
+    spread = solve_triangular(upper, spread, trans="T", check_finite=False)
+    return _squared_distance(estimates, spread @ spread.T, joint.least_variance)
 
 
 def _squared_distance(estimates: Vector, covariance: Matrix, least_variance: float) -> float:

@@ -1,8 +1,6 @@
 """From a fit's covariance, the little that a model keeps for the bands of its effects."""
 
-import math
 from collections.abc import Callable
-from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.design.dataset import Dataset
 from fitline.model.covariances import Covariances, blocks
-from fitline.numerics.linalg import Cholesky, triangle
+from fitline.numerics.linalg import triangle
 from fitline.solvers.problem import Problem
 from fitline.stored import pack
 
@@ -19,19 +17,11 @@ from fitline.stored import pack
 Factorised: TypeAlias = Callable[[int, Indices], tuple[Vector, Matrix]]
 
 
-def covariances_of_fit(
-    problem: Problem, errors: Matrix, factor: Matrix, middle: Matrix | float, freedom: int | None
-) -> Covariances:
-    """Of a straight fit, where each output's covariance is `factor` times `middle` times its transpose."""
-
-    @cache  # a table of plain numbers never needs it
-    def robust_factor() -> Matrix:
-        return factor @ Cholesky(np.asarray(middle)).factor.T
+def covariances_of_fit(problem: Problem, errors: Matrix, factor: Matrix, freedom: int | None) -> Covariances:
+    """Of a straight fit, where each output's covariance is its `factor` times the transpose."""
 
     def factorised(output: int, terms: Indices) -> tuple[Vector, Matrix]:
-        if isinstance(middle, np.ndarray):
-            return np.zeros(len(terms)), robust_factor()[output, terms]
-        return np.zeros(len(terms)), math.sqrt(middle) * factor[output, terms]
+        return np.zeros(len(terms)), factor[output, terms]
 
     valid = errors.copy()
     if problem.penalty.terms is not None:  # these are shrunk

@@ -21,7 +21,7 @@ from fitline.fit.result import Fit
 from fitline.model.covariances import Covariances
 from fitline.model.predictor import Uncertainty, pack_triangle
 from fitline.model.results import Scores, figure
-from fitline.numerics.linalg import Cholesky
+from fitline.numerics.linalg import Cholesky, semidefinite_factor
 from fitline.solvers.extras import RowsOfFit
 from fitline.solvers.problem import Problem
 
@@ -30,18 +30,11 @@ _NO_VARIANCE = 1e-10  # of what the family expects. A sandwich that gives less h
 
 @dataclass(frozen=True)
 class JointCovariance:
-    """Of all the coefficients: F M F', where M is `middle`, or else the dispersion."""
+    """Of all the coefficients, as factors shaped (outputs, terms, any number)."""
 
-    factor: Matrix  # F, as (outputs, terms, unknowns). F F' is the inverse of the information
-    dispersion: float
-    middle: Matrix | None  # of a sandwich
-    least_variance: float  # of M in any direction, for it to count
-    most_rank: int
-
-    def variances(self) -> Matrix:
-        if self.middle is None:
-            return np.asarray(self.dispersion * (self.factor**2).sum(axis=-1))
-        return np.asarray(np.maximum((self.factor @ self.middle * self.factor).sum(axis=-1), 0))
+    spread: Matrix  # S, where S S' is the covariance
+    unit: Matrix | None  # for a sandwich, F, where F F' is the inverse of the information
+    least_variance: float  # as a share of F F' in any direction, for a sandwich to count
 
 
 @dataclass(frozen=True)
@@ -124,19 +117,23 @@ def infer(
     factor = fit.directions(root)
     uncertainty = _uncertainty(problem, fitted, dispersion, factor) if family.has_classic_intervals else None
     factor[:, 0] -= to_user @ factor
-    middle = root.T @ _middle(problem, theta, fitted, cluster_sizes) @ root if robust else None
+    if robust:
+        middle_factor = semidefinite_factor(_middle(problem, theta, fitted, cluster_sizes))
+        spread = factor @ (root.T @ middle_factor)
+    else:
+        spread = factor * math.sqrt(dispersion)
+    variances = np.vecdot(spread, spread)
     least_variance = _NO_VARIANCE * dispersion * family.observations(fitted) / fitted.rows
-    most_rank = problem.size if cluster_sizes is None else len(cluster_sizes) - 1  # the gradients add up to zero
-    joint = JointCovariance(factor, dispersion, middle, least_variance, most_rank)
-    errors = np.sqrt(joint.variances())
+    joint = JointCovariance(spread, factor if robust else None, least_variance)
 
     t_freedom = freedom if family.has_dispersion else None
     if cluster_sizes is not None:
-        t_freedom = most_rank if family.has_classic_intervals else None
+        t_freedom = len(cluster_sizes) - 1 if family.has_classic_intervals else None
         # A cluster's own effect takes up all of its misses, which may leave nothing to tell that effect's error by.
-        errors[errors**2 < least_variance * (factor**2).sum(axis=-1)] = np.nan
+        variances[variances < least_variance * np.vecdot(factor, factor)] = np.nan
+    errors = np.sqrt(variances)
     is_exact = _is_exact(family, problem, dispersion * freedom)
-    covariances = covariances_of_fit(problem, errors, factor, dispersion if middle is None else middle, t_freedom)
+    covariances = covariances_of_fit(problem, errors, spread, t_freedom)
     return Inference(errors, t_freedom, uncertainty, is_exact, covariances, joint)
 
 

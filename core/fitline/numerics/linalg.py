@@ -12,6 +12,16 @@ def factorise(matrix: Matrix) -> Matrix | None:
     return None if failed else np.asarray(factor, float)
 
 
+def semidefinite_factor(matrix: Matrix) -> Matrix:
+    """F with F F' = matrix, and only as many columns as its rank."""
+    scale = np.sqrt(np.maximum(matrix.diagonal(), 0))
+    divisor = np.where(scale > 0, scale, 1)
+    upper, pivots, rank, _ = lapack.dpstrf(matrix / divisor / divisor[:, None])
+    factor = np.empty((len(matrix), rank))
+    factor[pivots - 1] = np.triu(upper[:rank]).T
+    return factor * scale[:, None]
+
+
 def triangle(rows: Matrix) -> Matrix:
     """The R of rows = Q R."""
     return np.asarray(np.linalg.qr(rows, mode="r"))

@@ -28,7 +28,10 @@ class Clusters:
     def of(self, rows: Rows) -> Codes:
         """Each row's cluster."""
         keys, places = _keys(self.column, self.exact_case, rows)
-        return self.keys.searchsorted(keys).astype(np.int32).take(places)
+        rising = keys.argsort()  # among very many keys, a search in order is several times quicker
+        clusters = np.empty(len(keys), np.int32)
+        clusters[rising] = self.keys.searchsorted(keys[rising])
+        return clusters.take(places)
 
 
 @dataclass(frozen=True)
