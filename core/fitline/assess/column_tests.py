@@ -13,7 +13,7 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.assess.inference import Inference
 from fitline.families import Family
 from fitline.fit.result import Fit
-from fitline.model.results import ColumnTest, figure
+from fitline.model.results import ColumnTest, Effect, figure
 from fitline.numerics.linalg import factorise, triangle
 
 
@@ -44,6 +44,12 @@ def column_tests(fit: Fit, family: Family, inference: Inference | None, columns:
         ColumnTest(column=column, statistic=figure(statistic), df=df, residual_df=residual_df, p_value=figure(p_value))
         for column, statistic, df, p_value in zip(tested, statistics, counts.tolist(), p_values, strict=True)
     ]
+
+
+def doubting(effects: list[Effect], tests: list[ColumnTest]) -> list[Effect]:
+    """No effect is `beyond_chance` if its column's test says otherwise. That rough rule takes rows to be independent."""
+    in_doubt = {(test["column"],) for test in tests if (test["p_value"] or 0) > 0.05}
+    return [effect | {"beyond_chance": False} if tuple(effect["columns"]) in in_doubt else effect for effect in effects]
 
 
 def _places_in_theta(fit: Fit) -> dict[str, list[int]]:

@@ -13,23 +13,31 @@ class Score(NamedTuple):
     key: str
     name: str
     meaning: str  # a {} stands for the positive class
-    best: Callable[..., float]  # min or max
+    best: Callable[..., float]  # of several: min, max or another rule
     write: Callable[[float | None], str] = number
 
 
+def _nearest_one(ratios: Sequence[float]) -> float:
+    return min(ratios, key=lambda ratio: abs(ratio - 1))
+
+
 SCORES = (
+    Score("cost", "Cost of mistakes", "The average a row, at the costs that you gave. Lower is better.", min),
     Score("mae", "Average miss", "MAE: how far off a prediction is, on average. Lower is better.", min),
     Score("rmse", "Typical miss", "RMSE: an average in which large misses count for more. Lower is better.", min),
     Score("r2", "Variation explained", "R²: 100% is perfect, and 0% is no better than the average.", max, percent),
     Score("log_r2", "Variation of the logs explained", "R² on the scale of the fit, as R prints it.", max, percent),
+    Score("adjusted_r2", "The same, adjusted", "Adjusted R²: less what so many terms explain by chance.", max, percent),
     Score(
         "mean_deviance",
         "Error of the fit",
         "Mean deviance: it weighs each miss against the size expected. Lower is better.",
         min,
     ),
+    Score("total_ratio", "Total predicted", "As a share of the actual total: 100% is right.", _nearest_one, percent),
     Score("accuracy", "Right answers", "Accuracy: the share of rows given their true class.", max, percent),
     Score("auc", "Ranking", "AUC: 1 sorts the two classes perfectly, and 0.5 is a coin toss.", max),
+    Score("average_precision", "Average precision", "Over all thresholds: 1 puts every “{}” row first.", max),
     Score("precision", "Alarms that were right", "Precision: of rows called “{}”, the share that were.", max, percent),
     Score("recall", "Cases found", "Recall: of rows that were “{}”, the share called so.", max, percent),
     Score(

@@ -8,7 +8,7 @@ from fitline.assess import diagnostics
 from fitline.assess.better_family import better_family
 from fitline.assess.cluster_notices import few_clusters, untested_columns
 from fitline.assess.coefficients import origins, tabulate
-from fitline.assess.column_tests import column_tests
+from fitline.assess.column_tests import column_tests, doubting
 from fitline.assess.effects import freedom_of_terms, measure_effects
 from fitline.assess.equation import equation
 from fitline.assess.inference import Inference, as_fitted, fit_scores, infer
@@ -68,6 +68,7 @@ class Straight:
         inference = infer(target.family, fit, fitted, to_user, self._options.wants_sandwich, prepared.cluster_sizes)
         tests = column_tests(fit, target.family, inference, [column.name for column in blueprint.inputs])
         coefficients = tabulate(data, fit, target, to_user, inference)
+        effects = measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom_of_terms(fit))
         validation = self._validate(between(0.1, 1, progress))  # last: the folds reuse the curvature that `infer` found
 
         return Outcome(
@@ -78,7 +79,7 @@ class Straight:
             validation=validation,
             coefficients=coefficients,
             equation=equation(data, target, coefficients, blueprint.exposure, scorer.mean_factor),
-            effects=measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom_of_terms(fit)),
+            effects=doubting(effects, tests) if self._options.wants_sandwich else effects,
             uncertainty=inference.uncertainty if inference else None,
             covariances=inference.covariances if inference else None,
             notices=self._notices + self._diagnose(fitted, inference, tests),
