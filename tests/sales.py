@@ -48,6 +48,7 @@ FITS = {
     "linear": {"target": "amount", "features": ["x", "size", "town", "day"], "standard_errors": "robust"},
     "powers": {"target": "log(amount)", "features": ["size", "town"], "degree": 7, "terms": ["x*town"]},
     "logistic": {"target": "bought", "features": ["x", "size", "town"], "weights": "weight", "missing": "drop"},
+    "clusters": {"target": "amount", "features": ["x", "town"], "cluster": "note", "weights": "weight"},
     "classes": {"target": "town", "features": ["x", "size"], "l2": 0.01, "validation": "none"},
     "poisson": {"target": "visits", "family": "poisson", "features": ["x"], "exposure": "size", "validate_by": "town"},
     "theta": {"target": "visits", "family": "negative_binomial", "features": ["town"], "validation": "none"},
@@ -106,7 +107,7 @@ def fit(folder, executor=None, **options):
 
 
 def assert_same(found, expected, rel=1e-8):
-    for part in "coefficients", "metrics", "rows":
+    for part in "coefficients", "column_tests", "metrics", "rows":
         assert _leaves(found[part]) == {
             path: pytest.approx(leaf, rel=rel, abs=rel / 100) if isinstance(leaf, float) else leaf
             for path, leaf in _leaves(expected[part]).items()

@@ -80,6 +80,7 @@ def _summary(model: Model) -> list[str]:
         _score_table(model),
         _effect_table(model),
         _readings(model) if is_curved else _coefficient_table(model),
+        _column_test_table(model),
         terminal.notice_list(model.notices),
     ]
 
@@ -132,6 +133,16 @@ def _coefficient_row(row: Coefficient) -> list[str]:
         _figure(row["std_error"]),
         words.p_value(row["p_value"]),
     ]
+
+
+def _column_test_table(model: Model) -> str:
+    """Of the columns that have several terms."""
+    tests = [test for test in model.column_tests if test["df"] > 1][:_MOST_TERMS]
+    rows = [
+        [words.shorten(test["column"], _LONGEST_TERM), str(test["df"]), words.p_value(test["p_value"])]
+        for test in tests
+    ]
+    return terminal.table([["Whole column", "Terms", "p-value"], *rows]) if rows else ""
 
 
 def _figure(value: float | None) -> str:

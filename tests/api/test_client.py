@@ -13,6 +13,7 @@ import fitline
 from fitline.errors import InvalidOption, UnknownColumn
 from tests.api.frames import homes
 from tests.service.support import ENDLESS, Server, free_port, line, until
+from tests.support import sample
 
 
 def test_a_model_keeps_its_answers_when_its_name_moves(client):
@@ -22,6 +23,15 @@ def test_a_model_keeps_its_answers_when_its_name_moves(client):
     assert held == first != second and client.model("房价").id == second.id
     client.set_name("房价", first.id)
     assert client.names()["房价"] == first.id
+
+
+def test_costs_and_clusters_reach_the_server(client):
+    table = sample("logistic").assign(firm=[row % 40 for row in range(400)])
+    options = {"target": "y", "cluster": "firm", "costs": {"false_positive": 1, "false_negative": 4}}
+    served, local = client.train(table, **options), fitline.train(table, **options)
+    assert_frame_equal(served.column_tests, local.column_tests)
+    assert list(served.column_tests.df) == [1, 1, 1, 2]
+    assert served.evaluate(table).metrics["cost"] == pytest.approx(local.metrics.train["cost"])
 
 
 def test_the_servers_refusals_keep_their_codes_and_classes(client):

@@ -135,7 +135,8 @@ def test_fixed_effects_of_the_clusters_bring_no_penalty_and_no_false_certainty()
 def test_what_only_the_clusters_share_is_not_beyond_chance():
     rng = np.random.default_rng(3)
     firms = np.arange(4000) % 40
-    table = pd.DataFrame({"x": rng.normal(size=40)[firms], "y": rng.normal(size=40)[firms] + rng.normal(size=4000)})
+    x, shared = rng.normal(size=(2, 40))[:, firms]
+    table = pd.DataFrame({"x": x, "y": 0.15 * x + shared + rng.normal(size=4000)})
     assert oracle("linear", table).pvalues["x"] < 0.001 < 0.05 < oracle("linear", table, firms).pvalues["x"]
     assert fit(table).effects[0]["beyond_chance"]
     assert fit(table.assign(firm=firms), target="y", cluster="firm").effects[0]["beyond_chance"] is False

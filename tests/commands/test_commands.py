@@ -16,6 +16,7 @@ from app import cli
 from app.commands.terminal import flag_of
 from fitline.options import TrainOptions
 from tests.service.support import ENDLESS, FITLINE, PATIENCE_SECONDS, line, ok, shops
+from tests.support import sample
 
 on_posix = pytest.mark.skipif(os.name != "posix", reason="It needs signals, pipes or a pseudo-terminal")
 
@@ -60,6 +61,19 @@ def test_a_curved_model_prints_its_effects_and_no_coefficients(run):
         np.std(np.minimum(x, 4) * 5), 0.02
     )
     assert "then levels off" in printed and "Estimate" not in printed
+
+
+def test_costs_and_clusters_are_the_same_by_flag_and_by_form(run, server):
+    table = sample("logistic").assign(firm=np.arange(400) % 40)
+    table.to_csv("loans.csv", index=False)
+    costs = json.dumps({"false_positive": 1, "false_negative": 4})
+    served = server.train(table.to_csv(index=False), target="y", cluster="firm", costs=costs)
+    assert (served["threshold"], served["clusters"]) == (0.2, 40)
+    for flag in "false_positive=1,false_negative=4", "false_positive=1 --costs false_negative=4", f"'{costs}'":
+        printed = json.loads(run(f"train loans.csv --json --target y --cluster firm --costs {flag}"))
+        assert (printed["metrics"], printed["column_tests"]) == (served["metrics"], served["column_tests"])
+    assert "Whole column" in run("train loans.csv --target y --cluster firm")
+    assert "'costs.false_negative' is required" in refusal(run, "train loans.csv --costs false_positive=1")
 
 
 def test_a_reference_is_the_same_by_flag_and_by_form(run, server):

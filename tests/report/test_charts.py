@@ -64,6 +64,18 @@ def test_the_roc_curve_has_scikit_learns_area_and_marks_the_threshold(fitted, ca
     assert dot.get_ydata()[0] == pytest.approx(model.metrics.train["recall"])
 
 
+def test_the_lift_chart_shows_the_held_out_tenths(fitted):
+    model, sample = fitted("chance")
+    chart, lift = draw("lift", model, sample), model.metrics.validation["lift"]
+    assert [bar.get_height() for bar in chart.axes.patches] == lift
+    assert f"first tenth holds {words.percent(lift[0] / 10)}" in chart.caption
+
+
+def test_only_columns_of_several_terms_are_listed_as_a_whole(fitted):
+    straight, curved = (report(*fitted("curve", degree=degree), fragment=True) for degree in (1, 2))
+    assert "Whole columns" in curved and "Whole columns" not in straight
+
+
 def test_the_boundary_lies_where_the_chance_equals_the_threshold(fitted):
     model, sample = fitted("boundary", degree=1)
     x, z = draw("boundary", model, sample).axes.collections[1].get_paths()[0].vertices.T

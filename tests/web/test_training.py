@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from app.http.forms import TrainForm
 from tests.report.tables import cases, example
 from tests.service.support import Server, line, ok, shops, until
+from tests.support import sample
 from tests.web.support import column, open_table, press, saved, shown_model
 
 TWO_WAY_DATES = "sold,y\n" + "".join(
@@ -90,7 +91,7 @@ def test_a_dropped_file_is_previewed_and_every_choice_reaches_the_model(page, se
 def test_every_control_is_a_field_of_the_api(page):
     page.goto("/")
     names = {control.get_attribute("name") for control in page.locator("#setup [name]").all()}
-    assert names - set(TrainForm.model_fields) == {"log"}
+    assert names - set(TrainForm.model_fields) == {"log", "false_positive", "false_negative"}
 
 
 def test_an_identifier_is_left_out_unless_it_is_ticked(page, server):
@@ -183,3 +184,18 @@ def test_swaggers_untouched_form_trains(page, server):
     expect(operation.locator(".live-responses-table tbody .response-col_status")).to_have_text("201")
     [new] = until(lambda: set(server.model_ids()) - set(before))
     assert ok(server.http.get(f"/models/{new}"))["equation"] == "y = 1 + 2 × x"
+
+
+def test_costs_and_clusters_reach_the_model(page, server):
+    open_table(page, sample("logistic").assign(firm=[f"f{row % 10}" for row in range(400)]).to_csv(index=False))
+    page.locator("[name=target]").select_option("y")
+    page.locator("#more > summary").click()
+    page.get_by_label("Cost of a false alarm").fill("1")
+    page.get_by_label("Cost of a missed case").fill("4")
+    page.get_by_label("Cluster the errors by").select_option("firm")
+    expect(column(page, "firm").get_by_role("checkbox")).not_to_be_checked()
+    column(page, "firm").get_by_role("checkbox").check()
+    press(page, "Train")
+    model = shown_model(page, server)
+    assert (model["threshold"], model["clusters"], roles(model)["firm"]) == (0.2, 10, "feature")
+    expect(page.get_by_role("region", name="Whole columns")).to_contain_text("cannot be tested")

@@ -20,7 +20,7 @@ from fitline.model.effect_pages import EffectPoints
 from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
-from fitline.model.results import Coefficient, Effect, Findings, Metrics
+from fitline.model.results import Coefficient, ColumnTest, Effect, Findings, Metrics
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
 from fitline.read.grid import File
@@ -101,6 +101,12 @@ class Model(ABC):
         """
         names = [column] if other is None else [column, other]
         return effect_frame(names, self._findings.columns, self._effect_points)
+
+    @property
+    def column_tests(self) -> pd.DataFrame:
+        """A row for each feature: the test that all its terms are zero. Empty if there are no standard errors."""
+        table = pd.DataFrame(self._findings.column_tests, columns=list(ColumnTest.__annotations__))
+        return table.astype({"statistic": float, "residual_df": float, "p_value": float})
 
     def to_dict(self) -> dict[str, Any]:
         """All that `/train` answers with, such as `effects`, `columns`, `fit` and `options`."""

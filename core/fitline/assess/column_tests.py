@@ -47,7 +47,7 @@ def column_tests(fit: Fit, family: Family, inference: Inference | None, columns:
 
 
 def doubting(effects: list[Effect], tests: list[ColumnTest]) -> list[Effect]:
-    """No effect is `beyond_chance` if its column's test says otherwise. That rough rule takes rows to be independent."""
+    """No effect is `beyond_chance` if its column's test disagrees. That rough rule takes rows to be independent."""
     in_doubt = {(test["column"],) for test in tests if (test["p_value"] or 0) > 0.05}
     return [effect | {"beyond_chance": False} if tuple(effect["columns"]) in in_doubt else effect for effect in effects]
 

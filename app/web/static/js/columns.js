@@ -53,7 +53,7 @@ function row(draft, column, id, on) {
     on.change();
   };
   const tick = element("input", { type: "checkbox", id, checked: used, disabled: Boolean(role) || empty, onchange });
-  const note = role ?? (column.identifier && "identifier");
+  const note = role ?? (column.name === draft.options.cluster ? "clusters" : column.identifier && "identifier");
   const name = element("span", {}, column.name, " ", note && badge(note));
   const values = draft.inspection.preview.map((cells) =>
     element("bdi", {}, String(cells[column.name] ?? "–").slice(0, 60)),

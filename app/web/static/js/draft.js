@@ -7,8 +7,8 @@ const NO_COSTS = { false_positive: null, false_negative: null };
 
 export class Draft {
   /**
-   * Fields of POST /train, plus `log` and the two parts of `costs`. `features` holds only the identifiers that the
-   * user wants all the same.
+   * Fields of POST /train, plus `log` and the two parts of `costs`. `features` holds only the identifiers and the
+   * column of clusters, if the user wants them all the same.
    */
   options = { types: {}, exclude: [], features: [] };
   inspection = null;
@@ -54,16 +54,22 @@ export class Draft {
     return column.missing === this.inspection.rows.read;
   }
 
+  /** Whether a column is a feature only if it is named as one. */
+  #needsNaming({ name, identifier }) {
+    return identifier || name === this.options.cluster;
+  }
+
   isUsed(column) {
     const { exclude, features } = this.options;
     if (this.roleOf(column) || this.isEmpty(column) || exclude.includes(column.name)) return false;
-    return !column.identifier || features.includes(column.name);
+    return !this.#needsNaming(column) || features.includes(column.name);
   }
 
-  setUsed({ name, identifier }, used) {
+  setUsed(column, used) {
+    const [name, needsNaming] = [column.name, this.#needsNaming(column)];
     const others = (list) => this.options[list].filter((other) => other !== name);
-    this.options.exclude = used || identifier ? others("exclude") : [...others("exclude"), name];
-    this.options.features = used && identifier ? [...others("features"), name] : others("features");
+    this.options.exclude = used || needsNaming ? others("exclude") : [...others("exclude"), name];
+    this.options.features = used && needsNaming ? [...others("features"), name] : others("features");
   }
 
   chosenType(name) {
@@ -79,7 +85,7 @@ export class Draft {
       ...others,
       costs: costs.length ? Object.fromEntries(costs) : null,
       target: log && target ? `log(${target})` : target,
-      features: used.some((column) => column.identifier) ? used.map((column) => column.name) : [],
+      features: used.some((column) => this.#needsNaming(column)) ? used.map((column) => column.name) : [],
       exclude: exclude.filter((name) => name !== target),
     };
   }
