@@ -1,5 +1,6 @@
 """What clustered standard errors add to a training: the same file and features, with and without `cluster`."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -19,8 +20,11 @@ from fitline.workflows.train import train
 A_FIFTH_MORE = 1 / 1.2
 
 
-def trained(path: Path, options: TrainOptions) -> Model:
-    return train(read_table(File(path), options), options).model
+def trained(path: Path, options: TrainOptions, processor_seconds: list[float]) -> Model:
+    started = time.process_time()
+    model = train(read_table(File(path), options), options).model
+    processor_seconds.append(time.process_time() - started)
+    return model
 
 
 def run(folder: Path) -> Iterator[Result]:
@@ -30,16 +34,21 @@ def run(folder: Path) -> Iterator[Result]:
             np.random.default_rng(1).shuffle(firms)
         column = np.char.add("F", firms.astype(str)) if as_labels else firms
         path = data.write_csv(frame.assign(firm=column), folder / "table.csv")
+        clustered: list[float] = []
+        classic: list[float] = []
         contenders = {
-            "clustered": partial(trained, path, TrainOptions(target="y", cluster="firm")),
-            "classic": partial(trained, path, TrainOptions(target="y", exclude=["firm"])),
+            "clustered": partial(trained, path, TrainOptions(target="y", cluster="firm"), clustered),
+            "classic": partial(trained, path, TrainOptions(target="y", exclude=["firm"]), classic),
         }
-        times = race(contenders, rounds=7, budget=12)
+        times = race(contenders, rounds=5, budget=12)
         seconds, model = times["clustered"]
         if model.clusters != count or model.coefficients[1]["std_error"] is None:
             raise SystemExit(f"{work} has no clustered errors")
         clusters = f"{count:,} {order} clusters{' with labels' if as_labels else ''}"
-        return Result(f"{work}, {clusters}", seconds, times["classic"][0], "with classic errors", A_FIFTH_MORE)
+        note = f"Processor time {min(clustered):.2f} s against {min(classic):.2f}"
+        return Result(
+            f"{work}, {clusters}", seconds, times["classic"][0], "with classic errors", A_FIFTH_MORE, note=note
+        )
 
     for family in "linear", "logistic":
         numbers = data.table(family, MILLION)

@@ -19,7 +19,7 @@ from fitline.report.charts.catalogue import draw, effect_kinds
 from fitline.report.documents import report
 from fitline.report.verdict import verdict
 from fitline.workflows.train import train
-from tests.report.tables import cases, table
+from tests.report.tables import cases, example, table
 
 CASES = cases()
 
@@ -69,6 +69,12 @@ def test_the_lift_chart_shows_the_held_out_tenths(fitted):
     chart, lift = draw("lift", model, sample), model.metrics.validation["lift"]
     assert [bar.get_height() for bar in chart.axes.patches] == lift
     assert f"first tenth holds {words.percent(lift[0] / 10)}" in chart.caption
+
+
+def test_at_a_low_threshold_the_verdict_speaks_of_costs_and_not_of_right_answers(fitted):
+    model, _ = fitted(example("churn.csv"), costs={"false_positive": 1, "false_negative": 4})
+    said = " ".join(verdict(model).sentences)
+    assert f"mistakes cost {words.number(model.metrics.validation['cost'])} a row" in said and "commonest" not in said
 
 
 def test_only_columns_of_several_terms_are_listed_as_a_whole(fitted):

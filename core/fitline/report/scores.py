@@ -27,7 +27,9 @@ SCORES = (
     Score("rmse", "Typical miss", "RMSE: an average in which large misses count for more. Lower is better.", min),
     Score("r2", "Variation explained", "R²: 100% is perfect, and 0% is no better than the average.", max, percent),
     Score("log_r2", "Variation of the logs explained", "R² on the scale of the fit, as R prints it.", max, percent),
-    Score("adjusted_r2", "The same, adjusted", "Adjusted R²: less what so many terms explain by chance.", max, percent),
+    Score(
+        "adjusted_r2", "Adjusted R²", "Of the training rows: R², less what the terms explain by chance.", max, percent
+    ),
     Score(
         "mean_deviance",
         "Error of the fit",
@@ -66,6 +68,8 @@ def side_by_side(models: Sequence[Model]) -> Iterator[tuple[Score, list[str], st
         values = [fairest(model).get(score.key) for model in models]
         texts = [score.write(value) for value in values]
         known = [value for value in values if value is not None]
+        if not known:
+            continue
         all_read_the_same = len(set(texts)) == 1
         is_comparable = score.key != "mean_deviance" or _share_a_deviance(models)
         best = score.write(score.best(known)) if is_comparable and not all_read_the_same else None

@@ -120,9 +120,16 @@ def _decisions(model: Model, sound: bool) -> list[str]:
             return []
         sentences.append(_cases_found(model, confusion))
     own = fairest(model).get("accuracy")
-    guess = model.metrics.baseline.get("accuracy")
-    if own and guess and sound and guess < min(own, 1 - _RARE):
-        sentences.append(f"It was right {percent(own)} of the time; the commonest class is {percent(guess)} of rows.")
+    commonest = confusion.sum(axis=1).max() / (confusion.sum() or 1)  # at a low threshold, not the baseline's accuracy
+    if own and sound and commonest < min(own, 1 - _RARE):
+        sentences.append(
+            f"It was right {percent(own)} of the time; the commonest class is {percent(commonest)} of rows."
+        )
+    cost, cost_of_guess = fairest(model).get("cost"), model.metrics.baseline.get("cost")
+    if cost is not None:
+        sentences.append(
+            f"Its mistakes cost {number(cost)} a row, against {number(cost_of_guess)} for one answer to all."
+        )
     return sentences
 
 
