@@ -117,6 +117,12 @@ def test_an_automatic_power_is_near_the_true_one_by_any_solver(power):
     assert_allclose(terms(fit(table, family="tweedie", power="auto", solver="sgd")), terms(given), atol=1e-5)
 
 
+def test_an_automatic_power_is_that_of_the_curved_fit():
+    table = claims(1.3)
+    model = fit(table.assign(x=np.exp(table.x)), 700, family="tweedie", power="auto", shape="auto")
+    assert model.shape == "curved" and model.power == pytest.approx(1.3, abs=0.011)
+
+
 @pytest.mark.parametrize(("family", "power"), [("gamma", 2), ("tweedie", 1.3)])
 def test_amounts_agree_with_statsmodels(family, power):
     table = claims(1.3).query("y > 0 or @power < 2").assign(w=lambda rows: 1 + rows.index % 3)

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
-from fitline.data.quantiles import median
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.data.quantiles import draw, drawn_from, median
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
 from fitline.families.loss import Loss, OfRows
@@ -66,10 +66,9 @@ class RowsOfFit:
         return self.data.blocks.gather(self.data.masked(partial(_with_eta, of_rows, self.coefficients)))
 
     def sample(self, size: int) -> tuple[Vector, Matrix, Vector]:
-        batch = self.data.draw(size)
-        weights = batch.weigh(np.ones(len(batch)))
-        counts = weights > 0
-        return batch.y[counts], batch.eta(self.coefficients)[:, counts], weights[counts]
+        of_batch = partial(_drawn_with_eta, draw(self.data.rows, size), self.coefficients)
+        y, eta, weights = np.hstack(self.data.blocks.gather(self.data.masked(of_batch)))
+        return y, eta[None], weights
 
     def median_miss(self) -> float:
         return median_over_rows(self.data, partial(_absolute_residuals, self.coefficients))
@@ -80,6 +79,14 @@ class RowsOfFit:
 
 def _with_eta(of_rows: OfRows[T], coefficients: Matrix, batch: Batch) -> T:
     return of_rows(batch.y, batch.eta(coefficients), batch.weigh(np.ones(len(batch))))
+
+
+def _drawn_with_eta(drawn: Indices, coefficients: Matrix, batch: Batch) -> Matrix:
+    """The y, eta and weights of the drawn rows that count. Only the whole block knows the terms of its curves."""
+    rows = drawn_from(drawn, batch.start, len(batch))
+    weights = batch.weigh(np.ones(len(batch)))
+    rows = rows[weights[rows] > 0]
+    return np.array([batch.y[rows], batch.eta(coefficients)[0, rows], weights[rows]])
 
 
 def _sizes_of_y(batch: Batch) -> Vector:
