@@ -263,3 +263,19 @@ def test_tampered_curves_are_refused_or_harmless(data, change):
         assert error.detail
     else:
         assert np.isfinite(found).all()
+
+
+def test_of_twin_columns_the_first_takes_the_effect():
+    frame = table()
+    model = fit(frame.assign(charge=(17 * frame.wave).round(1)), shape="auto", target="y")
+    importance = {effect["columns"][0]: effect["importance"] for effect in model.effects if len(effect["columns"]) == 1}
+    assert importance["wave"] == pytest.approx(np.sin(2 * frame.wave).std(), rel=0.05)
+    assert importance["charge"] < 0.02
+
+
+def test_the_difference_of_twins_is_still_found():
+    frame = table()
+    length = np.random.default_rng(5).uniform(0, 1, len(frame))
+    frame = frame.assign(start=30 * frame.idle, end=30 * frame.idle + length, y=frame.y + 3 * length)
+    model = fit(frame.drop(columns="idle"), shape="auto", target="y")
+    assert model.metrics.validation["rmse"] < 0.33  # the noise is 0.3, and the length alone would add 0.87

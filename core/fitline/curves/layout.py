@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.curves.grid import Grid
-from fitline.curves.waves import FLAT, Waves, choose_knots, level_waves, standardised, walk_waves
+from fitline.curves.waves import FLAT, Knots, Waves, choose_knots, level_waves, standardised, walk_waves
 from fitline.design.batch import Batch
 from fitline.features.axes import Axis, LevelAxis, Locator, NumberAxis
 from fitline.features.blueprint import Blueprint
@@ -17,6 +18,8 @@ _MOST_CATEGORIES = 48
 _MOST_LEVELS = 48  # that have an effect of their own in a pair
 _LEAST_ROWS_A_LEVEL = 5
 _LEAST_KNOTS_FOR_A_LOG = 5
+_TWIN_CORRELATION = 0.9998
+_ROWS_COMPARED = 5000
 
 
 @dataclass(frozen=True)
@@ -25,18 +28,17 @@ class Layout:
     axes: list[Axis]
     waves: list[Waves]  # along each axis
     positions: Matrix  # of the rows that it was learned from
+    twins: list[int]  # the terms of numbers that only repeat an earlier one, and so have no axis
 
     @classmethod
     def learn(cls, blueprint: Blueprint, rows: Batch, relevance: Vector) -> "Layout":
         """`relevance` ranks the terms, where there are too many for each to have an axis."""
-        axes: list[Axis] = []
-        distances = []
-        for term in _most_relevant(blueprint.lines, relevance, _MOST_NUMBERS):
-            values = rows.dense[:, term - 1]
-            if np.ptp(values) > 0:
-                knots = choose_knots(values)
-                axes.append(NumberAxis(term=term, knots=tuple(knots.at.tolist())))
-                distances.append(knots.distance)
+        terms = _most_relevant(blueprint.lines, relevance, _MOST_NUMBERS)
+        knots = {term: choose_knots(rows.dense[:, term - 1]) for term in terms if np.ptp(rows.dense[:, term - 1])}
+        twins = _twins(knots, rows)
+        numbers = {term: own for term, own in knots.items() if term not in twins}
+        axes: list[Axis] = [NumberAxis(term=term, knots=tuple(own.at.tolist())) for term, own in numbers.items()]
+        distances = [own.distance for own in numbers.values()]
         of_encoders = np.array([relevance[span].sum() for span in blueprint.sparse_slices])
         for encoder in _most_relevant(blueprint.factors, of_encoders, _MOST_CATEGORIES):
             axes += _level_axis(encoder, blueprint.sparse_slices[encoder], rows)
@@ -46,7 +48,7 @@ class Layout:
         for axis in range(len(distances), len(axes)):
             counts = np.bincount(positions[axis].astype(np.intp), minlength=axes[axis].nodes)
             waves.append(level_waves(axis, counts[:-1] / len(rows)))
-        return cls(blueprint, axes, waves, positions)
+        return cls(blueprint, axes, waves, positions, twins)
 
     def spanning(self, lowest: Vector, highest: Vector) -> "Layout":
         """With the outermost knots moved out to these values of the dense terms."""
@@ -86,6 +88,18 @@ class Layout:
         shapes = np.pad(shapes, ((1, 0), (1, 0)))  # a new first component, which has only the new first term
         shapes[0, 0] = 1
         return Grid(with_logs, FLAT, shapes)
+
+
+def _twins(knots: dict[int, Knots], rows: Batch) -> list[int]:
+    """Terms that rank the rows as an earlier one does, as a charge does its minutes. Two curves would cancel."""
+    if len(knots) < 2:
+        return []
+    some = rows.dense[:: len(rows) // _ROWS_COMPARED + 1]
+    distances = [np.interp(some[:, term - 1], own.at, own.distance) for term, own in knots.items()]
+    with np.errstate(invalid="ignore"):  # a rare flag may not vary in these rows
+        is_alike = abs(np.corrcoef(distances)) > _TWIN_CORRELATION
+    has_earlier_twin = np.triu(is_alike, 1).any(axis=0)
+    return list(compress(knots, has_earlier_twin))
 
 
 def _each_to_one(shapes: list[Vector]) -> Matrix:

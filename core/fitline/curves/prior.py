@@ -14,6 +14,7 @@ from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.curves.grid import Grid
 
 _FREE = 1e8  # the intercept's variance, over the first guess at any other
+_DOUBT = 1e-3
 _LARGEST_CHANGE = 100  # in one update
 
 
@@ -89,6 +90,12 @@ class Prior:
         for grid, term in line_of_grid.items():
             component = self.components[term - 1]
             variances[component] = max(variances[component], self.of_grid(grid).sum())
+        return replace(self, variances=variances)
+
+    def doubting(self, terms: list[int]) -> "Prior":
+        """These straight terms start at next to nothing, and grow only if they add to what the others say."""
+        variances = self.variances.copy()
+        variances[self.components[np.array(terms, np.intp) - 1]] *= _DOUBT
         return replace(self, variances=variances)
 
     def at_least(self, variance: float) -> "Prior":

@@ -137,7 +137,7 @@ def _start(layout: Layout, data: CurvedData, loss: Loss, evidence_a_row: float, 
     if loss != straight.loss:
         straight = replace(straight, loss=loss, y_centre=0.0)
         data = replace(data, straight=straight, loss=loss)
-    prior = Prior.of_straight_terms(_straight_components(layout), _guess_variance(straight) / 2)
+    prior = Prior.of_straight_terms(_straight_components(layout), _guess_variance(straight) / 2).doubting(layout.twins)
     estimate = Estimate(layout, data, data, loss, prior, straight.null_coefficients(), evidence_a_row)
     estimate.measure_noise()
     if not loss.is_of_classes:
@@ -155,7 +155,7 @@ def _straight_components(layout: Layout) -> Indices:
     blueprint = layout.blueprint
     labels = np.arange(len(blueprint.terms))
     if blueprint.dense_width > _MOST_OWN_LINES:
-        with_axes = [axis.term for axis in layout.numbers.values()]
+        with_axes = [axis.term for axis in layout.numbers.values()] + layout.twins
         labels[: 1 + blueprint.dense_width] = 0
         labels[with_axes] = with_axes
     for span in blueprint.sparse_slices:
