@@ -15,6 +15,7 @@ COMMANDS = {
     "train": "Fit a model to a file, and say how good it is.",
     "predict": "Write a file's rows as CSV, with a model's answers added.",
     "evaluate": "Score a model on a file that has its target.",
+    "drift": "Say which of a file's columns differ from a model's training rows.",
     "inspect": "Show how a file would be read.",
     "report": "Write a model's report as one HTML file.",
     "sql": "Write a model as one SELECT, which gives its answers inside a database.",

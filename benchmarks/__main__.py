@@ -19,6 +19,7 @@ GROUPS = (
     "shapes",
     "clusters",
     "library",
+    "lifecycle",
     "accuracy",
     "curves",
     "scaling",

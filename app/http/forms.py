@@ -63,6 +63,10 @@ class EvaluateForm(EvaluateOptions, frozen=True):
     against: str | None = Field(default=None, description="Another model's id or name, to compare on the same rows.")
 
 
+class DriftForm(ReadOptions, frozen=True):
+    report: bool = Field(default=False, description="Answer with one HTML file that has charts, in place of JSON.")
+
+
 def parse_form(schema: type[M], fields: Fields) -> M:
     """An empty field is unset, a list is a repeated field, and an object is JSON."""
     json_types = _json_types(schema)

@@ -5,20 +5,22 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from fastapi import Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import BaseModel
 
 from app.http.bodies import unless_client_leaves
-from app.http.forms import EvaluateForm, ScoreForm, parse_form
+from app.http.forms import DriftForm, EvaluateForm, ScoreForm, parse_form
 from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, form_body
 from app.http.uploads import receive_form
 from app.http.validation import options_from
 from app.routes.common import CleanupAfterReply, ModelReference, RawJsonResponse, ServiceDependency, strict_router
+from app.routes.pages import report_response
 from app.service import Service
 from app.settings import MB
 from app.workers.messages import Task
 from app.workers.origins import Upload
-from app.workers.tasks import Evaluate, Inspect, Score
+from app.workers.tasks import CheckDrift, Evaluate, Inspect, Score
+from fitline.model.drift import Drift
 from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.inspection import Inspection
 from fitline.model.prediction import PredictOptions
@@ -80,6 +82,22 @@ async def evaluate_model(reference: ModelReference, request: Request, service: S
         other_file = await _model_file(service, form.against) if form.against else None
         task = Evaluate(upload, options_from(form, EvaluateOptions), model_file, other_file)
         return RawJsonResponse(await _run(request, service, task))
+
+
+@router.post(
+    "/models/{id}/drift",
+    response_model=Drift,
+    responses={200: {"content": {HTMLResponse.media_type: {}}}, **errors(*UPLOAD_ERRORS, *MODEL_ERRORS)},
+    openapi_extra=form_body(DriftForm),
+)
+async def check_drift(reference: ModelReference, request: Request, service: ServiceDependency) -> Response:
+    """Which of a file's columns differ from the model's training rows, and whether the predictions do."""
+    model_file = await _model_file(service, reference)
+    async with AsyncExitStack() as cleanup:
+        upload, form = await _receive(request, service, cleanup, DriftForm)
+        task = CheckDrift(upload, options_from(form, ReadOptions), model_file, form.report)
+        reply = await _run(request, service, task)
+    return report_response(reply) if form.report else RawJsonResponse(reply)
 
 
 def _scoring_headers(scored: ScoredFile) -> dict[str, str]:

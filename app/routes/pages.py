@@ -70,7 +70,11 @@ async def compare_models(
 
 
 async def _article(service: Service, task: Task[str]) -> Response:
-    return HTMLResponse(await _draw(service, task), headers=_headers(sealed_policy(report_style())))
+    return report_response(await _draw(service, task))
+
+
+def report_response(html: str) -> Response:
+    return HTMLResponse(html, headers=_headers(sealed_policy(report_style())))
 
 
 async def _draw(service: Service, task: Task[str]) -> str:

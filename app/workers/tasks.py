@@ -96,6 +96,23 @@ class Score(_OnUpload):
 
 
 @dataclass(frozen=True)
+class CheckDrift(_OnUpload):
+    options: ReadOptions
+    model_file: bytes
+    as_report: bool
+
+    def __call__(self, progress: Progress) -> str:
+        from fitline.workflows.drift import drift
+
+        found = drift(Model.read(self.model_file), self.upload.file, self.options, limits=self.upload.workspace.limits)
+        if not self.as_report:
+            return found.model_dump_json()
+        from fitline.report.drift import drift_report
+
+        return drift_report(found)
+
+
+@dataclass(frozen=True)
 class Import:
     path: Path
     json_limit: BodyLimit  # which only a model file may exceed

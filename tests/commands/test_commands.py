@@ -251,3 +251,16 @@ def test_a_closed_stream_stops_no_work(run, tmp_path):
     assert shell("predict again.json shops.csv -o scored.csv 2>&-").returncode == 0
     assert "prediction" in pd.read_csv("scored.csv")
     assert shell("inspect - <&-").stderr.startswith("fitline: ")
+
+
+def test_drift_names_the_column_and_can_fail_a_script(run, tmp_path):
+    table = pd.read_csv("shops.csv")
+    name = table.select_dtypes("number").columns[0]
+    table.assign(**{name: table[name] * 100 + 1000}).to_csv("new.csv", index=False)
+    assert run("drift model.json shops.csv --check").startswith("No drift")
+    assert f"- {name}: 100% of rows lie outside" in run("drift model.json new.csv --report drift.html")
+    assert "<svg" in (tmp_path / "drift.html").read_text(encoding="utf-8")
+    assert json.loads(run("drift model.json new.csv --json"))["columns"][0]["name"] == name
+    assert "reason_2,notices" in run("predict model.json new.csv --reasons 2")
+    with pytest.raises(SystemExit, match="3"):
+        run("drift model.json new.csv --check")

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fitline.api.answers import JsonRows, Reply
+from fitline.api.drift import Drift
 from fitline.api.files import PathLike, as_path, with_hash
 from fitline.api.inputs import Data, Input
 from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenting
@@ -143,3 +144,8 @@ class LocalModel(Model):
         from fitline.workflows.evaluate import read_and_evaluate
 
         return read_and_evaluate(self.file, given.readable, asked, against._file if against else None)
+
+    def _drift(self, given: Input, reading: ReadOptions) -> Drift:
+        from fitline.workflows.drift import drift
+
+        return Drift(**vars(drift(self.file, given.readable, reading)))

@@ -9,10 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from fitline.api.answers import JsonRows, Reply, answer_frame, predict_records
+from fitline.api.drift import Drift
 from fitline.api.effects import effect_frame
 from fitline.api.files import PathLike, as_path, replacing, with_hash
 from fitline.api.inputs import Data, Input, Records, is_records
-from fitline.api.keywords import EvaluateKeywords, PredictKeywords, checked, checked_for_predicting
+from fitline.api.keywords import EvaluateKeywords, PredictKeywords, ReadKeywords, checked, checked_for_predicting
+from fitline.api.notebooks import framed
 from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.features.target import Label
@@ -28,7 +30,6 @@ from fitline.sql.options import DEFAULT_DIALECT, DEFAULT_TABLE, DialectName, Sql
 from fitline.workflows.answer_columns import answer_columns
 
 _LONGEST_EQUATION = 120  # in a repr
-_FRAME_STYLE = "width: 100%; height: 720px; border: 0; resize: vertical"
 
 
 class Model(ABC):
@@ -144,6 +145,13 @@ class Model(ABC):
             evaluation = self._evaluate(given, asked, against)
         return evaluation.model_copy(update={"notices": given.reworded(evaluation.notices)})
 
+    def drift(self, data: Data, **options: Unpack[ReadKeywords]) -> Drift:
+        """Which columns of `data` differ from the training rows, and whether the predictions do. It needs no target."""
+        reading = checked(ReadOptions, options)
+        given = Input.of(data)
+        with given.reworded_errors(first_row=1):
+            return self._drift(given, reading)
+
     def save(self, path: PathLike) -> None:
         """Write the JSON file that `fitline.load` and `POST /models` take. It holds no training rows."""
         self._refuse_to_overwrite_its_table(path)
@@ -177,9 +185,7 @@ class Model(ABC):
         return f"<fitline.Model {equation} ({', '.join(facts)})>"
 
     def _repr_html_(self) -> str | None:
-        """For notebooks. In a frame of its own, the report's styles and the notebook's do not meet."""
-        document = self._html().replace("&", "&amp;").replace('"', "&quot;")
-        return f'<iframe title="fitline report" sandbox style="{_FRAME_STYLE}" srcdoc="{document}"></iframe>'
+        return framed(self._html())
 
     @cached_property
     def _function(self) -> str:
@@ -239,3 +245,6 @@ class Model(ABC):
 
     @abstractmethod
     def _evaluate(self, given: Input, asked: EvaluateOptions, against: "Model | None") -> Evaluation: ...
+
+    @abstractmethod
+    def _drift(self, given: Input, reading: ReadOptions) -> Drift: ...

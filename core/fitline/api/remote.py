@@ -9,6 +9,7 @@ import pyarrow.csv
 
 from fitline.api.answers import JsonRows, Reply
 from fitline.api.connection import Connection, parsed
+from fitline.api.drift import Drift
 from fitline.api.inputs import Input
 from fitline.api.local import LocalModel
 from fitline.api.model import Model
@@ -113,6 +114,9 @@ class RemoteModel(Model):
             raise InvalidOption("against must be a model on the same server. Store it there with client.upload.")
         response = self._connection.upload(f"{self._path}/evaluate", given, asked, against=against and against.id)
         return parsed(Evaluation, response.content)
+
+    def _drift(self, given: Input, reading: ReadOptions) -> Drift:
+        return parsed(Drift, self._connection.upload(f"{self._path}/drift", given, reading).content)
 
 
 def _read_answers(content: bytes, classes: list[Label] | None, asked: PredictOptions) -> list[pa.Array]:

@@ -77,12 +77,10 @@ def predict(predictor: Predictor, rows: Rows, options: PredictOptions = PLAIN) -
     if target.classes:
         prediction.probabilities = _probabilities(target, eta)
         prediction.choices = classify(target, eta, options.threshold)
-    elif target.log:
-        prediction.values = _require_finite(predictor.mean_factor * np.exp(eta[:, 0]), rows)
-    elif target.loss.link is IDENTITY:
+    elif target.loss.link is IDENTITY and not target.log:
         prediction.values = eta[:, 0]
     else:
-        prediction.values = _require_finite(target.loss.mean(eta[:, 0]), rows)
+        prediction.values = _require_finite(means_of(predictor, eta)[:, 0], rows)
     if options.interval is not None:
         bounds = intervals(predictor, rows, eta, options.interval, options.interval_method)
         prediction.intervals = _require_finite(bounds, rows)
@@ -110,6 +108,13 @@ def linear_predictor(predictor: Predictor, rows: Rows, notices: list[RowNotice])
         blueprint.refuse_undefined(rows)
         _require_finite(eta, rows)
     return encoded, eta
+
+
+def means_of(predictor: Predictor, eta: Matrix) -> Matrix:
+    """Shaped as `eta` is: the predicted number, or the probability of the positive class, or that of each class."""
+    if predictor.target.log:
+        return predictor.mean_factor * np.exp(eta)
+    return predictor.target.loss.mean(eta.T).T
 
 
 def classify(target: Target, eta: Matrix, threshold: float | None = None) -> Indices:

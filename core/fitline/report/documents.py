@@ -65,7 +65,7 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
         coefficients=_coefficients(model, ranked),
         most_rows=MOST_ROWS,
     )
-    return article if fragment else _document(f"Predicting {model.target}", article)
+    return article if fragment else document(f"Predicting {model.target}", article)
 
 
 def comparison(models: Sequence[Model], fragment: bool) -> str:
@@ -88,7 +88,7 @@ def comparison(models: Sequence[Model], fragment: bool) -> str:
         estimates=_estimates(models),
         most_rows=MOST_ROWS,
     )
-    return article if fragment else _document(f"Comparing {len(models)} models", article)
+    return article if fragment else document(f"Comparing {len(models)} models", article)
 
 
 def _readings(profiles: Profiles, ranked: list[effects.TermEffect]) -> list[str]:
@@ -99,7 +99,7 @@ def _readings(profiles: Profiles, ranked: list[effects.TermEffect]) -> list[str]
     return list(islice(chain(shapes.bends(profiles, among=MOST_READINGS), of_lines), MOST_READINGS))
 
 
-def _document(title: str, article: str) -> str:
+def document(title: str, article: str) -> str:
     style = report_style()
     return render(
         "document.html", title=title, article=Markup(article), style=Markup(style), policy=sealed_policy(style)

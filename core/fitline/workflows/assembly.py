@@ -6,11 +6,10 @@ import numpy as np
 
 from fitline.arrays import Vector
 from fitline.assess.pair_shares import count_pairs
-from fitline.assess.spread import input_distributions, number_distribution
+from fitline.assess.spread import measure_spread
 from fitline.data.table import Column, Table
 from fitline.design.batch import Batch
 from fitline.model.calibration import Calibration
-from fitline.model.distributions import Distributions
 from fitline.model.file import Model
 from fitline.model.predictor import Predictor
 from fitline.model.results import ColumnSummary, Metrics, RowCounts
@@ -34,6 +33,7 @@ def assemble_model(
     notices: list[Notice],
 ) -> Model:
     target = outcome.scorer.target
+    predictor = _predictor(prepared, outcome, calibration)
     return Model(
         family=target.family_name,
         shape="curved" if outcome.solution.curves else "straight",
@@ -56,11 +56,11 @@ def assemble_model(
         metrics=metrics,
         notices=notices,
         options=_settled_options(options, prepared, notices),
-        predictor=_predictor(prepared, outcome, calibration),
+        predictor=predictor,
         covariances=outcome.covariances,
         pair_shares=count_pairs(prepared.blueprint, outcome.solution.curves, prepared.sampled_rows),
         all_estimates=outcome.coefficients.all_estimates,
-        distributions=_distributions(prepared, _predictions(prepared.typical_rows, outcome)),
+        distributions=measure_spread(predictor, prepared.sampled_rows, prepared.data.rows),
     )
 
 
@@ -140,12 +140,3 @@ def _predictions(rows: Batch, outcome: Outcome) -> Vector:
         return np.asarray(scorer.loss.mean(eta).max(axis=0))
     _, predicted = scorer.in_own_units(rows.y, eta)
     return np.minimum(predicted, _LARGEST_PREDICTION)
-
-
-def _distributions(prepared: Prepared, predictions: Vector) -> Distributions:
-    return Distributions(
-        rows=len(predictions),
-        inputs=input_distributions(prepared.blueprint, prepared.sampled_rows),
-        prediction=number_distribution(predictions),
-        mean_prediction=float(predictions.mean()),
-    )

@@ -1,38 +1,28 @@
 """Scoring a whole table in bounded memory: one pass settles how it is spelt, and a second answers chunk by chunk."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from fitline.data import names
 from fitline.data.table import Column
-from fitline.errors import MissingColumn, UnreadableFile
-from fitline.executors.blocks import in_order
+from fitline.errors import UnreadableFile
 from fitline.model.file import Model
 from fitline.model.prediction import PLAIN, Prediction, PredictOptions, predict
 from fitline.model.scored import ScoredFile
-from fitline.notices import listing
 from fitline.options import ReadOptions
-from fitline.read.columns.column_types import infer_types
-from fitline.read.columns.converting import Converter, stray_error
-from fitline.read.columns.drafts import Draft
-from fitline.read.columns.specs import ColumnSpec, column_specs, file_columns
-from fitline.read.columns.survey import Surveys
-from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, Chunk, File, Grid, Limits, Task
+from fitline.read.columns.specs import file_columns
+from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, Chunk, File, Grid, Limits
 from fitline.read.layout.body import Purpose, rows_to_score
 from fitline.read.strings import as_text
 from fitline.workflows.answer_columns import answer_columns, answer_titles, joined
 from fitline.workflows.csv_output import BYTE_ORDER_MARK, csv_rows
-from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
+from fitline.workflows.model_rows import ModelRows
+from fitline.workflows.progress import Progress, ignore_progress
 from fitline.workflows.reading import Readable, open_cells
-
-T = TypeVar("T")
-
-_ANY_KEY = (0, 0)  # a draft's key says where its block belongs in a table, and here no block is kept
 
 
 def score_file(
@@ -63,7 +53,7 @@ def score_file(
         if for_excel:
             stream.write(BYTE_ORDER_MARK)
         stream.write(csv_rows([pa.array([title]) for title in echoed + answers], delimiter))
-        for block in scoring.each_chunk(partial(_as_csv, scoring, list(kept), delimiter)):
+        for block in scoring.table.each_chunk(partial(_as_csv, scoring, list(kept), delimiter)):
             stream.write(block.text)
             rows_scored += block.rows_scored
             rows_skipped += block.rows_skipped
@@ -78,7 +68,7 @@ def score(
     """The answers for all the rows, in memory."""
     grid = open_cells(data, options, DEFAULT_LIMITS, Purpose(model.inputs, rows_to_score))
     scoring = _Scoring(model, grid, options, asked, progress)
-    parts = [part for part in scoring.each_chunk(scoring.predict) if part is not None]
+    parts = [part for part in scoring.table.each_chunk(scoring.predict) if part is not None]
     if not parts:
         raise UnreadableFile(NO_ROWS)
     return joined(parts)
@@ -99,83 +89,15 @@ class _Scoring:
         self, model: Model, grid: Grid, options: ReadOptions, asked: PredictOptions, progress: Progress
     ) -> None:
         self.model = model
-        self._grid = grid
+        self.table = ModelRows(model, columns_read(model, asked), grid, options, progress)
         self._asked = asked
-        self._progress = progress
-
-        specs = _input_specs(model, asked, grid, options)
-        _refuse_unsaved_formulas(grid, specs)
-        self._conversions = infer_types(specs, self._survey, options.decimal, grid.source())
-        for conversion in self._conversions:
-            if conversion.ambiguity:
-                raise conversion.ambiguity
-        self._converter = Converter(self._conversions)
-
-    def each_chunk(self, function: Callable[[Chunk], T]) -> Iterator[T]:
-        """The second pass: the results of `function` in the table's order, worked out on every core."""
-        report = partial(between(READING_SHARE, 1, self._progress), "predicting")
-        return _over_chunks(self._grid, function, report, as_written=True)
+        self._spelling = self.table.spelling()
 
     def predict(self, chunk: Chunk) -> Prediction | None:
         """None for a chunk in which no row was data."""
         if not len(chunk):
             return None
-        specs = [conversion.spec for conversion in self._conversions]
-        typed = self._converter(Draft.of(chunk, _ANY_KEY, specs))
-        for conversion in self._conversions:
-            strays = typed.strays.get(conversion.spec.name)
-            if strays and not conversion.spec.declared:
-                raise stray_error(conversion, strays)
-        # A message then gives a row the number that it has in a spreadsheet.
-        rows = replace(typed.rows, origin=chunk.lines)
-        return predict(self.model.predictor, rows, self._asked)
-
-    def _survey(self, specs: list[ColumnSpec]) -> Surveys:
-        def survey(chunk: Chunk) -> Surveys:
-            return Surveys.of(specs, Draft.of(chunk, _ANY_KEY, specs))
-
-        report = partial(between(0, READING_SHARE, self._progress), "reading")
-        as_written = any(spec.as_text for spec in specs)
-        return sum(_over_chunks(self._grid, survey, report, as_written=as_written), Surveys())
-
-
-def _over_chunks(
-    grid: Grid, function: Callable[[Chunk], T], report: Callable[[float], None], *, as_written: bool
-) -> Iterator[T]:
-    def visit(task: Task) -> T:
-        return function(task())
-
-    def visits() -> Iterator[Callable[[], T]]:
-        for task, share in grid.chunks(as_written):
-            report(share)
-            yield partial(visit, task)
-
-    return in_order(visits())
-
-
-def _input_specs(model: Model, asked: PredictOptions, grid: Grid, options: ReadOptions) -> list[ColumnSpec]:
-    """In the model's order, which spares it rearranging every block."""
-    wanted = columns_read(model, asked)
-    specs = {spec.name: spec for spec in column_specs(grid.header, options, wanted) if spec.known}
-    absent = [column.name for column in model.inputs if column.name not in specs]
-    if absent:
-        found = listing([column.name for column in file_columns(grid.header)], 20)
-        sheet = grid.source().sheet
-        place = "the file" if sheet is None else f"the sheet {listing([sheet])}"
-        raise MissingColumn(f"The model needs {listing(absent)}, but {place} has only {found}.", absent[0])
-    return [specs[column.name] for column in wanted if column.name in specs]
-
-
-def _refuse_unsaved_formulas(grid: Grid, specs: list[ColumnSpec]) -> None:
-    """A scored file carries no notice of the workbook, so such cells would pass for gaps or zeros."""
-    for notice in grid.notices:
-        if notice.code != "unsaved_formulas":
-            continue
-        columns = file_columns(grid.header)
-        inputs = {columns[spec.place].name for spec in specs}
-        for name in notice.columns or ():
-            if name in inputs:
-                raise UnreadableFile(notice.message, name, notice.line)
+        return predict(self.model.predictor, self._spelling.rows(chunk), self._asked)
 
 
 def _kept_columns(keep: Sequence[str] | None, columns: list[Column]) -> dict[int, str]:
