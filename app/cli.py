@@ -13,6 +13,7 @@ from fitline.errors import FitlineError
 
 COMMANDS = {
     "train": "Fit a model to a file, and say how good it is.",
+    "retrain": "Fit a model's options to a new file, and replace the model if that is safe.",
     "predict": "Write a file's rows as CSV, with a model's answers added.",
     "evaluate": "Score a model on a file that has its target.",
     "drift": "Say which of a file's columns differ from a model's training rows.",

@@ -57,6 +57,14 @@ class ModelInUse(FitlineError):
     code = "model_in_use"
 
 
+class NameMoved(FitlineError):
+    code = "name_moved"
+
+
+class NoPreviousModel(FitlineError):
+    code = "no_previous_model"
+
+
 class TimeLimit(FitlineError):
     code = "time_limit"
 
@@ -106,6 +114,8 @@ STATUS: dict[type[FitlineError], int] = {
     JobNotFound: 404,
     UploadStalled: 408,
     ModelInUse: 409,
+    NameMoved: 409,
+    NoPreviousModel: 409,
     TooLarge: 413,
     UnsupportedEncoding: 415,
     QueueFull: 429,

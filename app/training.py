@@ -11,8 +11,8 @@ from app.metrics import Metrics
 from app.store.jobs import SILENCE_SECONDS, Job, JobStore
 from app.store.models import ModelStore, NewModel
 from app.threads import finishes_within, on_store_thread
+from app.workers.messages import Task
 from app.workers.pool import Pool, WorkQueue
-from app.workers.tasks import Train
 from fitline.workflows.progress import Progress, ignore_progress
 
 TICK_SECONDS = 0.2  # how soon progress reaches the record
@@ -45,18 +45,18 @@ class Trainer:
         self._supervisors: set[asyncio.Task[None]] = set()
         self._closing = False
 
-    async def train(self, task: Train, name: str | None) -> NewModel:
+    async def train(self, task: Task[NewModel], name: str | None) -> NewModel:
         """Train and store a model while the client waits."""
         with self._logged_and_counted() as log_fields:
             new = await self._fit(task, ignore_progress)
             storing = on_store_thread(self._models.add, new, name)
             with suppress(asyncio.CancelledError):  # too late: the model is being stored, and the log must say so
                 await asyncio.shield(storing)
-            await storing
+            new = await storing
             log_fields["model_id"] = new.id
             return new
 
-    async def start(self, task: Train, name: str | None, cleanup: AsyncExitStack) -> Job:
+    async def start(self, task: Task[NewModel], name: str | None, cleanup: AsyncExitStack) -> Job:
         """The job takes over `cleanup`, which holds its upload and its place in the queue."""
         running = _RunningJob(await on_store_thread(self._jobs.create))
         self._running[running.job.id] = running
@@ -90,12 +90,12 @@ class Trainer:
         if self._supervisors:
             await asyncio.wait(self._supervisors, timeout=CLOSING_SECONDS)
 
-    async def _fit(self, task: Train, progress: Progress) -> NewModel:
+    async def _fit(self, task: Task[NewModel], progress: Progress) -> NewModel:
         async with self._queue.turn():
             progress("reading", 0)
             return await self._pool.run(task, progress)
 
-    async def _work(self, running: _RunningJob, task: Train, name: str | None) -> None:
+    async def _work(self, running: _RunningJob, task: Task[NewModel], name: str | None) -> None:
         with self._logged_and_counted(job_id=running.job.id) as log_fields:
             new = await self._fit(task, running.report)
             job = await on_store_thread(self._jobs.finish, running.job.id, new, name)

@@ -65,7 +65,7 @@ def _as_argument(name: str, described: dict[str, Any]) -> dict[str, Any]:
     explanation = described["description"].replace("%", "%%")
 
     if kind == "boolean":
-        if not default:
+        if default is False:
             return {"action": "store_true", "help": explanation}
         negative = flag_of(f"no_{name}")
         return {"action": BooleanOptionalAction, "help": explanation.replace("`false`", negative)}

@@ -34,11 +34,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--report", metavar="HTML", type=output_name, help="Also write its report, with the charts of its rows."
     )
     flags.add_json(parser, "/train")
+    add_training_options(parser, TrainOptions)
+
+
+def add_training_options(parser: ArgumentParser, schema: type[TrainOptions]) -> None:
     others = (*ReadOptions.model_fields, *_SOLVING)
-    flags.add_options(
-        parser, "the model", TrainOptions, [each for each in TrainOptions.model_fields if each not in others]
-    )
-    flags.add_options(parser, "the solver", TrainOptions, _SOLVING)
+    flags.add_options(parser, "the model", schema, [each for each in TrainOptions.model_fields if each not in others])
+    flags.add_options(parser, "the solver", schema, _SOLVING)
     flags.add_reading_options(parser)
 
 
@@ -64,10 +66,10 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         terminal.show_json(model.file.view(sampled=True))
         return
-    terminal.show(*_summary(model.file), _what_was_saved(arguments))
+    terminal.show(*summary(model.file), _what_was_saved(arguments))
 
 
-def _summary(model: Model) -> list[str]:
+def summary(model: Model) -> list[str]:
     judged = verdict(model)
     is_curved = model.shape == "curved"
     rows = f"{model.rows.used:,} of {counted(model.rows.read, 'row')}"

@@ -15,6 +15,7 @@ from fitline.errors import InvalidOption, TooLarge
 from fitline.model.evaluation import EvaluateOptions
 from fitline.model.intervals import AskedMethod
 from fitline.model.prediction import PredictOptions
+from fitline.model.retraining import RetrainOptions
 from fitline.notices import listing
 from fitline.options import ReadOptions, TrainOptions
 
@@ -38,7 +39,9 @@ def valid_name(sent: str) -> str:
     return name
 
 
-class TrainForm(TrainOptions, frozen=True):
+class TrainingFields(BaseModel, frozen=True):
+    """Where the rows come from, and what becomes of the model."""
+
     name: Annotated[str, AfterValidator(valid_name)] | None = Field(
         default=None, description="Point this name at the new model. It then works wherever the id does."
     )
@@ -48,6 +51,14 @@ class TrainForm(TrainOptions, frozen=True):
         default=None, max_length=1024, description="In a source of files: a file, a folder or `sales/*.parquet`."
     )
     table: str | None = Field(default=None, description="In a source that is a database: a table or a view.")
+
+
+class TrainForm(TrainingFields, TrainOptions, frozen=True):
+    pass
+
+
+class RetrainForm(TrainingFields, RetrainOptions, frozen=True):
+    pass
 
 
 class ScoreForm(ReadOptions, frozen=True):

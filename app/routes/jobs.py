@@ -10,7 +10,7 @@ from app.store.jobs import Job
 
 router = strict_router("Jobs")
 
-JobId = Annotated[str, Path(alias="id", description="The id that `/train` gave with `background=true`.")]
+JobId = Annotated[str, Path(alias="id", description="The id that a training gave with `background=true`.")]
 
 
 @router.get("/jobs/{id}", responses=errors(404, 503, 507))

@@ -51,6 +51,13 @@ def point_name(name: Name, target: NameTarget, service: ServiceDependency) -> Na
     return Named(name=name, model_id=model_id)
 
 
+@router.post("/names/{name}/rollback", responses=errors(404, 409, 422, 500, 503, 507))
+def roll_back(name: Name, service: ServiceDependency) -> Named:
+    """Move a name to the model that its own was retrained from. Each call goes one model further back."""
+    name = valid_name(name)
+    return Named(name=name, model_id=service.models.roll_back(name))
+
+
 @router.delete("/names/{name}", status_code=204, responses=errors(404, 503, 507))
 def delete_name(name: Name, service: ServiceDependency) -> None:
     """Forget a name. Its model stays."""

@@ -6,17 +6,20 @@ from fastapi import Request, Response
 
 from app.errors import InvalidRequest
 from app.http.bodies import unless_client_leaves
-from app.http.forms import TrainForm, parse_form
-from app.http.openapi import UPLOAD_ERRORS, errors, form_body
+from app.http.forms import RetrainForm, TrainForm, TrainingFields, parse_form
+from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, form_body
 from app.http.uploads import receive_form
 from app.http.validation import options_from
-from app.routes.common import RawJsonResponse, ServiceDependency, location, strict_router
+from app.ids import canonical, is_name
+from app.routes.common import ModelReference, RawJsonResponse, ServiceDependency, location, strict_router
 from app.settings import Settings
 from app.store.jobs import Job
+from app.threads import on_store_thread
 from app.workers.origins import InSource, Upload
-from app.workers.tasks import Train
+from app.workers.tasks import Retrain, Train
 from fitline.errors import InvalidOption
 from fitline.model.results import ModelView
+from fitline.model.retraining import RetrainedView, RetrainOptions, stored_options, with_promotion
 from fitline.options import TrainOptions
 
 router = strict_router("Train")
@@ -37,13 +40,54 @@ async def train(request: Request, service: ServiceDependency) -> Response:
         form = parse_form(TrainForm, fields)
         task = Train(_origin(upload, form, service.settings), options_from(form, TrainOptions))
         if form.background:
-            job = await service.trainer.start(task, form.name, cleanup)
-            return RawJsonResponse(job.model_dump_json(), 202, location(request, f"/jobs/{job.id}"))
+            return _accepted(request, await service.trainer.start(task, form.name, cleanup))
         new = await unless_client_leaves(request.receive, service.trainer.train(task, form.name))
         return RawJsonResponse(new.view, 201, location(request, f"/models/{new.id}"))
 
 
-def _origin(upload: Upload, form: TrainForm, settings: Settings) -> Upload | InSource:
+@router.post(
+    "/models/{id}/retrain",
+    status_code=201,
+    response_model=RetrainedView,
+    responses={202: {"model": Job}, **errors(*UPLOAD_ERRORS, *MODEL_ERRORS)},
+    openapi_extra=form_body(RetrainForm),
+)
+async def retrain(reference: ModelReference, request: Request, service: ServiceDependency) -> Response:
+    """Fit a new model with this one's options. A field that is left empty keeps the model's own value.
+
+    Called by a name with `promote=unless_worse`, it moves the name unless the new model is clearly worse.
+    """
+    # From the store, since the cache may not yet have heard that another process moved the name.
+    previous = await service.cache.by_id(await on_store_thread(service.models.resolve, reference))
+    stored_options(previous.model)  # a model without any is refused before the upload
+    async with AsyncExitStack() as cleanup:
+        cleanup.enter_context(service.trainings.reserve_place())
+        upload, fields = await cleanup.enter_async_context(receive_form(request, service.settings))
+        form = parse_form(RetrainForm, fields)
+        origin = _origin(upload, form, service.settings)
+        task = Retrain(origin, options_from(form, RetrainOptions), previous.file, _name_at_stake(reference, form))
+        if form.background:
+            return _accepted(request, await service.trainer.start(task, form.name, cleanup))
+        new = await unless_client_leaves(request.receive, service.trainer.train(task, form.name))
+        return RawJsonResponse(with_promotion(new.view, new.promotion), 201, location(request, f"/models/{new.id}"))
+
+
+def _name_at_stake(reference: str, form: RetrainForm) -> str | None:
+    if form.promote == "never":
+        return None
+    name = canonical(reference)
+    if not is_name(name):
+        raise InvalidOption("promote moves a name, so call the model by its name and not by its id.")
+    if form.name:
+        raise InvalidOption("name would move a name whatever the verdict, so it cannot come with promote. Send one.")
+    return name
+
+
+def _accepted(request: Request, job: Job) -> Response:
+    return RawJsonResponse(job.model_dump_json(), 202, location(request, f"/jobs/{job.id}"))
+
+
+def _origin(upload: Upload, form: TrainingFields, settings: Settings) -> Upload | InSource:
     if not form.source:
         if form.path or form.table:
             raise InvalidOption("path and table belong to source. With a file, leave them unset.")

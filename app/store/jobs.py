@@ -19,6 +19,7 @@ from app.ids import JOB_ID, new_id
 from app.store.backend import Backend
 from app.store.models import ModelStore, NewModel
 from fitline.errors import FitlineError
+from fitline.model.retraining import Promotion
 from fitline.notices import listing
 
 SILENCE_SECONDS = 8  # without a heartbeat, after which a job has lost its owner
@@ -34,6 +35,11 @@ class Job(BaseModel, frozen=True):
     progress: float = Field(description="Rises from 0 to 1.")
     model_id: str | None = Field(description="The model, once it has succeeded.")
     error: Problem | None = Field(description="Why it failed.")
+    promotion: Promotion | None = Field(
+        default=None,
+        description="Of a retraining with `promote=unless_worse`, once it has succeeded: the verdict.",
+        exclude_if=lambda promotion: promotion is None,
+    )
 
     @classmethod
     def queued(cls, job_id: str) -> Self:
@@ -46,8 +52,9 @@ class Job(BaseModel, frozen=True):
     def running(self, stage: str, progress: float) -> Self:
         return self.model_copy(update={"status": "running", "stage": stage, "progress": max(progress, self.progress)})
 
-    def succeeded(self, model_id: str) -> Self:
-        return self.model_copy(update={"status": "succeeded", "stage": "done", "progress": 1.0, "model_id": model_id})
+    def succeeded(self, model_id: str, promotion: Promotion | None = None) -> Self:
+        done = {"status": "succeeded", "stage": "done", "progress": 1.0}
+        return self.model_copy(update=done | {"model_id": model_id, "promotion": promotion})
 
     def failed(self, error: FitlineError) -> Self:
         return self.model_copy(update={"status": "failed", "error": Problem.of(error)})
@@ -61,6 +68,7 @@ class _Release(BaseModel):
 
     model_id: str
     name: str | None
+    promotion: Promotion | None = None
 
 
 class _Record(BaseModel):
@@ -107,11 +115,15 @@ class JobStore:
             job = self._read(job_id).job
             if job.finished:
                 return job
-            if name:
-                self._models.await_name(new.id, name)
-            self._write(job, durable=True, release=_Release(model_id=new.id, name=name))
-            self._models.add(new, name)
-            return self._succeed(job, new.id)
+            release = _Release(model_id=new.id, name=new.name_to_take(name), promotion=new.promotion)
+            if release.name:
+                self._models.await_name(new.id, release.name)
+            self._write(job, durable=True, release=release)
+            stored = self._models.add(new, name)
+            if stored.promotion != new.promotion:  # the name will never move, and no reader must wait for it to
+                release = _Release(model_id=new.id, name=None, promotion=stored.promotion)
+                self._write(job, durable=True, release=release)
+            return self._succeed(job, release)
 
     def expire(self) -> None:
         """Delete old records and their locks. An id starts with its time."""
@@ -135,7 +147,7 @@ class JobStore:
         if record.release is None:
             return record
         if self._went_live(record.release):
-            return _Record(job=self._succeed(record.job, record.release.model_id), written=time.time())
+            return _Record(job=self._succeed(record.job, record.release), written=time.time())
         with suppress(ModelNotFound, ModelInUse):
             self._models.delete(record.release.model_id)
         return record
@@ -145,11 +157,11 @@ class JobStore:
             return self._models.exists(release.model_id)
         return self._models.has_had_name(release.model_id, release.name)
 
-    def _succeed(self, job: Job, model_id: str) -> Job:
-        succeeded = job.succeeded(model_id)
+    def _succeed(self, job: Job, release: _Release) -> Job:
+        succeeded = job.succeeded(release.model_id, release.promotion)
         with suppress(OSError, StoreUnavailable):  # the release in the record leads any reader to the same answer
             self._write(succeeded, durable=True)
-            self._models.stop_awaiting(model_id)
+            self._models.stop_awaiting(release.model_id)
         return succeeded
 
     def _write(self, job: Job, *, durable: bool, release: _Release | None = None) -> Job:

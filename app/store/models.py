@@ -16,12 +16,22 @@ from typing import Self
 import orjson
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from app.errors import ModelDamaged, ModelInUse, ModelNotFound, ModelTooNew, NameNotFound, StoreUnavailable
+from app.errors import (
+    ModelDamaged,
+    ModelInUse,
+    ModelNotFound,
+    ModelTooNew,
+    NameMoved,
+    NameNotFound,
+    NoPreviousModel,
+    StoreUnavailable,
+)
 from app.ids import MODEL_ID, canonical, is_name, new_id
 from app.store.backend import Backend
 from app.store.listing import Listing
 from fitline.errors import InvalidModel, NewerFormat
 from fitline.model.file import Model
+from fitline.model.retraining import Promotion
 from fitline.model.sample import Sample
 from fitline.notices import listing
 
@@ -41,13 +51,26 @@ class NewModel:
     file: bytes
     view: bytes
     sample: bytes | None = None
+    previous: str | None = None
+    promotion: Promotion | None = None  # with one, it takes a name only from `previous`
 
     @classmethod
-    def of(cls, model: Model, sample: BaseModel | None = None) -> Self:
+    def of(cls, model: Model, sample: BaseModel | None = None, promotion: Promotion | None = None) -> Self:
         model_id = new_id("m")
         model = model.stamped(model_id, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
         points = sample.model_dump_json().encode() if sample else None
-        return cls(model_id, model.dump(), model.view(sampled=sample is not None), points)
+        return cls(model_id, model.dump(), model.view(sampled=sample is not None), points, model.previous, promotion)
+
+    def name_to_take(self, asked: str | None) -> str | None:
+        if self.promotion is None:
+            return asked
+        return self.promotion.name if self.promotion.promoted else None
+
+    def overtaken(self, by: NameMoved) -> Self:
+        """It had earned the name, but from a model that no longer has it."""
+        assert self.promotion
+        reason = f"{self.promotion.reason} But {by.detail[0].lower()}{by.detail[1:]}"
+        return replace(self, promotion=self.promotion.model_copy(update={"promoted": False, "reason": reason}))
 
 
 @dataclass(frozen=True)
@@ -84,6 +107,10 @@ def _not_found(reference: str) -> ModelNotFound:
     return ModelNotFound(f"No model has the id or name {listing([reference])}. GET /models and /names list them.")
 
 
+def _no_such_name(name: str) -> NameNotFound:
+    return NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
+
+
 def _damaged(model_id: str) -> ModelDamaged:
     return ModelDamaged(f"The stored file of {model_id} is damaged. Restore it from a copy, or delete the model.")
 
@@ -96,21 +123,28 @@ class ModelStore:
         self.page = Listing(backend).page
         self.on_change: Callable[[str, str | None], object] = lambda reference, model_id: None
 
-    def add(self, new: NewModel, name: str | None = None) -> None:
-        """The model comes before its sample, so that a crash leaves no training rows that nothing leads to."""
+    def add(self, new: NewModel, name: str | None = None) -> NewModel:
+        """The model as it was stored, which is without its promotion if someone else has moved the name.
+
+        It comes before its sample, so that a crash leaves no training rows that nothing leads to.
+        """
+        name = new.name_to_take(name)
         try:
             self._backend.write(f"{new.id}.json", new.file)
             if new.sample:
                 self._backend.write(f"samples/{new.id}.json", new.sample, durable=False)
             if name:
-                self.point(name, new.id)
+                self.point(name, new.id, only_from=new.previous if new.promotion else None)
+        except NameMoved as moved:
+            return new.overtaken(moved)
         except (OSError, StoreUnavailable):
             with suppress(OSError, StoreUnavailable):
                 if name and self.names().get(name) == new.id:  # only the store's reply was lost
                     self.on_change(name, new.id)
-                    return
+                    return new
                 self._erase(new.id)  # a failed request should store nothing
             raise
+        return new
 
     def exists(self, model_id: str) -> bool:
         return self._backend.exists(f"{model_id}.json")
@@ -183,23 +217,39 @@ class ModelStore:
         except ValidationError as error:
             raise StoreUnavailable(f"The store's {_NAMES} is damaged. Restore it, or remove it.") from error
 
-    def point(self, name: str, reference: str) -> str:
-        """Make or move a name, and return the id that it then points to."""
+    def point(self, name: str, reference: str, only_from: str | None = None) -> str:
+        """Make or move a name, and return the id that it then has. `only_from` is the id that it must have now."""
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
             names = self.names()
+            if only_from and names.get(name) != only_from:
+                raise NameMoved(f"Someone else moved or deleted the name {listing([name])} meanwhile, and that stands.")
             if name in names:
                 self._note_was_named(names[name], name)
             self._write_names(names | {name: model_id})
             self.on_change(name, model_id)
         return model_id
 
+    def roll_back(self, name: str) -> str:
+        """Move a name to the model that its own was retrained from, and return that id."""
+        if name not in self.names():
+            raise _no_such_name(name)
+        model, _ = self.load(name)
+        advice = "Point the name at a model with PUT."
+        if model.previous is None:
+            raise NoPreviousModel(f"The model of {listing([name])} was not retrained from another. {advice}")
+        try:
+            return self.point(name, model.previous, only_from=model.id)
+        except ModelNotFound:
+            gone = listing([model.previous])
+            raise NoPreviousModel(f"The previous model, {gone}, is not in this store. {advice}") from None
+
     def drop_name(self, name: str) -> None:
         name = canonical(name)
         with self._backend.lock(_LOCK):
             names = self.names()
             if name not in names:
-                raise NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
+                raise _no_such_name(name)
             self._note_was_named(names.pop(name), name)
             self._write_names(names)
             self.on_change(name, None)

@@ -1,16 +1,18 @@
 """Where a task's table comes from, and where its rows are kept. The server makes these, and a worker opens them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import psutil
 from pydantic import SecretStr
 
 from app.settings import MB, Settings
 from app.workers.memory import private_bytes
+from fitline.data.table import Column
 from fitline.errors import ClusterUnavailable, FitlineError, InvalidOption, SourceUnavailable
 from fitline.notices import listing
 from fitline.options import TrainOptions
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 ROWS_SHARE = 0.5  # of the memory limit; the rest is for the blocks being worked on, and the solver's own matrices
 BLOCK_WORK_BYTES = 32 * MB  # to parse one block. With many cores, the limit decides how many are parsed at once
 FEWEST_BLOCKS_AT_ONCE = 4
+
+Known: TypeAlias = Sequence[Column]  # a model's columns, to be read as it read them
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,11 @@ class Workspace:
         return Limits(self.max_bytes, self.max_columns)
 
     def executor(self) -> "Executor":
+        """One for the whole task, so that two tables share the memory limit."""
+        return self._executor
+
+    @cached_property
+    def _executor(self) -> "Executor":
         from fitline.executors.blocks import Threads
         from fitline.executors.spill import Spilling
 
@@ -73,12 +82,11 @@ class Upload:
         return File(self.path, self.filename, self.sha256)
 
     @contextmanager
-    def open(self, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
+    def open(self, options: TrainOptions, progress: Progress, known: Known = ()) -> Iterator["Table"]:
         from fitline.workflows.reading import read
 
-        yield read(
-            self.file, options, limits=self.workspace.limits, executor=self.workspace.executor(), progress=progress
-        )
+        limits, executor = self.workspace.limits, self.workspace.executor()
+        yield read(self.file, options, limits=limits, executor=executor, known=known, progress=progress)
 
 
 @dataclass(frozen=True)
@@ -107,30 +115,30 @@ class InSource:
         return cls(workspace, source, location, path, settings.dask_scheduler)
 
     @contextmanager
-    def open(self, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
+    def open(self, options: TrainOptions, progress: Progress, known: Known = ()) -> Iterator["Table"]:
         """The rows may be on a cluster, which keeps them until the exit."""
         location = self.location.get_secret_value()
         opener = self._open_database if _is_database(location) else self._open_files
-        with opener(location, options, progress) as table:
+        with opener(location, options, progress, known) as table:
             table.source = table.source.model_copy(update={"filename": f"{self.source}:{self.item}"})
             yield table
 
     @contextmanager
-    def _open_database(self, url: str, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
+    def _open_database(self, url: str, options: TrainOptions, progress: Progress, known: Known) -> Iterator["Table"]:
         with _needing("sql", SourceUnavailable):
             from fitline.read.sources.database import read_database
 
-        yield read_database(url, self.item, options, self.workspace.limits, self.workspace.executor(), progress)
+        yield read_database(url, self.item, options, self.workspace.limits, self.workspace.executor(), progress, known)
 
     @contextmanager
-    def _open_files(self, location: str, options: TrainOptions, progress: Progress) -> Iterator["Table"]:
+    def _open_files(self, location: str, options: TrainOptions, progress: Progress, known: Known) -> Iterator["Table"]:
         from fitline.read.sources.files import read_files
         from fitline.read.sources.paths import find
 
         place = _place(location)
         files = find(place, self.item)
         with self._executor(len(files), options) as executor:
-            yield read_files(place, files, options, self.workspace.limits, executor, progress)
+            yield read_files(place, files, options, self.workspace.limits, executor, progress, known)
 
     def _executor(self, file_count: int, options: TrainOptions) -> "AbstractContextManager[Executor]":
         if self.scheduler and file_count > 1:

@@ -14,6 +14,7 @@ from fitline.errors import InvalidModel, UnreadableValue
 from fitline.model.evaluation import EvaluateOptions
 from fitline.model.file import Model
 from fitline.model.prediction import PredictOptions
+from fitline.model.retraining import RetrainOptions
 from fitline.model.scored import ScoredFile
 from fitline.options import ReadOptions, TrainOptions
 from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
@@ -36,6 +37,26 @@ class Train:
         with self.origin.open(self.options, between(0, READING_SHARE, progress)) as table:
             trained = train(table, self.options, between(READING_SHARE, TRAINED_SHARE, progress))
         return NewModel.of(trained.model, trained.sample)
+
+
+@dataclass(frozen=True)
+class Retrain:
+    origin: Upload | InSource
+    options: RetrainOptions
+    model_file: bytes
+    name: str | None  # by which the model was called
+
+    @property
+    def folder(self) -> Path:
+        return self.origin.workspace.folder
+
+    def __call__(self, progress: Progress) -> NewModel:
+        from fitline.workflows.retrain import retrain
+
+        previous = Model.read(self.model_file)
+        progress = between(0, TRAINED_SHARE, progress)
+        model, sample, promotion = retrain(previous, self.origin.open, self.options, progress)
+        return NewModel.of(model, sample, promotion and promotion.model_copy(update={"name": self.name}))
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,19 @@
 """The library's methods, over HTTP."""
 
-import time
-from contextlib import suppress
-from typing import Any, Self, Unpack
+from typing import Self, Unpack
 from urllib.parse import quote
 
-from fitline.api.connection import Connection, error_of, form_fields, parsed
+from fitline.api.connection import Connection, parsed
 from fitline.api.inputs import Data, Input
-from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenting
+from fitline.api.keywords import ReadKeywords, RetrainKeywords, TrainKeywords, checked, documenting
 from fitline.api.model import Model
-from fitline.api.remote import RemoteModel
-from fitline.errors import Cancelled, FitlineError, InvalidOption, ServerUnreachable
+from fitline.api.remote import RemoteModel, train_remotely
+from fitline.errors import InvalidOption
 from fitline.model.inspection import Inspection
+from fitline.model.retraining import RetrainOptions
 from fitline.notices import listing
 from fitline.options import ReadOptions, TrainOptions
 from fitline.workflows.progress import Progress, ignore_progress
-
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.5  # seconds between looks at a job
-_PAUSE_SHARE = 0.1  # of the time waited so far, so that a quick training is not kept waiting
-_OUTAGE_SECONDS = 60  # a job goes on without its client, so a break in the network need not lose it
 
 
 class Client:
@@ -50,19 +45,29 @@ class Client:
         `path` or a `table` in it.
         """
         training = checked(TrainOptions, options)
-        others = {"name": name, "source": source, "path": path, "table": table, "background": True}
-        if data is None:
-            if source is None:
-                raise InvalidOption("Give data, or one of the server's sources as source.")
-            job = self._connection.call("POST", "/train", data=form_fields(training, others)).json()
-            return self.model(self._wait_for(job, progress or ignore_progress))
+        fields = {"name": name, "source": source, "path": path, "table": table}
+        return train_remotely(self._connection, "/train", data, training, progress or ignore_progress, fields)
 
-        given = Input.of(data)
-        with given.reworded_errors():
-            job = self._connection.upload("/train", given, given.with_own_types(training), **others).json()
-            model = RemoteModel(self._connection, self._wait_for(job, progress or ignore_progress))
-        model.reword_notices(given)
-        return model
+    def retrain(
+        self,
+        model: str,
+        data: Data | None = None,
+        *,
+        name: str | None = None,
+        source: str | None = None,
+        path: str | None = None,
+        table: str | None = None,
+        progress: Progress | None = None,
+        **options: Unpack[RetrainKeywords],
+    ) -> Model:
+        """As `train`, with the options of the model that has this id or name. Keywords override them.
+
+        With `promote="unless_worse"`, the name moves to the new model unless its `promotion` says why not.
+        """
+        asked = checked(RetrainOptions, options)
+        route = f"/models/{_in_url(model)}/retrain"
+        fields = {"name": name, "source": source, "path": path, "table": table}
+        return train_remotely(self._connection, route, data, asked, progress or ignore_progress, fields)
 
     def model(self, reference: str) -> Model:
         """The model with this id, or the one that this name points to at this moment."""
@@ -87,7 +92,7 @@ class Client:
             except InvalidOption:  # the caller never learns the id, so the model would only take up room
                 self._connection.call("DELETE", f"/models/{reply['id']}")
                 raise
-        return self.model(reply["id"])
+        return RemoteModel(self._connection, reply["id"], name)
 
     def names(self) -> dict[str, str]:
         """Every name, and the id that it points to."""
@@ -95,11 +100,14 @@ class Client:
 
     def set_name(self, name: str, model_id: str) -> None:
         """Make or move a name in one step: a release or a rollback."""
-        if "/" in name or not name.strip("."):  # the url would lead to another route
-            raise InvalidOption(f"{listing([name])} cannot be a name. Use letters, digits, - and _.")
         if not isinstance(model_id, str):
             raise InvalidOption("model_id must be text. For a model, give its `id`.")
-        self._connection.call("PUT", f"/names/{quote(name, safe='')}", json={"model_id": model_id})
+        self._connection.call("PUT", f"/names/{_in_url(name)}", json={"model_id": model_id})
+
+    def rollback(self, name: str) -> Model:
+        """Move a name back to the model that its own was retrained from, and give that one."""
+        reply = self._connection.call("POST", f"/names/{_in_url(name)}/rollback").json()
+        return RemoteModel(self._connection, reply["model_id"], name)
 
     def close(self) -> None:
         self._connection.close()
@@ -113,32 +121,10 @@ class Client:
     def __repr__(self) -> str:
         return f"<fitline.Client {self._connection.url}>"
 
-    def _wait_for(self, job: dict[str, Any], progress: Progress) -> str:
-        """The id of the job's model. A caller who stops waiting cancels the job, so that no name moves unseen."""
-        path = f"/jobs/{job['id']}"
-        started = time.monotonic()
-        try:
-            while job["status"] in ("queued", "running"):
-                progress(job["stage"], job["progress"])
-                waited = time.monotonic() - started
-                time.sleep(min(_SHORTEST_PAUSE + _PAUSE_SHARE * waited, _LONGEST_PAUSE))
-                job = self._read_job(path)
-        except BaseException:
-            with suppress(FitlineError):
-                self._connection.call("DELETE", path)
-            raise
-        if job["status"] == "failed":
-            raise error_of(job["error"])
-        if job["status"] == "cancelled":
-            raise Cancelled(f"The training was cancelled on the server, as the job {job['id']}.")
-        return str(job["model_id"])
 
-    def _read_job(self, path: str) -> dict[str, Any]:
-        deadline = time.monotonic() + _OUTAGE_SECONDS
-        while True:
-            try:
-                return dict(self._connection.call("GET", path).json())
-            except ServerUnreachable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(_LONGEST_PAUSE)
+def _in_url(name: str) -> str:
+    if not isinstance(name, str):
+        raise InvalidOption("A name or an id must be text. For a model, give its `id`.")
+    if "/" in name or not name.strip("."):  # the url would lead to another route
+        raise InvalidOption(f"{listing([name])} cannot be a name. Use letters, digits, - and _.")
+    return quote(name, safe="")

@@ -11,6 +11,7 @@ from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.model.intervals import AskedMethod
 from fitline.model.prediction import PredictOptions
+from fitline.model.retraining import PromoteRule
 from fitline.option_errors import invalid_field, unknown_name
 from fitline.options import ReadOptions, SolverName
 from fitline.read.formats.data_frames import title_of
@@ -65,6 +66,11 @@ class TrainKeywords(ReadKeywords, total=False):
     seed: int
 
 
+class RetrainKeywords(TrainKeywords, total=False):
+    reset: Iterable[str]
+    promote: PromoteRule
+
+
 class PredictKeywords(ReadKeywords, total=False):
     interval: float | None
     interval_method: AskedMethod
@@ -83,7 +89,7 @@ ANSWER_OPTIONS = ("interval", "interval_method", "threshold", "reasons", "strict
 
 # The options take text. Python's callers may name a column 3, a class True or a missing code -999.
 _ONE_NAME = ("target", "weights", "exposure", "cluster", "validate_by", "positive", "sheet", "by")
-_MANY_NAMES = ("features", "exclude", "terms", "missing_values")
+_MANY_NAMES = ("features", "exclude", "terms", "missing_values", "reset")
 
 
 def checked(schema: type[M], keywords: Mapping[str, object]) -> M:

@@ -1,5 +1,7 @@
 """Training and predicting in this process, with no server."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Unpack
 
@@ -14,6 +16,7 @@ from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenti
 from fitline.api.model import Model
 from fitline.api.numeric_frames import predict_numbers
 from fitline.api.wording import Wording
+from fitline.data.table import Column, Table
 from fitline.model.answers import answer
 from fitline.model.effect_pages import EffectPoints, effect_page
 from fitline.model.evaluation import EvaluateOptions, Evaluation
@@ -21,6 +24,7 @@ from fitline.model.file import Model as ModelFile
 from fitline.model.inspection import Inspection
 from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, Findings
+from fitline.model.retraining import RetrainOptions
 from fitline.model.sample import Sample
 from fitline.options import ReadOptions, TrainOptions
 from fitline.read.grid import File
@@ -64,6 +68,27 @@ def train_with(data: Data, options: TrainOptions, progress: Progress) -> "LocalM
     with given.reworded_errors():
         table = read(_hashed(given.readable), options, progress=between(0, READING_SHARE, progress))
         model, sample = training.train(table, options, between(READING_SHARE, 1, progress))
+    return _just_trained(given, model, sample)
+
+
+def retrain_with(previous: ModelFile, data: Data, asked: RetrainOptions, progress: Progress) -> "LocalModel":
+    from fitline.workflows.retrain import retrain
+
+    given = Input.of(data)
+    readable = _hashed(given.readable)
+
+    @contextmanager
+    def open_table(options: TrainOptions, progress: Progress, known: Sequence[Column]) -> Iterator[Table]:
+        yield read(readable, options, known=known, progress=progress)
+
+    with given.reworded_errors():
+        retrained = retrain(previous, open_table, given.with_own_types(asked), progress)
+    model = _just_trained(given, retrained.model, retrained.sample)
+    model.promotion = retrained.promotion
+    return model
+
+
+def _just_trained(given: Input, model: ModelFile, sample: Sample) -> "LocalModel":
     created_at = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
     model = model.model_copy(update={"created_at": created_at, "notices": given.reworded(model.notices)})
     return LocalModel(model, sample)
@@ -139,6 +164,9 @@ class LocalModel(Model):
 
     def _answer_table(self, given: Input, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
         return answer_columns(self.classes, score(self.file, given.readable, reading, asked))
+
+    def _retrain(self, data: Data, asked: RetrainOptions, progress: Progress) -> Model:
+        return retrain_with(self.file, data, asked, progress)
 
     def _evaluate(self, given: Input, asked: EvaluateOptions, against: Model | None) -> Evaluation:
         from fitline.workflows.evaluate import read_and_evaluate

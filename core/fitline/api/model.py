@@ -13,7 +13,14 @@ from fitline.api.drift import Drift
 from fitline.api.effects import effect_frame
 from fitline.api.files import PathLike, as_path, replacing, with_hash
 from fitline.api.inputs import Data, Input, Records, is_records
-from fitline.api.keywords import EvaluateKeywords, PredictKeywords, ReadKeywords, checked, checked_for_predicting
+from fitline.api.keywords import (
+    EvaluateKeywords,
+    PredictKeywords,
+    ReadKeywords,
+    RetrainKeywords,
+    checked,
+    checked_for_predicting,
+)
 from fitline.api.notebooks import framed
 from fitline.errors import InvalidOption
 from fitline.families import FamilyName
@@ -23,8 +30,10 @@ from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, ColumnTest, Effect, Findings, Metrics
+from fitline.model.retraining import Promotion, RetrainOptions
 from fitline.notices import Notice, counted
 from fitline.options import ReadOptions
+from fitline.progress import Progress, ignore_progress
 from fitline.read.grid import File
 from fitline.sql.options import DEFAULT_DIALECT, DEFAULT_TABLE, DialectName, SqlOptions
 from fitline.workflows.answer_columns import answer_columns
@@ -38,10 +47,17 @@ class Model(ABC):
     Two models are equal if they are the same function of the same columns, whenever and wherever they were trained.
     """
 
+    promotion: Promotion | None = None  # the verdict, on what `retrain(promote="unless_worse")` gave
+
     @property
     def id(self) -> str:
         """What a server knows it by. Empty for a model that no server has stored."""
         return self._findings.id
+
+    @property
+    def previous(self) -> str | None:
+        """The id of the model that it was retrained from, if a server had stored that one."""
+        return self._findings.previous
 
     @property
     def family(self) -> FamilyName:
@@ -152,6 +168,14 @@ class Model(ABC):
         with given.reworded_errors(first_row=1):
             return self._drift(given, reading)
 
+    def retrain(self, data: Data, *, progress: Progress | None = None, **options: Unpack[RetrainKeywords]) -> "Model":
+        """A new model from `data`, with this one's options. Keywords override them, and `reset` lists any to drop.
+
+        With `promote="unless_worse"`, its `promotion` says whether it may take this one's place. On a server the name
+        by which this one was found then moves to it.
+        """
+        return self._retrain(data, checked(RetrainOptions, options), progress or ignore_progress)
+
     def save(self, path: PathLike) -> None:
         """Write the JSON file that `fitline.load` and `POST /models` take. It holds no training rows."""
         self._refuse_to_overwrite_its_table(path)
@@ -242,6 +266,9 @@ class Model(ABC):
     @abstractmethod
     def _answer_table(self, given: Input, reading: ReadOptions, asked: PredictOptions) -> list[pa.Array]:
         """The answer columns of a scored file."""
+
+    @abstractmethod
+    def _retrain(self, data: Data, asked: RetrainOptions, progress: Progress) -> "Model": ...
 
     @abstractmethod
     def _evaluate(self, given: Input, asked: EvaluateOptions, against: "Model | None") -> Evaluation: ...

@@ -1,7 +1,9 @@
 """A model that stays on its server."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +12,8 @@ import pyarrow.csv
 from fitline.api.answers import JsonRows, Reply
 from fitline.api.connection import Connection, parsed
 from fitline.api.drift import Drift
-from fitline.api.inputs import Input
+from fitline.api.inputs import Data, Input
+from fitline.api.jobs import run_job
 from fitline.api.local import LocalModel
 from fitline.api.model import Model
 from fitline.data.cells import read_label
@@ -21,7 +24,9 @@ from fitline.model.evaluation import EvaluateOptions, Evaluation
 from fitline.model.file import Model as ModelFile
 from fitline.model.prediction import PredictOptions
 from fitline.model.results import Coefficient, Findings, ModelView
-from fitline.options import ReadOptions
+from fitline.model.retraining import Promotion, RetrainOptions
+from fitline.options import ReadOptions, TrainOptions
+from fitline.progress import Progress
 from fitline.sql.options import SqlOptions
 from fitline.workflows.answer_columns import answer_titles, reason_titles
 from fitline.workflows.csv_output import defused, restored
@@ -32,12 +37,13 @@ _PAGE_SIZE = 10_000  # the most coefficients that the server sends at once
 class RemoteModel(Model):
     """Predicting needs only its id and classes, which the predict key may learn. The rest is fetched when asked for."""
 
-    def __init__(self, connection: Connection, reference: str) -> None:
+    def __init__(self, connection: Connection, reference: str, name: str | None = None) -> None:
         reply = connection.call("POST", "/predict", json={"model_id": reference, "rows": []}).json()
         self._connection = connection
         self._id: str = reply["model_id"]
         self._classes: list[Label] | None = reply.get("classes")
         self._path = f"/models/{self._id}"
+        self._name = name if reference == self._id else reference  # the one that a promotion would move
 
     @property
     def id(self) -> str:
@@ -109,6 +115,15 @@ class RemoteModel(Model):
             columns[0] = _as_labelled(columns[0], self._classes)
         return columns
 
+    def _retrain(self, data: Data, asked: RetrainOptions, progress: Progress) -> Model:
+        route = f"{self._path}/retrain"
+        if asked.promote == "never" or self._name is None:
+            return train_remotely(self._connection, route, data, asked, progress, {})
+        if RemoteModel(self._connection, self._name).id != self._id:
+            raise InvalidOption(f"The name '{self._name}' has left this model. Use client.retrain('{self._name}', …).")
+        route = f"/models/{quote(self._name, safe='')}/retrain"
+        return train_remotely(self._connection, route, data, asked, progress, {})
+
     def _evaluate(self, given: Input, asked: EvaluateOptions, against: Model | None) -> Evaluation:
         if against and not against.id:
             raise InvalidOption("against must be a model on the same server. Store it there with client.upload.")
@@ -117,6 +132,26 @@ class RemoteModel(Model):
 
     def _drift(self, given: Input, reading: ReadOptions) -> Drift:
         return parsed(Drift, self._connection.upload(f"{self._path}/drift", given, reading).content)
+
+
+def train_remotely(
+    connection: Connection,
+    route: str,
+    data: Data | None,
+    options: TrainOptions,
+    progress: Progress,
+    fields: Mapping[str, str | None],
+) -> RemoteModel:
+    """The model that `route` trains. `fields` are those of its form that are no options."""
+    given = None if data is None else Input.of(data)
+    job = run_job(connection, route, given, options, progress, **fields)
+    promotion = Promotion.model_validate(job["promotion"], extra="ignore") if job.get("promotion") else None
+    name = promotion.name if promotion and promotion.promoted else fields.get("name")
+    model = RemoteModel(connection, job["model_id"], name)
+    model.promotion = promotion
+    if given:
+        model.reword_notices(given)
+    return model
 
 
 def _read_answers(content: bytes, classes: list[Label] | None, asked: PredictOptions) -> list[pa.Array]:

@@ -28,6 +28,7 @@ class Validation(NamedTuple):
     baseline: Scores
     wild_misses: list[Miss]
     rows: HeldOutRows | None  # a sample, from which intervals are calibrated; None for classes
+    fits: "list[FoldFit]"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class FoldFit:
         rest = data.excluding([fold])
         solution = replace(solution, coefficients=_absent_as_unseen(rest, blueprint, solution.coefficients))
         return cls(fold, solution, replace(scorer, mean_factor=mean_factor(rest, scorer.target, solution)))
+
+
+class HeldOutFits(NamedTuple):
+    """What it takes to predict the held-out rows again."""
+
+    data: Dataset
+    fits: list[FoldFit]
+    evidence_a_row: float
 
 
 @dataclass(frozen=True)
@@ -98,7 +107,7 @@ def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], t
     sample = HeldOutRows.join(pooled.samples) if pooled.samples else None
     if sample and folds.scheme == "time":
         sample = with_drift_in_doubt(sample, target.family)
-    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline), sample)
+    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline), sample, fits)
 
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:

@@ -117,10 +117,15 @@ class _Reading(NamedTuple):
     df: str | None = None  # as written, with its closing bracket
 
 
+def split_terms(values: Sequence[str], columns: Sequence[Column]) -> list[str]:
+    """The text of each formula in the option `terms`."""
+    return names.expand(values, columns, argument=_DF)
+
+
 def parse_all(values: Sequence[str], columns: Sequence[Column]) -> list[Formula]:
     """Without repeats, of which b*a after a*b is one."""
     formulas: dict[object, Formula] = {}
-    for text in names.expand(values, columns, argument=_DF):
+    for text in split_terms(values, columns):
         formula = parse(text, columns)
         earlier = formulas.setdefault((formula.operation, formula.power, frozenset(formula.operands)), formula)
         if earlier.df != formula.df:

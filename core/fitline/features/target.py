@@ -91,6 +91,10 @@ class Target(Stored, frozen=True, validate_by_name=True, serialize_by_alias=True
     def lookup(self) -> Lookup:
         return Lookup(map(read_label, self.classes), unknown=-1)
 
+    def classes_known_to(self, other: "Target") -> list[bool]:
+        """For each class, whether the other target has it too."""
+        return [other.lookup[read_label(label) or ""] >= 0 for label in self.classes]
+
     def encode(self, rows: Rows) -> Vector:
         """The value, its log, or the class's number (of two, 1 is the positive one); not finite if there is none."""
         if self.classes:

@@ -235,6 +235,7 @@ class Findings(Result, frozen=True):
         description="What was asked of `/train`, with the target, features and types as they were settled. "
         "Null if the model was trained before options were kept."
     )
+    previous: str | None = Field(default=None, description="The id of the model that it was retrained from.")
 
 
 class ModelView(Findings, frozen=True):

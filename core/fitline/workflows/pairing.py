@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from fitline.data import names
-from fitline.data.cells import read_label
 from fitline.data.rows import Rows
 from fitline.data.table import Column, Table
 from fitline.errors import InvalidData, MissingColumn
@@ -35,14 +34,9 @@ def why_incomparable(target: Target, other: Target) -> str | None:
         return f"one predicts '{name}', and the other '{other.column.name}'"
     if bool(target.classes) != bool(other.classes):
         return f"one predicts '{name}' as classes, and the other as a number"
-    if target.classes and sum(classes_known_to(other, target)) < 2:
+    if target.classes and sum(target.classes_known_to(other)) < 2:
         return f"one has the classes {listing(target.classes)}, and the other {listing(other.classes)}"
     return None
-
-
-def classes_known_to(knower: Target, target: Target) -> list[bool]:
-    """For each class of `target`, whether the other has it too."""
-    return [knower.lookup[read_label(label) or ""] >= 0 for label in target.classes]
 
 
 @dataclass(frozen=True)

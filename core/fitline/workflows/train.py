@@ -9,7 +9,7 @@ from fitline.assess.bends import bends
 from fitline.assess.calibration import calibrate
 from fitline.assess.leaks import leaks
 from fitline.assess.misses import wild_predictions
-from fitline.assess.validation import Validation
+from fitline.assess.validation import HeldOutFits, Validation
 from fitline.data.table import Table
 from fitline.executors.blas import single_threaded_blas
 from fitline.model.file import Model
@@ -31,10 +31,16 @@ class Trained(NamedTuple):
     sample: Sample  # some of the training rows, for charts. The model itself holds none
 
 
+def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = ignore_progress) -> Trained:
+    """Fit a model to `table`, whose rows are used up."""
+    trained, _ = train_keeping_folds(table, options, progress)
+    return trained
+
+
 @single_threaded_blas()
 @np.errstate(over="ignore", invalid="ignore")  # a solver's trial step may overflow; the solver then rejects it
-def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = ignore_progress) -> Trained:
-    """Fit a model to `table`, whose rows are used up. Each step adds to `notices` what the user should know."""
+def train_keeping_folds(table: Table, options: TrainOptions, progress: Progress) -> tuple[Trained, HeldOutFits | None]:
+    """The model, and the fits that scored its held-out rows. Each step adds to `notices` what the user should know."""
     notices = list(table.notices)
 
     # 1. Prepare: choose the target, the features and the rows, and encode them as numbers.
@@ -60,7 +66,8 @@ def train(table: Table, options: TrainOptions = _DEFAULTS, progress: Progress = 
 
     # 5. Assemble: all that users read and that predictions need, as one object that is its own file.
     model = assemble_model(table, options, prepared, outcome, calibration, metrics, notices)
-    return Trained(model, sample_for_charts(prepared, outcome))
+    held_out = HeldOutFits(prepared.data, validation.fits, prepared.folds.evidence_a_row) if validation else None
+    return Trained(model, sample_for_charts(prepared, outcome)), held_out
 
 
 def _best_shape(straight: Straight, options: TrainOptions, progress: Progress, notices: list[Notice]) -> Outcome:

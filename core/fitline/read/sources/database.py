@@ -14,7 +14,7 @@ import pyarrow as pa
 import sqlalchemy as sql
 
 from fitline.data.cells import PADDING
-from fitline.data.table import Source, Table
+from fitline.data.table import Column, Source, Table
 from fitline.errors import InvalidOption, SourceUnavailable, UnreadableFile
 from fitline.executors.blocks import Executor
 from fitline.notices import listing
@@ -35,7 +35,13 @@ _COMPATIBLE_TYPES = ({int, float}, {int, Decimal}, {str}, {bytes}, {bool}, {date
 
 
 def read_database(
-    url: str, name: str, options: ReadOptions, limits: Limits, executor: Executor, progress: Progress
+    url: str,
+    name: str,
+    options: ReadOptions,
+    limits: Limits,
+    executor: Executor,
+    progress: Progress,
+    known: Sequence[Column] = (),
 ) -> Table:
     """Columns that the options rule out are not fetched. They stay in the table, empty, so that it keeps its names."""
     dialect, connection = _connect(url)
@@ -62,7 +68,7 @@ def read_database(
                     done += len(rows)
 
         grid = Grid(header, [chunks], lambda: Source(format="sql"))
-        return read_grid(grid, options, executor, (), progress)
+        return read_grid(grid, options, executor, known, progress)
 
 
 def _connect(address: str) -> tuple[Dialect, sql.Connection]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fitline.data import names
-from fitline.data.table import Table
+from fitline.data.table import Column, Table
 from fitline.errors import FitlineError, SourceUnavailable, UnreadableFile
 from fitline.executors.blocks import Executor
 from fitline.notices import listing
@@ -25,7 +25,13 @@ _LONGEST_RUN_BYTES = 128 * 2**20
 
 
 def read_files(
-    place: Place, files: Sequence[Entry], options: ReadOptions, limits: Limits, executor: Executor, progress: Progress
+    place: Place,
+    files: Sequence[Entry],
+    options: ReadOptions,
+    limits: Limits,
+    executor: Executor,
+    progress: Progress,
+    known: Sequence[Column] = (),
 ) -> Table:
     """The first file gives the columns and their order. With several, `executor` may open them on other machines."""
     for file in files:
@@ -33,11 +39,11 @@ def read_files(
             limits.check_size(file.size)
     if len(files) == 1:
         with place.fetch(files[0]) as path:
-            return read_table(File(path), options, limits=limits, executor=executor, progress=progress)
+            return read_table(File(path), options, limits=limits, executor=executor, known=known, progress=progress)
     reader = _Reader(place, options, limits)
     outline = executor.load([partial(reader.outline, files[0])])[0]
     parts = [partial(reader.chunks, run, outline.header, files[0]) for run in _runs(files)]
-    return read_grid(replace(outline, parts=parts), options, executor, (), progress)
+    return read_grid(replace(outline, parts=parts), options, executor, known, progress)
 
 
 def _runs(files: Sequence[Entry]) -> list[list[Entry]]:

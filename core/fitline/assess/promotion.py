@@ -1,0 +1,187 @@
+"""Whether a retrained model is clearly worse than the previous one: a paired test on the new one's held-out rows.
+
+The new model answers for each row by the fit that left out its fold. The previous model cannot be refitted and keeps no
+rows, so it may have been trained on these. It is charged what that would be worth, as far as it is possible.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.arrays import Indices, Mask, Matrix, Vector
+from fitline.assess.contest import standard_gain
+from fitline.assess.metrics import Scorer
+from fitline.assess.validation import FoldFit, HeldOutFits
+from fitline.data.quantiles import draw, drawn_from
+from fitline.data.rows import Rows
+from fitline.data.table import Table
+from fitline.design.batch import Batch
+from fitline.features.target import Target
+from fitline.model.file import Model
+from fitline.model.prediction import linear_predictor
+from fitline.model.predictor import Predictor
+from fitline.model.retraining import Promotion
+from fitline.notices import RowNotice, counted
+
+_MOST_ROWS = 500_000  # that the previous model answers for; of so large a table, a fifth are held out
+_FEWEST_ROWS = 4  # the held-out fifth of the smallest table that is validated
+_CLEAR = 2.0  # standard errors
+_WILD = 3.0  # times the previous error. A few huge misses are never significant, however much harm they do
+_HUGE = 1e150  # in place of an error that overflowed
+
+# A difference is too small to matter below both these shares: of the error, and of the model's lead over a guess.
+_SLIGHT_OF_ERROR, _SLIGHT_OF_LEAD = 0.01, 0.05
+_MOST_UNSEEN_FLATTERY = 0.1  # of the error, where it is no lower than the model's own held-out error
+_OPTIMISM_A_TERM = 2.25  # over the rows: a fit's own error is low by 1, and that of a fit to four fifths high by 1.25
+
+
+class Answers(NamedTuple):
+    """The previous model's, for some rows of the new table."""
+
+    places: Indices  # in the table, rising
+    values: Vector  # the prediction; for classes, the log loss
+    is_novel: Mask  # the row has a value that the model never saw, so it was not trained on it
+
+
+def answers_of(model: Model, table: Table) -> Answers:
+    """Taken before training, which uses the rows up."""
+    parts = table.blocks.gather(partial(_answer_block, model.predictor, draw(table.rows, _MOST_ROWS)))
+    places, values, is_novel = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return Answers(places, values, is_novel)
+
+
+@np.errstate(all="ignore")  # `linear_predictor` refuses what is not finite
+def _answer_block(predictor: Predictor, drawn: Indices, block: Rows) -> Answers:
+    target, exposure = predictor.target, predictor.blueprint.exposure
+    can_be_scored = ~np.isnan(target.encode(block)) if target.classes else ~block.gaps(target.column.name)
+    if exposure:
+        can_be_scored &= block.number(exposure) > 0
+    chosen = drawn_from(drawn, block.start, len(block))
+    chosen = chosen[can_be_scored[chosen]]
+    is_novel = np.zeros(len(chosen), bool)
+    if not len(chosen):
+        return Answers(chosen, np.empty(0), is_novel)
+
+    rows = block.take(chosen)
+    notices: list[RowNotice] = []
+    eta = linear_predictor(predictor, rows, notices)[1].T
+    for notice in notices:
+        if notice.code in ("extrapolation", "unseen_category"):
+            is_novel |= notice.rows
+    scorer = Scorer(target, target.loss, None, len(rows), predictor.mean_factor)
+    y = target.encode(rows)
+    values = scorer.row_errors(y, eta) if target.classes else scorer.in_own_units(y, eta)[1]
+    return Answers(block.start + chosen, values, is_novel)
+
+
+@dataclass(frozen=True)
+class _Pairer:
+    """Both models' errors for the held-out rows of a block."""
+
+    previous: Target
+    score: str
+    answers: Answers
+    fits: list[FoldFit]
+
+    @np.errstate(all="ignore")
+    def __call__(self, batch: Batch) -> Matrix:
+        """A column for each row: the new error, the previous one, the weight, and whether the row is novel."""
+        places = batch.places(np.arange(len(batch)))
+        found = self.answers.places.searchsorted(places).clip(max=len(self.answers.places) - 1)
+        is_answered = self.answers.places[found] == places
+        parts = [np.empty((4, 0))]
+        for fit in self.fits:
+            rows = np.flatnonzero(is_answered & (batch.folds == fit.fold))
+            if len(rows):
+                answered = found[rows]
+                eta = fit.solution.eta_of(batch, rows)
+                errors = self._errors(fit.scorer, batch.y[rows], eta, self.answers.values[answered])
+                weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
+                parts.append(np.array([*errors, weights, self.answers.is_novel[answered]]))
+        return np.hstack(parts)
+
+    def _errors(self, scorer: Scorer, y: Vector, eta: Matrix, previous: Vector) -> tuple[Vector, Vector]:
+        if not scorer.target.classes:
+            actual, predicted = scorer.in_own_units(y, eta)
+            return self._misses(actual, predicted), self._misses(actual, previous)
+        losses = scorer.row_errors(y, eta)
+        is_shared = np.array(scorer.target.classes_known_to(self.previous))
+        if not is_shared.all():  # the probability given that the class is one which both models know
+            losses = losses + np.logaddexp.reduce(eta[is_shared]) - np.logaddexp.reduce(eta)
+        return losses, previous
+
+    def _misses(self, actual: Vector, predicted: Vector) -> Vector:
+        if self.score == "mean_deviance":
+            loss = self.previous.loss
+            return Scorer(self.previous, loss, None, 0).row_errors(actual, loss.link.eta(predicted[None]))
+        return abs(actual - predicted) if self.score == "mae" else (actual - predicted) ** 2
+
+
+def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits) -> Promotion:
+    """The two have one target, and the new model has every class of the previous one."""
+    score = _common_score(previous.predictor.target, new.predictor.target)
+    pairer = _Pairer(previous.predictor.target, score, answers, held_out.fits)
+    paired = np.hstack(held_out.data.blocks.gather(pairer)) if len(answers.places) else np.empty((4, 0))
+    rows = paired.shape[1]
+    if rows < _FEWEST_ROWS:
+        reason = f"The previous model can score only {counted(rows, 'held-out row')}, too few to compare the two."
+        return Promotion(promoted=False, reason=reason)
+
+    weights = paired[2] / paired[2].mean()
+    new_errors, old_errors = np.nan_to_num(paired[:2], nan=_HUGE).clip(max=_HUGE) * weights
+    new_error, old_error = float(new_errors.mean()), float(old_errors.mean())
+    seen_share = min(1 - paired[3].mean(), previous.rows.used / _rows_of_their_kind(new))
+    flattery = seen_share * _flattery(previous, score, old_error)
+    allowance = flattery + _slight(previous, score, old_error)
+
+    lead_of_previous = standard_gain(new_errors, old_errors + allowance * weights) * math.sqrt(held_out.evidence_a_row)
+    bearable = old_error + allowance
+    is_worse = new_error > bearable and (lead_of_previous > _CLEAR or new_error > _WILD * bearable)
+    reason = (
+        f"On {counted(rows, 'held-out row')}, {score} is {new_error:.4g} for the new model and {old_error:.4g} for the "
+        f"previous one, so the new one is {'clearly' if is_worse else 'not clearly'} worse."
+    )
+    if flattery and new_error > old_error:
+        reason += f" That allows {flattery:.2g} for rows that the previous model may have been trained on."
+    return Promotion(promoted=not is_worse, reason=reason)
+
+
+def _rows_of_their_kind(new: Model) -> int:
+    """How many rows the held-out ones stand for. The latest are no sample of the rest, so all of them may be old."""
+    validation = new.metrics.validation
+    assert validation
+    return validation["rows"] if validation["scheme"] == "time" else new.rows.used
+
+
+def _common_score(previous: Target, new: Target) -> str:
+    """The previous model's headline score, unless that is a deviance which another family's answers may not have."""
+    score = previous.headline_score
+    is_foreign_deviance = score == "mean_deviance" and new.family is not previous.family
+    return "mse" if score == "rmse" or is_foreign_deviance else score
+
+
+def _flattery(previous: Model, score: str, error: float) -> float:
+    """How much lower the previous model's error would be on its own training rows than on others."""
+    trained = _figure(previous.metrics.train, score)
+    held_out = _figure(previous.metrics.validation, score)
+    optimism = held_out - trained if held_out is not None and trained is not None else 0.0
+    if not (previous.fit.l1 or previous.fit.l2):  # from one fold that is mostly noise, so Akaike's estimate is a floor
+        optimism = max(optimism, error * _OPTIMISM_A_TERM * previous.coefficient_count / previous.rows.used)
+    # An overfitted model has much optimism. If these rows do not show it, they are not the ones that it was fitted to.
+    shown = max((held_out or 0) - error, _MOST_UNSEEN_FLATTERY * error)
+    return max(min(optimism, shown), 0)
+
+
+def _slight(previous: Model, score: str, error: float) -> float:
+    """Enough rows make any difference significant, even that between two exact fits' rounding."""
+    guess = _figure(previous.metrics.baseline, score) or 0
+    own = _figure(previous.metrics.validation or previous.metrics.train, score) or 0
+    return max(min(_SLIGHT_OF_ERROR * error, _SLIGHT_OF_LEAD * (guess - own)), 1e-9 * guess)
+
+
+def _figure(scores: object, score: str) -> float | None:
+    value = scores.get(score) if isinstance(scores, dict) else None
+    return value if isinstance(value, float) else None
