@@ -22,6 +22,7 @@ GROUPS = (
     "lifecycle",
     "accuracy",
     "curves",
+    "sql",
     "scaling",
 )
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "fastapi", "scikit-learn", "glum", "statsmodels")

@@ -186,7 +186,7 @@ def test_nan_is_a_gap(database):
 DAYS = pd.date_range("2022-01-01", periods=150, freq="127h")
 
 
-@pytest.mark.parametrize("cell", ["1,5", "12 kg", "abc", "5%"])
+@pytest.mark.parametrize("cell", ["1,5", "12 kg", "abc", "5%", "1:30", "true", "#N/A"])
 def test_a_number_in_another_spelling_stops_the_query(database, cell):
     database.load(column(["1", cell]))
     with pytest.raises(ERRORS, match=cell):
@@ -217,6 +217,16 @@ def test_a_time_with_an_offset_moves_to_the_zone_of_training(database, zone):
             database.check(model, offsets)
     else:
         database.check(model, offsets)
+
+
+def test_a_moment_is_read_on_the_models_clock_or_else_the_sessions(database):
+    model, sent = of_column(DAYS, terms=["hour(x)"]), column(["2024-07-01 23:30:00+09:00"])
+    if database.dialect != "sqlite":  # which keeps the text
+        database.connection.execute("SET TimeZone = 'Asia/Tokyo'")
+    database.load(sent, types={"x": "TIMESTAMPTZ"})
+    for zoned in model, with_zone(model, "UTC"):
+        sql = write_sql(zoned, SqlOptions(dialect=database.dialect))
+        assert_same(zoned, database.run(f"SELECT prediction FROM ({sql}) AS scored")[1], served(zoned, sent))
 
 
 @pytest.mark.parametrize("written", ["%d/%m/%Y", "%m-%d-%Y", "%Y%m%d", "%Y-%m", "%Y", "%Y年%m月%d日"])
