@@ -97,8 +97,8 @@ def _twins(knots: dict[int, Knots], rows: Batch) -> list[int]:
     some = rows.dense[:: len(rows) // _ROWS_COMPARED + 1]
     distances = [np.interp(some[:, term - 1], own.at, own.distance) for term, own in knots.items()]
     with np.errstate(invalid="ignore"):  # a rare flag may not vary in these rows
-        is_alike = abs(np.corrcoef(distances)) > _TWIN_CORRELATION
-    has_earlier_twin = np.triu(is_alike, 1).any(axis=0)
+        is_alike = np.abs(np.corrcoef(distances)) > _TWIN_CORRELATION
+    has_earlier_twin = np.triu(is_alike, 1).sum(axis=0) > 0
     return list(compress(knots, has_earlier_twin))
 
 
