@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from fitline.assess.contest import standard_gain
-from fitline.curves import search
+from fitline.curves import sample
 from fitline.errors import FitlineError, InvalidOption
 from fitline.families import FAMILIES
 from fitline.model.file import Model
@@ -157,11 +157,32 @@ def test_units_do_not_matter(scale):
 
 
 def test_a_large_table_goes_on_from_its_sample_in_any_blocks(monkeypatch):
-    monkeypatch.setattr(search, "_MOST_SAMPLED_ROWS", 500)
+    monkeypatch.setattr(sample, "_MOST_ROWS", 500)
     monkeypatch.setattr("fitline.workflows.curved.ONE_FOLD_ABOVE", 1000)
     whole, in_blocks = (answers(fit(table(rows=8000), block_rows, shape="auto")) for block_rows in (10**9, 999))
     assert distance(whole, bent(NEW)) < 0.04  # 500 rows alone come to about 0.12
     assert_allclose(in_blocks, whole, atol=1e-3)
+
+
+@pytest.mark.parametrize("far_row", range(0, 50, 10))  # the held-out fold has some of them
+def test_a_far_value_that_the_sample_lacks_does_no_harm(monkeypatch, far_row):
+    monkeypatch.setattr(sample, "_MOST_ROWS", 500)
+    monkeypatch.setattr("fitline.workflows.curved.ONE_FOLD_ABOVE", 1000)
+
+    def log_mean(x):
+        return np.sin(2 * x.wave) + x.left / 2 + 1
+
+    x, rng = features(6000, 0)
+    x["y"] = rng.poisson(np.exp(log_mean(x)))
+    x.loc[far_row, "left"] = 12345
+    model = fit(x, 999, shape="auto", family="poisson")
+    assert distance(np.log(answers(model)), log_mean(NEW)) < 0.1  # without the line in left it is 0.58
+
+
+def test_a_fit_that_does_not_converge_says_so(monkeypatch):
+    monkeypatch.setattr("fitline.curves.estimate.Estimate.has_converged", False)
+    model = fit(table(rows=300), shape="auto")
+    assert notices(model, "not_converged")[0].fixes == [{"shape": "straight"}]
 
 
 def test_true_lines_stay_lines_with_their_p_values():

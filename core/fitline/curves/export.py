@@ -9,7 +9,7 @@ from fitline.curves.estimate import Estimate
 from fitline.curves.grid import Grid
 from fitline.curves.information import Posterior
 from fitline.curves.rows import CurvedBatch
-from fitline.curves.search import dense_range
+from fitline.curves.sample import dense_range
 from fitline.design.batch import Batch
 from fitline.design.solution import Solution
 from fitline.executors.blocks import add_each

@@ -17,18 +17,14 @@ from fitline.curves.link import best, contenders
 from fitline.curves.pairs import promising_pairs
 from fitline.curves.prior import Prior
 from fitline.curves.rows import CurvedData
-from fitline.design.batch import Batch
+from fitline.curves.sample import dense_range, far_ends, first_sample
 from fitline.design.dataset import Dataset
-from fitline.executors.blocks import Threads
 from fitline.families.links import IDENTITY, LOG
 from fitline.families.loss import Loss
 from fitline.features.axes import Locator
 from fitline.features.blueprint import Blueprint
 from fitline.solvers.driver import Progress
 
-_MOST_SAMPLED_ROWS = 20_000
-_LEAST_SAMPLED_ROWS = 3000
-_MOST_SAMPLED_CELLS = 2_000_000  # rows times dense terms times outputs
 _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
 _ROUNDS = 4
 _FIRST_UPDATES, _ROUND_UPDATES = 3, 2
@@ -43,7 +39,7 @@ def search(
     blueprint: Blueprint, data: Dataset, losses: Sequence[Loss], evidence_a_row: float, progress: Progress
 ) -> Estimate:
     """`losses` are the family's own, and perhaps one under which effects multiply."""
-    sample = _sample(data)
+    sample = first_sample(data)
     rows = sample.blocks[0]
     layout = Layout.learn(blueprint, rows, _relevance(sample))
     curved = CurvedData.of(sample, Locator(layout.axes), sample.scales)
@@ -67,6 +63,11 @@ def search(
     return estimate
 
 
+def can_extend(begun: Estimate, data: Dataset) -> bool:
+    """Not if the further rows have a far value, which would flatten a line that only a new search could restore."""
+    return bool(np.isnan(far_ends(dense_range(begun.data.straight), dense_range(data))).all())
+
+
 def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
     """The same curves and pairs of a large table, fitted to some more of its rows. `begun` stays as it is."""
     estimate = _moved_to(begun, data)
@@ -85,33 +86,6 @@ def has_clear_structure(estimate: Estimate) -> bool:
     """Whether some curve or pair has far more evidence than the best of a few hundred would have by chance."""
     without_grids = estimate.prior.without(estimate.prior.owners >= 0)
     return bool((estimate.evidence_over(without_grids) > _CLEAR_EVIDENCE).any())
-
-
-def dense_range(data: Dataset) -> Matrix:
-    """Two rows: the lowest and the highest value of each dense term, in the folds that are not left out."""
-    ranges = np.array(data.blocks.gather(data.masked(_range_of_counted_rows)))
-    return np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
-
-
-def _range_of_counted_rows(batch: Batch) -> Matrix:
-    counted = True if batch.weights is None else batch.weights[:, None] > 0
-    lowest = batch.dense.min(axis=0, initial=np.inf, where=counted)
-    highest = batch.dense.max(axis=0, initial=-np.inf, where=counted)
-    return np.array([lowest, highest])
-
-
-def _sample_size(data: Dataset) -> int:
-    affordable = _MOST_SAMPLED_CELLS // (data.dense_end * data.loss.outputs)
-    return min(max(affordable, _LEAST_SAMPLED_ROWS), _MOST_SAMPLED_ROWS)
-
-
-def _sample(data: Dataset) -> Dataset:
-    """Rows of the folds that are not left out, as one block in this process."""
-    drawn = data.draw(_sample_size(data))
-    rows = drawn if drawn.weights is None else drawn.take(np.flatnonzero(drawn.weights))
-    if rows.weights is not None and (rows.weights == 1).all():
-        rows = replace(rows, weights=None)
-    return replace(data.over(Threads().load([lambda: rows])), rows=len(rows), most_dense=0, from_folds=False)
 
 
 def _relevance(data: Dataset) -> Vector:

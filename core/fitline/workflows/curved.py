@@ -16,7 +16,7 @@ from fitline.assess.validation import FoldFit, plain_scorer, tally_rows, validat
 from fitline.curves.covariance import StraightTerms
 from fitline.curves.estimate import Estimate
 from fitline.curves.export import export
-from fitline.curves.search import extend, has_clear_structure, search
+from fitline.curves.search import can_extend, extend, has_clear_structure, search
 from fitline.design.dataset import Dataset
 from fitline.model.results import FitSummary
 from fitline.notices import Notice, listing
@@ -59,7 +59,8 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         return None
 
     fitting = between(done, 1, progress)
-    if data.rows > ONE_FOLD_ABOVE and folds.scheme != "time":  # later dates need knots of their own
+    has_later_dates = folds.scheme == "time"  # which need knots of their own
+    if data.rows > ONE_FOLD_ABOVE and not has_later_dates and can_extend(estimate, data):
         estimate = extend(estimate, data, partial(fitting, "fitting"))
     else:
         estimate = _search(straight, data, fitting)
@@ -124,7 +125,7 @@ def _outcome(
         effects=effects,
         uncertainty=None,
         covariances=keep_covariances(data, posterior.errors, posterior.factorised),
-        notices=_unused_options(options),
+        notices=_convergence(estimate) + _unused_options(options),
     )
 
 
@@ -146,6 +147,16 @@ def _summary(estimate: Estimate, solver: str, tally: Tally, seconds: float) -> F
 
 def _stayed_straight(reason: str) -> Notice:
     return Notice(code="stayed_straight", message=f"{reason}, so the model is straight.")
+
+
+def _convergence(estimate: Estimate) -> list[Notice]:
+    if estimate.has_converged:
+        return []
+    message = (
+        "The fit of the curves stopped short of the optimum, so the model may be worse than its held-out scores say. "
+        "Correct any far values, or set shape=straight."
+    )
+    return [Notice(code="not_converged", message=message, fixes=[{"shape": "straight"}])]
 
 
 def _unused_options(options: TrainOptions) -> list[Notice]:
