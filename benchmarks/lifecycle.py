@@ -1,9 +1,10 @@
-"""A model after training: drift beside the reading alone and beside Evidently, and what reasons add to scoring."""
+"""A model after training: drift and evaluation beside the reading alone, Evidently's drift, and what reasons cost."""
 
 import json
 import os
 import subprocess
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -32,6 +33,7 @@ def run(folder: Path) -> Iterator[Result]:
     model = fitline.train(training)
     yield from _drift(model, training, path, new)
     yield from _reasons(model.file, path, folder / "scored.csv")
+    yield from evaluation(folder)
 
 
 def _drift(model: fitline.Model, training: Path, path: Path, new: pd.DataFrame) -> Iterator[Result]:
@@ -47,6 +49,19 @@ def _drift(model: fitline.Model, training: Path, path: Path, new: pd.DataFrame) 
     agree("The columns that drifted", not ours == theirs["drifted"] == [CHANGED], 0)
     yield Result("Drift of a CSV, 1,000,000 x 20", seconds, theirs["file"], "pandas + Evidently", 5)
     yield Result("Drift of a DataFrame, 1,000,000 x 20", frame_seconds, theirs["frame"], "Evidently", 5)
+
+
+def evaluation(folder: Path) -> Iterator[Result]:
+    for kind in "linear", "logistic":
+        table = standard(kind, TRAINING_ROWS + MILLION)
+        model = fitline.train(table[:TRAINING_ROWS])
+        other = fitline.train(table[:TRAINING_ROWS], exclude=[CHANGED])
+        path = write_csv(table[TRAINING_ROWS:], folder / "labelled.csv")
+        reading = partial(read_table, File(path))
+        for options, note in ({}, ""), ({"by": CHANGED, "against": other}, "With `by` and `against`"):
+            times = race({"fitline": partial(model.evaluate, path, **options), "reading alone": reading}, 9)
+            work = f"Evaluate a {kind} model on a CSV, 1,000,000 x 20"
+            yield Result(work, times["fitline"][0], *fastest(times), 1 / 1.5, note=note)
 
 
 def _reasons(model: Model, path: Path, out: Path) -> Iterator[Result]:

@@ -1,5 +1,7 @@
 """The commands and programs in the README and docs/ work as written, and their links lead somewhere."""
 
+import json
+import os
 import re
 import shlex
 import shutil
@@ -13,8 +15,12 @@ from tests.service.support import FITLINE, ROOT, Server
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
-def blocks(language):
-    return [block for text in PAGES.values() for block in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)]
+ROUTINE = ROOT / "docs" / "routine.md"  # its steps build on each other, so it has a test of its own
+
+
+def blocks(language, pages=None):
+    texts = [PAGES[page] for page in pages or PAGES if pages or page != ROUTINE]
+    return [block for text in texts for block in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)]
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
@@ -40,6 +46,27 @@ def test_the_command_lines_run(tmp_path):
         run = subprocess.run([FITLINE, *shlex.split(command)[1:]], cwd=tmp_path, capture_output=True, timeout=120)
         assert run.returncode == 0, (command, run.stderr)
     assert len(scripts) >= 2
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_monthly_routine_promotes_and_rolls_back(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    environment = os.environ | {"PATH": f"{FITLINE.parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(*command):
+        *program, script = command
+        script = script.replace("curl", "curl -fsS").replace("http://127.0.0.1:8000", server.url)
+        done = subprocess.run([*program, script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, (script, done.stderr)
+        return done.stdout
+
+    with Server(tmp_path) as server:
+        *replies, printed = (run("sh", "-ec", block) for block in blocks("sh", [ROUTINE]))
+        assert "not clearly worse" in run(sys.executable, "-c", *blocks("python", [ROUTINE]))
+    first, drift, evaluation, retrained, rolled_back = map(json.loads, replies)
+    assert drift["rows"] == sum(group["rows"] for group in evaluation["groups"]) == 60
+    assert retrained["promotion"]["promoted"] and retrained["previous"] == rolled_back["model_id"] == first["id"]
+    assert "Replaced prices.json" in printed
 
 
 def test_the_readme_lists_every_page():
