@@ -31,10 +31,11 @@ class Layout:
     twins: list[int]  # the terms of numbers that only repeat an earlier one, and so have no axis
 
     @classmethod
-    def learn(cls, blueprint: Blueprint, rows: Batch, relevance: Vector) -> "Layout":
+    def learn(cls, blueprint: Blueprint, rows: Batch, relevance: Vector, expects_outliers: bool) -> "Layout":
         """`relevance` ranks the terms, where there are too many for each to have an axis."""
         terms = _most_relevant(blueprint.lines, relevance, _MOST_NUMBERS)
-        knots = {term: choose_knots(rows.dense[:, term - 1]) for term in terms if np.ptp(rows.dense[:, term - 1])}
+        values = {term: rows.dense[:, term - 1] for term in terms}
+        knots = {term: choose_knots(own, expects_outliers) for term, own in values.items() if np.ptp(own)}
         twins = _twins(knots, rows)
         numbers = {term: own for term, own in knots.items() if term not in twins}
         axes: list[Axis] = [NumberAxis(term=term, knots=tuple(own.at.tolist())) for term, own in numbers.items()]

@@ -41,7 +41,7 @@ def search(
     """`losses` are the family's own, and perhaps one under which effects multiply."""
     sample = first_sample(data)
     rows = sample.blocks[0]
-    layout = Layout.learn(blueprint, rows, _relevance(sample))
+    layout = Layout.learn(blueprint, rows, _relevance(sample), data.loss.is_robust)
     curved = CurvedData.of(sample, Locator(layout.axes), sample.scales)
     is_whole = sample.rows == data.moments.rows
     stages = _ROUNDS + (2 if is_whole else 6)

@@ -13,6 +13,7 @@ from fitline.arrays import Indices, Matrix, Vector
 
 _MOST_KNOTS = 64
 _LEAST_ROWS_BETWEEN = 5
+_LEAST_ROWS_AMONG_OUTLIERS = 15  # of fewer, outliers could by chance be most, and even a robust fit would follow them
 _BY_VALUE = 0.25  # how much of the distance between two knots is that of their values; the rest is that of their ranks
 _TAIL = 0.002  # the share of rows at each end that may lie far out
 
@@ -34,7 +35,7 @@ class Knots(NamedTuple):
     distance: Vector  # along the walk, from 0 to 1
 
 
-def choose_knots(values: Vector) -> Knots:
+def choose_knots(values: Vector, expects_outliers: bool = False) -> Knots:
     """Evenly spaced along a mix of rank and value, so that crowds of rows and sparse tails both get some."""
     distinct, counts = np.unique(values, return_counts=True)
     ranks = counts.cumsum() - counts / 2
@@ -45,16 +46,16 @@ def choose_knots(values: Vector) -> Knots:
     chosen = np.arange(len(distinct))
     if len(distinct) > _MOST_KNOTS:
         chosen = _nearest(distance, np.linspace(0, 1, _MOST_KNOTS))
-    chosen = _with_rows_between(chosen, ranks)
+    chosen = _with_rows_between(chosen, ranks, _LEAST_ROWS_AMONG_OUTLIERS if expects_outliers else _LEAST_ROWS_BETWEEN)
     return Knots(distinct[chosen], distance[chosen])
 
 
-def _with_rows_between(chosen: Indices, ranks: Vector) -> Indices:
+def _with_rows_between(chosen: Indices, ranks: Vector, least_rows: int) -> Indices:
     """Both ends, and those others that are some rows from their neighbours. Else a curve could trace single rows."""
     first, *inner, last = chosen.tolist()
     kept = [first]
     for knot in inner:
-        if min(ranks[knot] - ranks[kept[-1]], ranks[last] - ranks[knot]) >= _LEAST_ROWS_BETWEEN:
+        if min(ranks[knot] - ranks[kept[-1]], ranks[last] - ranks[knot]) >= least_rows:
             kept.append(knot)
     return np.array([*kept, last])
 

@@ -20,6 +20,7 @@ class HuberLoss(Loss):
     """r^2 / 2 for a residual r within a threshold k of zero, and k * (|r| - k / 2) beyond."""
 
     link = IDENTITY
+    is_robust = True
 
     scale: float = 1e200  # least squares, until a scale is known
     fits_extra: bool = True

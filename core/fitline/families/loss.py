@@ -42,6 +42,7 @@ class Loss(ABC):
     can_separate: ClassVar[bool] = False  # whether it can keep falling as eta runs off, as for a count of zero
     is_of_classes: ClassVar[bool] = False  # whether y names a class, so that a row's loss falls to zero with certainty
     is_quadratic: ClassVar[bool] = False  # then one pass over the rows serves a whole fit
+    is_robust: ClassVar[bool] = False  # then the rows are expected to hold outliers
     is_canonical: ClassVar[bool] = False  # whether its curvature is free of y, which spares standard errors a pass
     fits_extra: bool = False  # whether `extra` is fitted along with the coefficients
 
