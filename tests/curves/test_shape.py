@@ -86,6 +86,16 @@ def test_every_family_bends(name):
     assert distance(family.link.eta(means), bent(NEW)) < 0.3  # no straight model comes within 0.9
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_robust_curve_does_not_follow_outliers_that_happen_to_be_neighbours(seed):
+    def truth(x):
+        return np.sin(2 * x.wave) + x.left / 2
+
+    frame = table(truth, rows=300, seed=seed)
+    frame.loc[:44, "y"] += np.linspace(50, 150, 45)
+    assert distance(answers(fit(frame, shape="auto", family="huber")), truth(NEW)) < 0.3  # a line comes to 0.65
+
+
 def test_several_classes_are_fitted_together():
     def chances(x):
         return softmax([2 * bent(x), x.idle**2 - 1, 0 * x.idle], axis=0).T
@@ -100,6 +110,12 @@ def test_effects_multiply_where_they_truly_do():
     view = json.loads(multiplied().view())
     assert (view["family"], view["link"], json.loads(curved().view())["link"]) == ("linear", "log", "identity")
     assert np.median(abs(answers(multiplied()) / np.exp(NEW.wave + NEW.left + np.cos(NEW.right)) - 1)) < 0.04
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_log_target_bends_however_few_rows_make_up_its_total(seed):
+    frame = table(lambda x: 3 * np.sin(2 * x.wave) + 2 * x.left, rows=300, seed=seed, noise=2)
+    assert fit(frame.assign(y=np.exp(frame.y)), shape="auto", target="log(y)").shape == "curved"
 
 
 def test_a_product_of_high_effects_is_held_near_the_highest_target():

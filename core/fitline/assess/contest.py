@@ -82,5 +82,14 @@ def _mean_over_its_error(values: Vector) -> float:
 
 def _errors(straight: FoldFit, curved: FoldFit, stride: int, batch: Batch) -> Matrix:
     rows = batch.take(np.flatnonzero(batch.folds == straight.fold)[::stride])
-    errors = [fit.scorer.row_errors(rows.y, fit.solution.eta(rows)) for fit in (straight, curved)]
+    errors = [_row_errors(fit, rows) for fit in (straight, curved)]
     return rows.weigh(np.array(errors))
+
+
+def _row_errors(fit: FoldFit, rows: Batch) -> Vector:
+    """A log target is judged in logs, as it is fitted. In its own units, its few largest rows would decide."""
+    eta = fit.solution.eta(rows)
+    if fit.scorer.target.log:
+        losses, _ = fit.scorer.loss.evaluate(rows.y, eta)
+        return losses
+    return fit.scorer.row_errors(rows.y, eta)
