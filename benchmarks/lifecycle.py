@@ -42,7 +42,12 @@ def _drift(model: fitline.Model, training: Path, path: Path, new: pd.DataFrame) 
     yield Result("Drift of a CSV, 1,000,000 x 20", seconds, *fastest(times), 1 / 1.5)
 
     frame_seconds, _ = race({"fitline": lambda: model.drift(new)})["fitline"]
-    command = [environment("evidently") / "bin" / "python", HERE / "rivals" / "evidently_drift.py", training, path]
+    command = [
+        environment("evidently", "pandas<3") / "bin" / "python",
+        HERE / "rivals" / "evidently_drift.py",
+        training,
+        path,
+    ]
     quiet = os.environ | {"DO_NOT_TRACK": "1"}
     theirs = json.loads(subprocess.run(command, env=quiet, check=True, stdout=subprocess.PIPE).stdout)
     ours = [column.name for column in found.columns if column.drifted]

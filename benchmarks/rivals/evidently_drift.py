@@ -1,4 +1,4 @@
-"""Run in Evidently's own environment: the best times of its drift report, with and without reading the file."""
+"""Run in Evidently's own environment: the better times of its drift report, with and without reading the file."""
 
 import json
 import sys
@@ -18,8 +18,9 @@ def drifted(training: pd.DataFrame, new: pd.DataFrame, method: str | None) -> li
 
 
 training = pd.read_csv(sys.argv[1]).drop(columns="y")
+drifted(training, training, None)  # so that its lazy imports are not timed
 timings = []
-for method in None, "psi", None, "psi":  # its default, and the index that fitline reports
+for method in None, "psi":  # its default, and the index that fitline reports
     started = time.perf_counter()
     new = pd.read_csv(sys.argv[2])
     read = time.perf_counter()

@@ -8,7 +8,7 @@ import numpy as np
 from fitline.assess import shifts, watched
 from fitline.assess.bins import Bins, Count, DateBins, LabelBins, NumberBins, write_number
 from fitline.data.cells import read_label
-from fitline.data.rows import Labels, Rows
+from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.errors import InvalidModel, InvalidOption
 from fitline.executors.blocks import add_each
@@ -24,6 +24,7 @@ _NOTABLE_RARE_SHARE = 0.01  # where there were under a third as many
 _TESTS_A_COLUMN = 3
 _ROWS_A_TERM = 20  # with fewer, a fit follows its own rows so closely that its answers for them are not typical
 _UNSEEN_SHOWN = 5
+_MISFIT = "This model's distributions do not fit its columns. Train it again."
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Watch:
                 "Train it again to check drift."
             )
         if len(kept.inputs) != len(model.inputs):
-            raise InvalidModel("This model's distributions do not fit its columns. Train it again.")
+            raise InvalidModel(_MISFIT)
         self._model = model
         self._training_mean = kept.mean_prediction
         self._columns = _bins_of_inputs(model, kept.inputs)
@@ -73,11 +74,7 @@ class Watch:
         numbers, undated = watched.answers(predictor, rows)
         answered = numbers[~np.isnan(numbers)]
         answers = Count(np.array([len(answered)], float), len(numbers) - len(answered), float(answered.sum()))
-        return Counts(columns, self._count_answers(undated), answers)
-
-    def _count_answers(self, undated: Any) -> Count:
-        assert isinstance(undated, Labels) == isinstance(self._answers, LabelBins)
-        return self._answers.count(undated)
+        return Counts(columns, self._answers.count(undated), answers)  # type: ignore[arg-type]  # labels for classes
 
     def judge(self, counts: Counts) -> Drift:
         model = self._model
@@ -144,7 +141,7 @@ def _bins_of_inputs(model: Model, kept: tuple[Distribution, ...]) -> list[Number
 def _check_kinds(all_bins: list[NumberBins | LabelBins]) -> None:
     """An imported file may hold anything."""
     if any(bins.kept.labels if isinstance(bins, NumberBins) else bins.kept.edges for bins in all_bins):
-        raise InvalidModel("This model's distributions do not fit its columns. Train it again.")
+        raise InvalidModel(_MISFIT)
 
 
 class _Comparison:

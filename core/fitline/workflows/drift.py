@@ -1,7 +1,5 @@
 """Comparing a table with a model's training rows. Only counts are kept, so a table of any length fits in memory."""
 
-from operator import add
-
 from fitline.assess.drift import Watch
 from fitline.model.drift import Drift
 from fitline.model.file import Model
@@ -24,5 +22,5 @@ def drift(
     """The rows are those that scoring would answer, and need no target."""
     watch = Watch(model)
     grid = open_cells(data, options, limits, Purpose(model.inputs, rows_to_score))
-    counts = ModelRows(model, model.inputs, grid, options, progress).total(watch.count, add)
+    counts = ModelRows(model, model.inputs, grid, options, progress).total(watch.count)
     return watch.judge(counts)

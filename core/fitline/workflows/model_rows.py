@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from typing import TypeVar
 
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.errors import FitlineError, MissingColumn, UnreadableFile
-from fitline.executors.blocks import in_order
+from fitline.executors.blocks import add_each, in_order
 from fitline.model.file import Model
 from fitline.notices import listing
 from fitline.options import ReadOptions
@@ -76,7 +76,7 @@ class ModelRows:
         report = partial(between(READING_SHARE, 1, self._progress), "predicting")
         return _visit(self._tasks(report, as_written=True), function)
 
-    def total(self, function: Callable[[Rows], T], add: Callable[[T, T], T]) -> T:
+    def total(self, function: Callable[[Rows], T]) -> T:
         """The sum of `function` over all the rows, as a rule in one pass.
 
         The rows are read as the first chunk suggests. Only if the whole table then says otherwise is it read again.
@@ -88,23 +88,21 @@ class ModelRows:
         first_chunk = first_task()
         guess = self._guess(first_chunk)
 
-        surveys, total, is_whole = Surveys(), None, True
+        surveys, is_whole = Surveys(), True
+        total: list[T] = []  # empty until there are rows
         visit = partial(self._survey_and_try, guess, function)
-        for survey, results in _visit(chain([lambda: first_chunk], tasks), visit):
+        for survey, result in _visit(chain([lambda: first_chunk], tasks), visit):
             surveys += survey
-            is_whole = is_whole and results is not None
-            for result in results or ():
-                total = result if total is None else add(total, result)
+            is_whole = is_whole and result is not None
+            total = _added(total, result or [])
 
         spelling = self._spelling_by(surveys)
         if not (guess and is_whole and spelling.reads_as(guess)):
-            total = None
-            for results in self.each_chunk(lambda chunk: [function(spelling.rows(chunk))] if len(chunk) else []):
-                for result in results:
-                    total = result if total is None else add(total, result)
-        if total is None:
+            results = self.each_chunk(lambda chunk: [function(spelling.rows(chunk))] if len(chunk) else [])
+            total = reduce(_added, results, [])
+        if not total:
             raise UnreadableFile(NO_ROWS)
-        return total
+        return total[0]
 
     def _guess(self, chunk: Chunk) -> Spelling | None:
         try:
@@ -143,6 +141,11 @@ class ModelRows:
         for task, share in self._grid.chunks(as_written):
             report(share)
             yield task
+
+
+def _added(earlier: list[T], later: list[T]) -> list[T]:
+    """Each holds one result, or none."""
+    return add_each(earlier, later) or earlier or later
 
 
 def _visit(tasks: Iterator[Task], function: Callable[[Chunk], T]) -> Iterator[T]:
