@@ -17,6 +17,7 @@ from fitline.data.rows import Rows
 from fitline.data.table import Column, Table
 from fitline.data.usable import RowTest, UsableRows
 from fitline.errors import FitlineError, InvalidOption
+from fitline.executors.blas import single_threaded_blas
 from fitline.executors.blocks import Executor
 from fitline.features.target import Target
 from fitline.model.evaluation import Comparison, EvaluateOptions, Evaluation
@@ -62,6 +63,7 @@ def read_and_evaluate(
     return evaluate(model, table, options, rival)
 
 
+@single_threaded_blas()
 def evaluate(
     model: Model, table: Table, options: EvaluateOptions = _DEFAULTS, rival: Rival | None = None
 ) -> Evaluation:
