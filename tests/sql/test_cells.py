@@ -153,6 +153,29 @@ def test_labels_in_other_spellings(database, trained, sent, others):
     database.check(of_column(trained, types={"x": "category"}, missing_values=codes), column(sent))
 
 
+@pytest.mark.parametrize(
+    ("trained", "in_file", "loaded"),
+    [
+        (["yes", "no"], ["no", "yes", None], pd.array([False, True, None])),
+        (["T", "F", "unsure"], ["T", "F"], [True, False]),
+        (["Yes", None], ["Yes", "No", None], pd.array([True, False, None])),
+        (
+            ["02139", "10001", "00501", "none"],
+            ["00501", "10001", "02139", "00007", "123456"],
+            [501, 10001, 2139, 7, 123456],
+        ),
+        ([f"{code:03}" for code in range(40)], ["000", "010", None, "1.05"], [0.0, 10.0, None, 1.05]),
+    ],
+)
+def test_labels_that_a_loader_gave_another_type(database, trained, in_file, loaded):
+    model = of_column(trained, types={"x": "category"})
+    database.check(model, column([*in_file, "true", "10", "501"]))  # text is taken as it stands
+    if database.dialect == "sqlite" and column(loaded).x.dtype.kind == "b":
+        return  # it has no booleans, so its loaders keep the words
+    database.load(column(loaded))
+    assert_same(model, [row[1:] for row in database.score(model)[1]], served(model, column(in_file)))
+
+
 def test_sqlite_in_utf16_is_refused_where_bytes_are_counted():
     database = Database("sqlite")
     with closing(database.connection):
@@ -235,3 +258,10 @@ def test_dates_in_the_format_of_training(database, written):
     database.check(model, column([*DAYS[::7].strftime(written), "2024-02-01", "2024-02-01 10:00:00", None]))
     if written in ("%Y%m%d", "%Y"):
         database.check(model, column(DAYS[::7].strftime(written).astype(int)))
+
+
+@pytest.mark.parametrize("written", ["%d/%m/%Y", "%m-%d-%Y", "%Y/%m/%d", "%m/%Y", "%Y年%m月%d日"])
+def test_days_and_months_without_their_zeros(database, written):
+    cells = DAYS.strftime(written).str.replace(r"(?<!\d)0", "", regex=True)
+    model = of_column(cells, types={"x": written})
+    database.check(model, column([*cells[::2], *(cells[:20] + " 10:30"), "2024-02-01"]))

@@ -4,9 +4,10 @@ A spelling that only the server reads, such as `1,5 kg`, stops the query: it is 
 """
 
 import re
+from itertools import product
 
 from fitline.data.cells import PLAIN_NUMBER, numeric_codes
-from fitline.data.dates import ISO
+from fitline.data.dates import ISO, match_date
 from fitline.data.table import Column
 from fitline.data.zones import find_zone
 from fitline.features.cycles import ROUNDING, Cycle
@@ -15,7 +16,7 @@ from fitline.sql.dialects.dialect import Dialect
 from fitline.sql.steps import Steps
 
 _MISSING_MARKS = ("", "na", "n/a", "nan", "null")  # the commonest, since each column lists them
-_FIELD_WIDTHS = {"%Y": 4, "%m": 2, "%d": 2}
+_FIELD_WIDTHS = {"%Y": [4], "%m": [1, 2], "%d": [1, 2]}
 
 
 def read_number(column: Column, dialect: Dialect, steps: Steps) -> Sql:
@@ -79,23 +80,36 @@ def _refusal(column: Column, text: Sql, dialect: Dialect) -> Sql:
 
 
 def _in_iso_order(text: Sql, date_format: str, dialect: Dialect) -> Sql | None:
-    """For a format whose fields have fixed places, such as 31/01/2024 or 202401. Any other text stays as it is."""
+    """For a format of numbers alone, such as 31/01/2024, 1/2/2024 or 202401. Any other text stays as it is."""
     tokens = re.findall("%.?|.", date_format, re.DOTALL)
     is_known = all(token in _FIELD_WIDTHS or token in "-/. 年月日" for token in tokens)
     if not is_known or "%Y" not in tokens or date_format == ISO:
         return None
+    branches = []
+    for widths in product(*(_FIELD_WIDTHS.get(token, [1]) for token in tokens)):
+        layout = list(zip(tokens, widths, strict=True))
+        example = "".join("1" * width if token in _FIELD_WIDTHS else token for token, width in layout)
+        if match_date(example, date_format):  # fields that touch have no short form
+            branches.append(_rearranged(text, layout, dialect))
+    return dialect.case(None, branches, text)
+
+
+def _rearranged(text: Sql, layout: list[tuple[str, int]], dialect: Dialect) -> tuple[Sql, Sql]:
+    """Whether the text has a format's tokens at these widths, and if so its ISO form."""
     pattern = ""
     fields: dict[str, Value] = {"%m": "01", "%d": "01"}
-    for token in tokens:
-        if width := _FIELD_WIDTHS.get(token):
-            fields[token] = dialect.sql("SUBSTRING(x, place, size)", x=text, place=len(pattern) + 1, size=width)
-        pattern += "_" * width if width else token
+    for token, width in layout:
+        if token in _FIELD_WIDTHS:
+            digits = dialect.sql("SUBSTRING(x, place, size)", x=text, place=len(pattern) + 1, size=width)
+            fields[token] = dialect.sql("'0' || x", x=digits) if width == 1 else digits
+        pattern += "_" * width if token in _FIELD_WIDTHS else token
     rest = dialect.sql("SUBSTRING(x, place)", x=text, place=len(pattern) + 1)
     iso = dialect.sql("y || '-' || m || '-' || d || rest", y=fields["%Y"], m=fields["%m"], d=fields["%d"], rest=rest)
-    # No format of bare digits may take 2024-01 for one of its own.
-    template = "CASE WHEN (x LIKE alone OR x LIKE with_time) AND NOT x LIKE other THEN iso ELSE x END"
-    other = "%-%" if "-" not in pattern else ""
-    return dialect.sql(template, x=text, alone=pattern, with_time=f"{pattern} %", other=other, iso=iso)
+
+    fits = dialect.sql("x LIKE alone OR x LIKE with_time", x=text, alone=pattern, with_time=f"{pattern} %")
+    if set(pattern) == {"_"}:  # no format of bare digits may take 2024-01 for one of its own
+        fits = dialect.sql("fits AND NOT x LIKE '%-%'", fits=fits, x=text)
+    return fits, iso
 
 
 def _in_zone(seconds: Sql, offset: Sql, zone: str, dialect: Dialect) -> Sql:

@@ -19,6 +19,7 @@ BLANK = ""  # stands for the level of empty cells
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(128) if chr(code).isalnum()}
 # What a word processor or a keyboard puts for a plain character, and the one capital that lowers to two characters.
 _REPLACED = {"\u00a0": " ", "\u3000": " ", "’": "'", "–": "-", "İ": "i̇"}
+_BOOLEAN_WORDS = {"true": ("yes", "y", "t", "on"), "false": ("no", "n", "f", "off")}  # as PostgreSQL's input has them
 _TIME = re.compile(r"([0-9]{1,2})(:[0-9]{2})(:[0-9]{2})?(?:\.0+)?")
 
 
@@ -37,7 +38,7 @@ def read_level(column: Column, levels: Levels, spaces: Sql, dialect: Dialect, st
     """The level's label, or NULL if training never saw it; or else its code."""
     gaps = [BLANK, *filter(None, map(read_label, column.missing_values))]
     labels = [label for label in levels.lookup if label not in gaps]
-    text = steps.named("cells", f"{column.name} (cell)", dialect.as_text(dialect.cell(column.name)))
+    text = steps.named("cells", f"{column.name} (cell)", _as_in_the_file(dialect.cell(column.name), levels, dialect))
     trimmed = dialect.sql("COALESCE(TRIM(x, spaces), '')", x=text, spaces=spaces)
     if labels and is_named_by_label(levels):  # trimming takes longer than all else, and few cells need it
         trimmed = dialect.case(None, [(dialect.is_among(text, labels), text)], trimmed)
@@ -62,6 +63,38 @@ def read_level(column: Column, levels: Levels, spaces: Sql, dialect: Dialect, st
     loosely = dialect.find(steps.named("lower case", f"{column.name} (lower case)", loose), loose_codes)
     code = dialect.sql("COALESCE(exactly, loosely, unseen)", exactly=exactly, loosely=loosely, unseen=unseen_code)
     return steps.named("inputs", column.name, code)
+
+
+def _as_in_the_file(cell: Sql, levels: Levels, dialect: Dialect) -> Sql:
+    """The cell's text. A loader that guesses types makes true of yes, and 7 of 007, which would be unseen labels."""
+    text = dialect.as_text(cell)
+    branches: list[tuple[Value, Value]] = []
+    truths, is_boolean = _truths(levels), dialect.is_boolean(cell)
+    if truths and is_boolean:
+        branches.append((is_boolean, dialect.case(text, truths.items(), text)))
+    if width := _padded_width(levels):
+        whole = dialect.sql("CASE WHEN x LIKE '%.0' THEN SUBSTRING(x, 1, LENGTH(x) - 2) ELSE x END", x=text)
+        padded = dialect.sql("SUBSTRING(zeros, LENGTH(x) + 1) || x", zeros="0" * width, x=whole)
+        branches.append((dialect.sql("NOT is_text", is_text=dialect.is_text(cell)), padded))
+    return dialect.as_text(dialect.case(None, branches, text)) if branches else text
+
+
+def _truths(levels: Levels) -> dict[str, str]:
+    """The labels that a boolean's true and false stand for, where the model has no such labels itself."""
+    truths = {}
+    for truth, words in _BOOLEAN_WORDS.items():
+        labels = [label for label in levels.lookup if label.lower() in words]
+        if len(labels) == 1 and levels.lookup[truth] == levels.lookup.unknown:
+            truths[truth] = labels[0]
+    return truths
+
+
+def _padded_width(levels: Levels) -> int | None:
+    """That of codes such as 02139 and 10001, which have one length, and so can be given their zeros back."""
+    codes = [label for label in levels.lookup if as_number(label) is not None]
+    widths = {len(code) for code in codes}
+    has_zeros = any(code.startswith("0") and code != "0" for code in codes)
+    return widths.pop() if has_zeros and len(widths) == 1 and all(map(str.isdigit, codes)) else None
 
 
 def _loose_codes(column: Column, levels: Levels) -> dict[str, int]:

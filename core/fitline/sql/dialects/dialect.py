@@ -157,6 +157,14 @@ class Dialect(ABC):
         return name.encode().lower()
 
     @abstractmethod
+    def is_boolean(self, cell: Sql) -> Sql | None:
+        """By its type, whatever its value. None if the database has no such type."""
+
+    @abstractmethod
+    def is_text(self, cell: Sql) -> Sql:
+        """By its type, whatever its value."""
+
+    @abstractmethod
     def number(self, cell: Sql, is_filled: Sql, refusal: Sql) -> Sql:
         """A cell of any type as a double: NULL unless it `is_filled`, and an error if it is no number."""
 

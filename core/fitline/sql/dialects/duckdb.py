@@ -35,6 +35,12 @@ class DuckDB(Dialect):
         """DuckDB would make a join of a long IN, and of LIST_CONTAINS."""
         return self.sql("LIST_POSITION([items], x) IS NOT NULL", x=value, items=list(items))
 
+    def is_boolean(self, cell: Sql) -> Sql:
+        return self.sql("TYPEOF(x) = 'BOOLEAN'", x=cell)
+
+    def is_text(self, cell: Sql) -> Sql:
+        return self.sql("TYPEOF(x) = 'VARCHAR'", x=cell)
+
     def number(self, cell: Sql, is_filled: Sql, refusal: Sql) -> Sql:
         template = "CASE WHEN ISFINITE(TRY_CAST(x AS DOUBLE)) THEN CAST(x AS DOUBLE) WHEN is_filled THEN refusal END"
         return self.sql(template, x=cell, is_filled=is_filled, refusal=refusal)

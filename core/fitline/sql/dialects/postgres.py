@@ -42,6 +42,12 @@ class Postgres(Dialect):
     def name_key(self, name: str) -> bytes:
         return name.encode()[:_LONGEST_NAME].decode(errors="ignore").encode()
 
+    def is_boolean(self, cell: Sql) -> Sql:
+        return self.sql("CAST(PG_TYPEOF(x) AS TEXT) = 'boolean'", x=cell)
+
+    def is_text(self, cell: Sql) -> Sql:
+        return self.sql("CAST(PG_TYPEOF(x) AS TEXT) IN ('text', 'character varying', 'character')", x=cell)
+
     def number(self, cell: Sql, is_filled: Sql, refusal: Sql) -> Sql:
         """The cast has its own error."""
         return self.sql("CASE WHEN is_filled THEN CAST(x AS DOUBLE) END", x=cell, is_filled=is_filled)

@@ -35,6 +35,12 @@ class SQLite(Dialect):
         self._needs_utf8 = True
         return super().find(text, codes)
 
+    def is_boolean(self, cell: Sql) -> None:
+        return None
+
+    def is_text(self, cell: Sql) -> Sql:
+        return self.sql("TYPEOF(x) = 'text'", x=cell)
+
     def number(self, cell: Sql, is_filled: Sql, refusal: Sql) -> Sql:
         """A cast makes 0 of any text, but the comparison holds only for one that spells a number."""
         is_number = self.sql("CAST(x AS REAL) = x OR TYPEOF(x) = 'integer'", x=cell)
