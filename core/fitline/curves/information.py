@@ -15,6 +15,7 @@ from fitline.curves.rows import CurvedBatch, CurvedData
 from fitline.design.batch import Batch
 from fitline.design.scales import Scales
 from fitline.executors.blocks import add_each
+from fitline.families.links import IDENTITY
 from fitline.families.loss import Loss
 from fitline.numerics.linalg import Cholesky
 
@@ -80,7 +81,8 @@ class Posterior:
 
 def row_information(loss: Loss, batch: Batch, eta: Matrix) -> Matrix:
     """Each row's weight times its curvature in each output. Classes are treated one at a time."""
-    y = batch.y if loss.link.name == "identity" else loss.mean(eta)[0]
+    # The mean stands in for y, which gives the expected curvature. A robust loss needs the true miss to weigh a row.
+    y = batch.y if loss.link is IDENTITY else loss.mean(eta)[0]
     return batch.weigh(np.array([curvature for _, _, curvature in loss.own_curvatures(y, eta)]))
 
 

@@ -27,6 +27,7 @@ from fitline.solvers.driver import Progress
 
 _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
 _ROUNDS = 4
+_STAGES_ON_ALL_ROWS = 4  # for progress: going on from a sample takes about as long as so many rounds
 _FIRST_UPDATES, _ROUND_UPDATES = 3, 2
 _LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
 
@@ -44,10 +45,13 @@ def search(
     layout = Layout.learn(blueprint, rows, _relevance(sample), data.loss.is_robust)
     curved = CurvedData.of(sample, Locator(layout.axes), sample.scales)
     is_whole = sample.rows == data.moments.rows
-    stages = _ROUNDS + (2 if is_whole else 6)
+    stages = _ROUNDS + 2  # with the start and the finish
+    if not is_whole:
+        stages += _STAGES_ON_ALL_ROWS
 
     rivals = [_start(layout, curved, loss, evidence_a_row, partial(progress, 0)) for loss in losses]
     for done in range(1, _ROUNDS + 1):
+        # Pairs may change which loss wins, so close rivals both get the first round.
         rivals = contenders(rivals) if done == 1 else [best(rivals)]
         gained = [_add_pairs(estimate, partial(progress, done / stages)) for estimate in rivals]
         if not any(gained):

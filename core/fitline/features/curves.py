@@ -118,7 +118,8 @@ class _Interpolator:
         )
         flat = len(curves.axes)  # a `Locator`'s last axis, on which every row is at 0
         self._down = np.array([surface.axes[0] for surface in curves.surfaces], np.intp)
-        self._across = np.array([(*surface.axes, flat)[1] for surface in curves.surfaces], np.intp)
+        second_axes = [surface.axes[1] if len(surface.axes) == 2 else flat for surface in curves.surfaces]
+        self._across = np.array(second_axes, np.intp)
         self._last_stretch: Vector = np.array([*(axis.nodes - 2 for axis in curves.axes), 0], float)[:, None]
 
         sizes = np.array([len(grid) * grid.shape[1] for grid in grids], np.intp)

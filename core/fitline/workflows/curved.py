@@ -29,6 +29,8 @@ from fitline.workflows.straight import Straight
 
 _OF_STRAIGHT_MODELS = ("l1", "l2", "standard_errors", "cluster", "max_iter", "tol")
 _MANY_TERMS = 25
+_LEAST_ROWS_A_TERM = 10
+_SHARE_OF_THE_FOLDS = 0.8  # of the progress. The rest is for the fit to all the rows
 _SHARE_OF_A_FOLD = 0.5  # of the work that is left, since nobody knows how many folds it will take
 
 
@@ -45,13 +47,14 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
     fits: list[FoldFit] = []
     done = 0.0
     for fold in folds.scored or range(folds.count):
-        until = done + _SHARE_OF_A_FOLD * (0.8 - done)
+        until = done + _SHARE_OF_A_FOLD * (_SHARE_OF_THE_FOLDS - done)
         searching = between(done, until, progress)
         done = until
         estimate = _search(straight, data.excluding([fold]), searching)
         scorer = _scorer(prepared, straight.scorer, estimate)
         fits.append(FoldFit.of(data, prepared.blueprint, fold, export(estimate, prepared.target), scorer))
-        contest.add(straight.fit_without(fold, between(done, done, progress)), fits[-1], has_clear_structure(estimate))
+        straight_fit = straight.fit_without(fold, between(done, done, progress))
+        contest.add(straight_fit, fits[-1], has_clear_structure(estimate))
         if contest.is_decided:
             break
     if not contest.is_won:
@@ -74,7 +77,7 @@ def _is_crowded(straight: Straight) -> bool:
     if problem.loss.is_of_classes:
         rows *= moments.outcome_totals.min() / moments.weight
     terms = int(np.count_nonzero(problem.terms))
-    return problem.penalty.on_all_terms or (terms > _MANY_TERMS and rows < 10 * terms)
+    return problem.penalty.on_all_terms or (terms > _MANY_TERMS and rows < _LEAST_ROWS_A_TERM * terms)
 
 
 def _search(straight: Straight, data: Dataset, progress: Progress) -> Estimate:
@@ -100,9 +103,8 @@ def _outcome(
     data, blueprint, folds = prepared.data, prepared.blueprint, prepared.folds
     solution = export(estimate, prepared.target)
     plain = straight.scorer
-    if (
-        prepared.target.extra is not None
-    ):  # a deviance depends on theta or the power, so every score takes the final one
+    if prepared.target.extra is not None:
+        # A deviance depends on theta or the power, so every score takes the final one.
         plain = plain_scorer(data, prepared.target.fitted_with(estimate.loss))
         fits = [replace(fit, scorer=plain) for fit in fits]
     scorer = _scorer(prepared, plain, estimate)
