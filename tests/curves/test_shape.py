@@ -195,6 +195,14 @@ def test_a_far_value_that_the_sample_lacks_does_no_harm(monkeypatch, far_row):
     assert distance(np.log(answers(model)), log_mean(NEW)) < 0.1  # without the line in left it is 0.58
 
 
+@pytest.mark.parametrize("far_row", range(4))
+def test_a_far_target_that_the_sample_lacks_is_not_chased(monkeypatch, far_row):
+    monkeypatch.setattr(sample, "_MOST_ROWS", 500)
+    frame = table(rows=6000)
+    frame.loc[far_row, "y"] = 400
+    assert distance(answers(fit(frame, shape="auto")), bent(NEW)) < 0.5  # a straight model comes to 1
+
+
 def test_a_fit_that_does_not_converge_says_so(monkeypatch):
     monkeypatch.setattr("fitline.curves.estimate.Estimate.has_converged", False)
     model = fit(table(rows=300), shape="auto")

@@ -25,6 +25,7 @@ from fitline.solvers.problem import Problem
 _ROUGH_GAP, _ROUGH_STEPS = 1.0, 6
 _FINAL_GAP, _FINAL_STEPS = 0.05, 100
 _NEVER = 10**9
+_ALIKE_NOISE = 1.25  # a sample stands for all the rows if their noise's variances are within this factor
 
 Check: TypeAlias = Callable[[], None]  # called at every step, and may raise to cancel
 
@@ -45,6 +46,7 @@ class Estimate:
     passes: int = 0
     constant: float = 0.0  # the part of the rows' total loss that no coefficient changes
     gap: float = np.inf  # the log-likelihood that the last fit left to gain
+    is_sample_typical: bool = True  # in its noise, which is otherwise measured on all the rows
 
     @property
     def is_sampled(self) -> bool:
@@ -120,14 +122,24 @@ class Estimate:
         self.constant = problem.constant
         self.measure_noise()
 
+    def check_sample(self) -> None:
+        """A sample that lacks a far target understates the noise, and the curves would then chase that one row."""
+        ratio = self._dispersion_of(self.data) / self._dispersion_of(self.sample)
+        self.is_sample_typical = 1 / _ALIKE_NOISE < ratio < _ALIKE_NOISE
+        if not self.is_sample_typical:
+            self.measure_noise()
+
     def measure_noise(self) -> None:
+        self.dispersion = self._dispersion_of(self.sample if self.is_sample_typical else self.data)
+
+    def _dispersion_of(self, data: CurvedData) -> float:
         """The slopes' variance over the curvature: right for overdispersed counts, and for any scale of weights."""
-        squares, information = self.sample.reduce(partial(_noise_sums, self.loss, self.coefficients))
+        squares, information = data.reduce(partial(_noise_sums, self.loss, self.coefficients))
         dispersion = squares / information / self.evidence_a_row
         if not self.loss.is_of_classes:
             dispersion /= self.unfitted_share  # fitted rows miss by less than new ones
-        of_an_exact_fit = 1e-10 * self.prior.typical * information / self.sample.rows
-        self.dispersion = max(dispersion, of_an_exact_fit)
+        of_an_exact_fit = 1e-10 * self.prior.typical * information / data.rows
+        return float(max(dispersion, of_an_exact_fit))
 
     @property
     def has_converged(self) -> bool:

@@ -83,7 +83,9 @@ def _moved_to(begun: Estimate, data: Dataset) -> Estimate:
     layout = begun.layout.spanning(*dense_range(data))
     curved = CurvedData.of(data, Locator(layout.axes), begun.data.straight_scales).with_grids(begun.data.grids)
     sample = CurvedData.of(begun.sample.straight, Locator(layout.axes), curved.straight_scales).with_grids(curved.grids)
-    return replace(begun, layout=layout, data=curved, sample=sample)
+    moved = replace(begun, layout=layout, data=curved, sample=sample)
+    moved.check_sample()
+    return moved
 
 
 def has_clear_structure(estimate: Estimate) -> bool:
