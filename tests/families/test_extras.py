@@ -91,6 +91,19 @@ def test_a_few_rows_with_no_claims_are_not_called_a_leak():
     assert "as a handful of rows easily may" in notice.message
 
 
+@pytest.mark.parametrize("option", ["weights", "exposure"])
+def test_a_level_with_no_claims_is_held_alike_in_any_units(option):
+    table = claims(1.5, 10).assign(town=np.where(np.arange(5000) < 3, "small", "large"))
+    table = table.assign(y=table.y.where(table.town == "large", 0), years=np.resize([0.5, 1], 5000))
+    plain, scaled = (
+        fit(table.assign(y=table.y * unit, years=table.years * unit), target="y", family="tweedie", **{option: "years"})
+        for unit in (1, 1000)
+    )
+    assert_allclose(terms(scaled)[1:], terms(plain)[1:], rtol=1e-6)
+    assert scaled.metrics.validation["r2"] == pytest.approx(plain.metrics.validation["r2"], rel=1e-5)
+    assert -1 < terms(plain)["town=small"] < 0  # three such rows expect about one claim, so they say little
+
+
 @pytest.mark.parametrize("power", [1.1, 1.5, 1.9])
 @pytest.mark.parametrize("y", [1e-90, 1e-3, 0.7, 40.0, 3000.0])
 def test_the_density_is_that_of_a_poisson_number_of_gamma_amounts(power, y):

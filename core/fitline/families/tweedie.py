@@ -27,6 +27,7 @@ class TweedieLoss(Loss):
 
     link = LOG
     can_separate = True
+    has_units = True
 
     power: float = 1.5
     fits_extra: bool = False

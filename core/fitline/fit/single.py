@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.design.batch import Batch
 from fitline.design.dataset import MOST_DENSE, Dataset
 from fitline.design.far_rows import without_far_rows
 from fitline.design.rank import Conditioned, condition_terms, independent, is_small
@@ -82,12 +83,11 @@ def _fit_unpenalised(data: Dataset, conditioned: Conditioned, tol: float, near: 
     `near` is the fit of a larger set of rows, to start from.
     """
     rows, terms, basis = conditioned
-    l2 = 1 / max(data.moments.rows, data.moments.weight)  # a weight of 1,000 is so many trials
     held = pure_levels(rows, terms) if data.loss.can_separate else np.zeros(data.width, bool)
     if near and near.problem.penalty.terms is not None:
         held |= near.problem.penalty.terms & terms
     while True:
-        penalty = Penalty(l2=l2, terms=held) if held.any() else Penalty()
+        penalty = Penalty(l2=_slight_ridge(data), terms=held) if held.any() else Penalty()
         blame = held.astype(float) if held.any() else None
         problem = pose(rows, terms, penalty, _units(data))
         try:
@@ -102,9 +102,23 @@ def _fit_unpenalised(data: Dataset, conditioned: Conditioned, tol: float, near: 
         can_hold_more = data.two_valued[involved].all() and not held[involved].all()
         if not can_hold_more:
             blame = np.maximum(reach / (reach.max() or 1), held)
-            return replace(fit_penalised(data, Penalty(l2=l2), tol), separating=blame)
+            return replace(fit_penalised(data, Penalty(l2=_slight_ridge(data)), tol), separating=blame)
         held = held | involved
         held[0] = terms[0]
+
+
+def _slight_ridge(data: Dataset) -> float:
+    """As strong as one case: a trial, a count of 1, or a typical amount above 0 in whatever units."""
+    moments = data.moments
+    if not data.loss.has_units:
+        return 1 / max(moments.rows, moments.weight)  # a weight of 1,000 is so many trials
+    mean = moments.outcome_totals / moments.weight
+    [(_, _, curvature)] = data.loss.expected_curvatures(mean, data.loss.eta_for(mean)[None])
+    return float(curvature[0]) / max(data.reduce(_count_cases), 1)
+
+
+def _count_cases(batch: Batch) -> int:
+    return int(np.count_nonzero(batch.weigh(batch.y)))
 
 
 def _units(data: Dataset) -> Units:
