@@ -11,6 +11,7 @@ import fitline
 from fitline.assess import clustered
 from fitline.errors import InvalidData, InvalidOption
 from fitline.executors import merging
+from fitline.families import FAMILIES
 from fitline.options import TrainOptions
 from fitline.prepare.training_set import prepare
 from tests.support import as_table, design, family, fit, notices, sample, terms
@@ -222,3 +223,14 @@ def test_only_what_has_an_error_is_tested():
     assert of_column(fit(table), "region")["df"] == 2
     exact = fit(table.assign(y=3 * table.cost))
     assert {test["p_value"] for test in exact.column_tests} == {None}
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("options", [{}, {"standard_errors": "robust"}, {"cluster": "firm"}], ids=str)
+def test_a_column_of_one_term_has_that_terms_p_value(name, options):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 30)
+    family = FAMILIES[name]
+    table = pd.DataFrame({"x": x, "firm": np.arange(30) % 10, "y": family.draw(family.link.mean(x), rng)})
+    model = fit(table, target="y", features=["x"], family=name, validation="none", **options)
+    assert of_column(model, "x")["p_value"] == pytest.approx(terms(model, "p_value")["x"], rel=1e-9)

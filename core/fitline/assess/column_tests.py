@@ -35,11 +35,12 @@ def column_tests(fit: Fit, family: Family, inference: Inference | None, columns:
 
     counts = np.array([len(places[column]) for column in tested], int)
     residual_df = inference.degrees_of_freedom if family.has_classic_intervals else None
-    if residual_df:
-        statistics /= counts
-        p_values = fdtrc(counts, residual_df, statistics)
+    if inference.degrees_of_freedom:  # the terms follow Student's t, so that a column of one gets its term's p-value
+        p_values = fdtrc(counts, inference.degrees_of_freedom, statistics / counts)
     else:
         p_values = chdtrc(counts, statistics)
+    if residual_df:
+        statistics /= counts
     return [
         ColumnTest(column=column, statistic=figure(statistic), df=df, residual_df=residual_df, p_value=figure(p_value))
         for column, statistic, df, p_value in zip(tested, statistics, counts.tolist(), p_values, strict=True)
