@@ -133,6 +133,23 @@ def test_fixed_effects_of_the_clusters_bring_no_penalty_and_no_false_certainty()
     assert terms(alone, "std_error").isna().all() and of_column(alone, "firm")["p_value"] is None
 
 
+def test_numbered_clusters_as_a_feature_are_offered_fixed_effects():
+    table = sample("linear").assign(firm=FIRMS)
+    options = {"target": "y", "features": ["cost", "firm"], "cluster": "firm"}
+    [notice] = notices(fit(table, **options), "cluster_as_number")
+    assert fitline.train(table, **options, **notice.fixes[0]).column_tests.df.tolist() == [1, 39]
+    assert not notices(fit(table, **options, types={"firm": "number"}), "cluster_as_number")
+    assert not notices(fit(table, target="y", cluster="firm"), "cluster_as_number")
+
+
+@pytest.mark.parametrize("errors", [{"cluster": "firm"}, {"standard_errors": "robust"}], ids=str)
+@pytest.mark.parametrize("penalty", [{"l2": 0.1}, {"l1": "auto"}, {"l1": 0.1, "l2": 0.1}], ids=str)
+def test_a_penalty_that_leaves_no_errors_is_pointed_out(errors, penalty):
+    table = sample("linear").assign(firm=FIRMS)
+    [notice] = notices(fit(table, target="y", **errors, **penalty), "no_standard_errors")
+    assert terms(fit(table, target="y", **errors, **(penalty | notice.fixes[0])), "std_error").notna().all()
+
+
 def test_what_only_the_clusters_share_is_not_beyond_chance():
     rng = np.random.default_rng(3)
     firms = np.arange(4000) % 40

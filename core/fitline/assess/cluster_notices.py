@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fitline.arrays import Indices
 from fitline.model.results import ColumnTest
 from fitline.notices import Notice, listing
+from fitline.prepare.roles import Roles
 
 _FEW = 30  # clusters
 _FEW_IN_EFFECT = 15
@@ -25,6 +26,18 @@ def few_clusters(column: str, sizes: Indices) -> Iterator[Notice]:
         "or more, of like size. Doubt any p-value that is not far below 0.05."
     )
     yield Notice(code="few_clusters", column=column, message=message)
+
+
+def cluster_as_number(roles: Roles) -> Iterator[Notice]:
+    """Firms and patients are often numbered, and whoever names them as a feature mostly wants fixed effects."""
+    column = roles.cluster
+    if column and column.type == "number" and column in roles.features and column.name not in roles.declared_types:
+        message = (
+            f"'{column.name}' names the clusters, but was fitted as a quantity, with one slope. For an effect of each "
+            "cluster (fixed effects), set its type to category."
+        )
+        fix: dict[str, object] = {"types": {column.name: "category"}}
+        yield Notice(code="cluster_as_number", column=column.name, message=message, fixes=[fix])
 
 
 def untested_columns(column: str, tests: list[ColumnTest]) -> Iterator[Notice]:

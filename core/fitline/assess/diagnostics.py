@@ -156,8 +156,13 @@ def _way_to_converge(run: Run, options: TrainOptions) -> str:
 
 
 def absent_errors(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
-    """Robust errors were asked for and no penalty stands in their way, but there are too many terms."""
-    if options.wants_sandwich and not fit.problem.penalty.on_all_terms and not fit.problem.has_hessian:
+    """Robust or clustered errors were asked for in vain. A penalty that was added has a notice of its own."""
+    if not options.wants_sandwich:
+        return
+    if penalties := [name for name in ("l1", "l2") if getattr(options, name)]:
+        message = f"Penalised estimates have no standard errors. To get them, leave {' and '.join(penalties)} unset."
+        yield Notice(code="no_standard_errors", message=message, fixes=[dict.fromkeys(penalties)])
+    elif not fit.problem.penalty.on_all_terms and not fit.problem.has_hessian:
         message = f"Standard errors stop at 2,000 unknowns, and this fit has {fit.problem.size:,}. Use fewer terms."
         yield Notice(code="no_standard_errors", message=message)
 
@@ -178,7 +183,8 @@ def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Ite
         message = f"{finding}, so classic standard errors are too small. Use standard_errors=robust."
         fixes.append({"standard_errors": "robust"})
     else:
-        message = f"{finding}. The robust standard errors allow for that."
+        kind = "clustered" if options.cluster else "robust"
+        message = f"{finding}. The {kind} standard errors allow for that."
     if wider := target.family.wider_family:
         message += f" To model the extra variation, set family={wider}."
         fixes.append({"family": wider})

@@ -6,7 +6,7 @@ from functools import partial
 
 from fitline.assess import diagnostics
 from fitline.assess.better_family import better_family
-from fitline.assess.cluster_notices import few_clusters, untested_columns
+from fitline.assess.cluster_notices import cluster_as_number, few_clusters, untested_columns
 from fitline.assess.coefficients import origins, tabulate
 from fitline.assess.column_tests import column_tests, doubting
 from fitline.assess.effects import freedom_of_terms, measure_effects
@@ -115,6 +115,7 @@ class Straight:
         notices += better_family(self.prepared, options)
         if inference:
             notices += diagnostics.weights_as_counts(target, fitted, options)
+        notices += cluster_as_number(self.prepared.roles)
         cluster, sizes = self.prepared.roles.cluster, self.prepared.cluster_sizes
         if inference and cluster and sizes is not None and not inference.is_exact:
             notices += few_clusters(cluster.name, sizes)
