@@ -18,7 +18,9 @@ def invalid_field(faults: list[ErrorDetails]) -> InvalidOption:
     """The first of pydantic's faults, in words."""
     field = _field_of(faults[0])
     if faults[0]["type"] == "missing":
-        return InvalidOption(f"The field {field} is required.")
+        unknown = [_field_of(fault) for fault in faults if fault["type"] == "extra_forbidden"]
+        misspelling = f" There is no field {unknown[0]}." if unknown else ""
+        return InvalidOption(f"The field {field} is required.{misspelling}")
     reasons = dict.fromkeys(fault["msg"] for fault in faults if _field_of(fault) == field)
     return InvalidOption(f"{field} is not valid. {'; or: '.join(reasons)}.")
 

@@ -80,6 +80,7 @@ def test_rows_with_no_case_have_no_ranking():
         ("multinomial", {"costs": COSTS}, "costs applies to two classes"),
         ("logistic", {"costs": COSTS, "threshold": 0.3}, "costs sets the threshold"),
         ("logistic", {"costs": {"false_positive": 1}}, "'costs.false_negative' is required"),
+        ("logistic", {"costs": {"false_postive": 1, "false_negative": 4}}, "no field 'costs.false_postive'"),
         ("logistic", {"costs": COSTS | {"false_positive": 0}}, "greater than 0"),
         ("logistic", {"costs": COSTS | {"true_positive": 1}}, "costs.true_positive"),
     ],
