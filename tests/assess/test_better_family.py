@@ -42,6 +42,13 @@ def test_nothing_is_offered_where_it_would_not_help(kind, seed):
     assert offers(table(kind, seed)) == []
 
 
+def test_a_loss_that_is_sure_but_slight_does_not_stop_the_offer():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 10_000)
+    counts = pd.DataFrame({"x": x, "y": rng.poisson(0.5 + 0.36 * x)})  # a line, which a log link can only approach
+    assert offers(counts) == [[{"family": "poisson"}]]
+
+
 @pytest.mark.parametrize("options", [{"family": "gamma"}, {"target": "log(y)"}, {"validation": "none"}])
 def test_only_a_validated_linear_fit_of_the_target_itself_gets_an_offer(options):
     assert offers(table("gamma"), **options) == []

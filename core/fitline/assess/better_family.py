@@ -145,7 +145,8 @@ def _finding(rows: _HeldOut, loss: Loss, evidence_a_row: float) -> str | None:
     # A prediction that is far too high makes a large miss of itself, so it is the shortfalls that are asked.
     shortfalls = np.sqrt(rows.weights) * np.maximum(rows.y - rows.linear, 0)
     growth = (shortfalls - shortfalls.mean()) * (rows.linear - rows.linear.mean())
-    if evidence(gains) > -_SOME_EVIDENCE and evidence(growth) > _CLEAR_EVIDENCE:
+    is_worse = gain < -_LEAST_GAIN and evidence(gains) < -_SOME_EVIDENCE
+    if not is_worse and evidence(growth) > _CLEAR_EVIDENCE:
         return "it predicted about as well, and misses grew with the prediction, as that family expects"
     return None
 
