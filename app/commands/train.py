@@ -12,7 +12,6 @@ from fitline.api.local import train_with
 from fitline.errors import InvalidOption
 from fitline.model.file import Model
 from fitline.model.profiles import Profiles
-from fitline.model.results import Coefficient
 from fitline.notices import counted
 from fitline.options import ReadOptions, TrainOptions
 from fitline.report import effects, scores, shapes, words
@@ -73,10 +72,12 @@ def summary(model: Model) -> list[str]:
     judged = verdict(model)
     is_curved = model.shape == "curved"
     rows = f"{model.rows.used:,} of {counted(model.rows.read, 'row')}"
+    title = f"{words.FAMILIES[model.family]}{' with curves' if is_curved else ''} of {model.target}, from {rows}"
+    target = model.predictor.target
+    if target.family.extra_name:
+        title += f"; {target.family.extra_name} = {_figure(target.extra)}"
     return [
-        terminal.paragraph(
-            f"{words.FAMILIES[model.family]}{' with curves' if is_curved else ''} of {model.target}, from {rows}"
-        ),
+        terminal.paragraph(title),
         terminal.equation(model.equation),
         terminal.paragraph(" ".join([f"{judged.headline}.", *judged.sentences])),
         _score_table(model),
@@ -118,23 +119,24 @@ def _readings(model: Model) -> str:
 
 
 def _coefficient_table(model: Model) -> str:
-    shown = model.coefficients[:_MOST_TERMS]
-    rows = [["Term", "Estimate", "Std. error", "p-value"], *map(_coefficient_row, shown)]
-    if all(row["std_error"] is None for row in shown):
-        rows = [row[:2] for row in rows]
-    text = terminal.table(rows)
+    shown = effects.coefficients_to_list(model, _MOST_TERMS)
+    columns = {
+        "Term": [words.shorten(words.term(row), _LONGEST_TERM) for row in shown],
+        "Estimate": [_figure(row["estimate"]) for row in shown],
+        "Ratio": [words.number(row.get("ratio")) for row in shown],
+        "Odds ratio": [words.number(row.get("odds_ratio")) for row in shown],
+        "Std. error": [_figure(row["std_error"]) for row in shown],
+        "p-value": [words.p_value(row["p_value"]) for row in shown],
+    }
+    filled = [[title, *cells] for title, cells in columns.items() if set(cells) != {words.UNDEFINED}]
+    lines = [terminal.table([list(row) for row in zip(*filled, strict=True)])]
     if model.coefficient_count > len(shown):
-        text += f"\nand {counted(model.coefficient_count - len(shown), 'more term')}"
-    return text
-
-
-def _coefficient_row(row: Coefficient) -> list[str]:
-    return [
-        words.shorten(words.term(row), _LONGEST_TERM),
-        _figure(row["estimate"]),
-        _figure(row["std_error"]),
-        words.p_value(row["p_value"]),
-    ]
+        lines.append(f"and {counted(model.coefficient_count - len(shown), 'more term')}")
+    if model.clusters and model.options and any(row["std_error"] for row in shown):
+        lines.append(
+            terminal.paragraph(f"Errors are clustered by {model.options.cluster} ({model.clusters:,} clusters).")
+        )
+    return "\n".join(lines)
 
 
 def _column_test_table(model: Model) -> str:

@@ -76,6 +76,19 @@ def test_costs_and_clusters_are_the_same_by_flag_and_by_form(run, server):
     assert "'costs.false_negative' is required" in refusal(run, "train loans.csv --costs false_positive=1")
 
 
+def test_a_panel_prints_the_term_of_interest_its_ratio_theta_and_the_clusters(run):
+    rng = np.random.default_rng(0)
+    firms = np.arange(600) % 60
+    counts = rng.poisson(rng.gamma(5, 4 + firms))
+    pd.DataFrame({"firm": firms, "law": rng.integers(0, 2, 600), "y": counts}).to_csv("panel.csv", index=False)
+    command = "train panel.csv --family negative_binomial --features firm,law --types firm=category --cluster firm"
+    printed, model = run(command), json.loads(run(f"{command} --json"))
+    *_, law = (line.split() for line in printed.splitlines() if line.startswith("law "))
+    assert float(law[2]) == pytest.approx(model["coefficients"][-1]["ratio"], rel=1e-3)
+    assert f"{model['theta']:.6g}" in printed and "and 21 more terms" in printed
+    assert "clustered by firm (60 clusters)" in printed
+
+
 def test_a_reference_is_the_same_by_flag_and_by_form(run, server):
     last = pd.read_csv("shops.csv").town.dropna().max()
     served = server.train(shops(), reference=json.dumps({"town": last}))

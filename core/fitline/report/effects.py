@@ -52,6 +52,23 @@ def strongest(model: Model) -> list[TermEffect]:
     return sorted(effects, key=lambda effect: (effect.doubtful, -abs(effect.size)))
 
 
+def coefficients_to_list(model: Model, most: int) -> list[Coefficient]:
+    """In the model's order. Of too many, the columns take turns to give their strongest.
+
+    Otherwise the fixed effects of 50 states would crowd out the one term that a study is about.
+    """
+    if len(model.coefficients) <= most:
+        return model.coefficients
+    given: Counter[tuple[str, ...]] = Counter()
+    turns = []
+    for effect in strongest(model):
+        given[effect.term.columns] += 1
+        turns.append((given[effect.term.columns], effect.row))
+    turns.sort(key=lambda turn: turn[0])
+    chosen = {(row["term"], row.get("class")) for _, row in turns[:most]}
+    return [row for row in model.coefficients if (row["term"], row.get("class")) in chosen]
+
+
 def _excludes_zero(row: Coefficient) -> bool:
     low, high = row["ci_low"], row["ci_high"]
     return low is not None and high is not None and not low <= 0 <= high
