@@ -5,7 +5,8 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
 import psutil
 import pytest
@@ -13,9 +14,15 @@ from distributed import Client, versions
 
 from fitline.errors import ClusterUnavailable
 from fitline.executors import cluster
+from fitline.executors.blocks import Threads
+from fitline.model.retraining import RetrainOptions
 from fitline.options import TrainOptions
+from fitline.read.sources.files import read_files
+from fitline.read.sources.folder import Folder
+from fitline.read.sources.paths import find
+from fitline.workflows.retrain import retrain
 from fitline.workflows.train import train
-from tests.sales import FITS, assert_same, fit, from_source, read, upload
+from tests.sales import FITS, SMALL_BLOCKS, assert_same, fit, from_source, read, upload
 from tests.service.support import ROOT, Server, free_port, line, ok, refusal, until
 
 ENDLESS = {**FITS["descent"], "learning_rate": 0.001, "tol": 0, "max_iter": 10**6}
@@ -72,6 +79,24 @@ def dask(tmp_path_factory):
 def test_the_model_is_the_one_machine_model(dask, parts, name):
     with cluster.connect(dask.address) as executor:
         assert_same(fit(parts, executor, **FITS[name]), fit(parts, **FITS[name]))
+
+
+@pytest.mark.parametrize("overrides", [{}, {"types": {"weight": "category"}}], ids=["one reading", "two"])
+def test_a_retrained_model_is_judged_as_on_one_machine(dask, parts, overrides):
+    previous = train(read(parts), TrainOptions(target="bought", features=["x", "town", "weight"])).model
+    place = Folder(parts.parent)
+
+    @contextmanager
+    def open_table(connect, options, progress, known):
+        with connect() as executor:
+            yield read_files(place, find(place, parts.name), options, SMALL_BLOCKS, executor, progress, known)
+
+    asked = RetrainOptions(promote="unless_worse", **overrides)
+    there, here = (
+        retrain(previous, partial(open_table, connect), asked).promotion
+        for connect in (partial(cluster.connect, dask.address), partial(nullcontext, Threads()))
+    )
+    assert there == here and here.promoted
 
 
 def test_workers_read_and_keep_the_rows(dask, tmp_path):

@@ -74,14 +74,16 @@ def test_a_table_larger_than_the_budget_is_trained_inspected_and_evaluated_withi
     idle, watcher = worker.memory_info().rss, threading.Thread(target=watch)
     watcher.start()
     try:
-        model = small.train(large)
+        model = small.train(large, name="large")
         inspection = ok(small.upload("/inspect", large))
-        evaluation = ok(small.upload(f"/models/{model['id']}/evaluate", large))
+        evaluation = ok(small.upload(f"/models/{model['id']}/evaluate", large, by="x1", against=model["id"]))
+        retrained = ok(small.upload("/models/large/retrain", large, promote="unless_worse"), 201)
     finally:
         done.set()
         watcher.join()
     assert [term["estimate"] for term in model["coefficients"]] == pytest.approx([3, *range(1, 21)], rel=1e-10)
     assert inspection["rows"]["read"] == evaluation["rows"]["used"] == 2_000_000 and evaluation["metrics"]["mae"] < 1e-9
+    assert len(evaluation["groups"]) == 8 and retrained["promotion"]["promoted"]
     assert max(resident) - idle < (BUDGET_MB + 96) * 2**20
     until(lambda: not list(small.temp.iterdir()))
 
