@@ -135,3 +135,46 @@ def test_exact_fits_tie_and_a_new_input_is_named():
     exact = NEW.assign(y=2 * NEW.years + 3)
     promotion = verdict(fitline.train(exact, target="y", features=["years"]), exact[::-1], features=["years", "cost"])
     assert promotion.promoted and "must now send 'cost'" in promotion.reason
+
+
+def seasonal_rows():
+    """A year whose last months turn downwards, which a fit that stops before them cannot know."""
+    table = rows().assign(day=pd.date_range("2020-01-01", periods=1000, freq="8h"))
+    return table.assign(y=table.y + 10 * np.sin(np.arange(1000) / 300))
+
+
+@pytest.mark.parametrize("options", [{}, {"l1": "auto"}, {"family": "huber"}], ids=str)
+def test_a_month_more_is_not_held_against_the_same_recipe(options):
+    table = seasonal_rows()
+    model = fitline.train(table[:900], target="y", **options)
+    assert verdict(model, table[:900]).promoted
+    assert verdict(model, table).promoted
+
+
+def test_finished_models_are_compared_only_where_that_is_fair():
+    table = seasonal_rows()
+    model = fitline.train(table[:900], target="y")
+    successor = model.retrain(table, promote="unless_worse")
+    assert "finished models" in successor.promotion.reason
+    expected = [each.evaluate(table[800:]).metrics["mse"] for each in (successor, model)]
+    assert figures(successor.promotion)[1:] == approx(expected, rel=1e-3)
+
+    assert not verdict(model, table, features=["region", "day"]).promoted
+    spoilt = verdict(model, table.assign(y=table.y.where(table.index >= 400, table.y * -10)))
+    assert not spoilt.promoted and "finished models" in spoilt.reason
+    assert "finished models" not in verdict(model, table[860:]).reason  # its few rows would flatter it
+
+
+def test_callers_are_told_what_changes_for_them_and_nothing_else():
+    days = pd.Series(pd.date_range("2020-01-01", periods=1000)).sample(frac=1, random_state=0, ignore_index=True)
+    table = rows("multinomial").assign(day=days.dt.strftime("%d/%m/%Y"))
+    model = fitline.train(table, target="y", validation="random")
+    assert verdict(model, table.rename(columns=str.upper)).reason == verdict(model, table).reason
+    respelt = verdict(model, table.assign(y=table.y.str.upper(), day=days.dt.strftime("%m/%d/%Y"))).reason
+    assert "now read as %m/%d/%Y, and no longer as %d/%m/%Y" in respelt and "can now answer 'A'" in respelt
+
+
+def test_rows_in_other_units_pass_with_a_warning():
+    model = fitline.train(rows(), target="y")
+    assert "Check them for drift" in verdict(model, NEW.assign(cost=NEW.cost * 100)).reason
+    assert "drift" not in verdict(model, NEW).reason

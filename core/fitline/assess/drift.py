@@ -99,8 +99,7 @@ class Watch:
         predictor = self._model.predictor
         comparison = _Comparison(self._answers, counts.undated_answers, None)
         changes = comparison.changes(FALSE_ALARMS)
-        terms = len(predictor.blueprint.terms) + _curve_terms(self._model)
-        if self._model.rows.used < _ROWS_A_TERM * terms and not any_column:
+        if self._model.rows_a_term < _ROWS_A_TERM and not any_column:
             changes = [change for change in changes if change == "gaps"]
         dates_held = watched.has_dates(predictor)
         sentences = []
@@ -115,12 +114,6 @@ class Watch:
             training_mean=self._training_mean,
             dates_held=dates_held,
         )
-
-
-def _curve_terms(model: Model) -> int:
-    """Roughly: smoothing leaves a curve or a pair a few degrees of freedom."""
-    curves = model.predictor.curves
-    return 5 * len(curves.surfaces) if curves else 0
 
 
 def _bins_of_inputs(model: Model, kept: tuple[Distribution, ...]) -> list[NumberBins | LabelBins]:

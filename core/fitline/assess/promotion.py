@@ -5,7 +5,7 @@ rows, so it may have been trained on these. It is charged what that would be wor
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ _HUGE = 1e150  # in place of an error that overflowed
 _SLIGHT_OF_ERROR, _SLIGHT_OF_LEAD = 0.01, 0.05
 _MOST_UNSEEN_FLATTERY = 0.1  # of the error, where it is no lower than the model's own held-out error
 _OPTIMISM_A_TERM = 2.25  # over the rows: a fit's own error is low by 1, and that of a fit to four fifths high by 1.25
+_FEW_TERMS_A_ROW = 0.02  # so many more flatter a model by about 4% of its error
 
 
 class Answers(NamedTuple):
@@ -120,40 +121,87 @@ class _Pairer:
         return abs(actual - predicted) if self.score == "mae" else (actual - predicted) ** 2
 
 
-def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits) -> Promotion:
+@dataclass(frozen=True)
+class _Errors:
+    """Both models' errors on the same rows, times weights whose mean is 1."""
+
+    new: Vector
+    old: Vector
+    weights: Vector
+    is_novel: Mask
+    evidence_a_row: float
+
+    @classmethod
+    def of(cls, pairer: _Pairer, held_out: HeldOutFits) -> "_Errors":
+        parts = held_out.data.blocks.gather(pairer) if len(pairer.answers.places) else [np.empty((4, 0))]
+        new, old, weights, is_novel = np.hstack(parts)
+        if len(weights):
+            weights = weights / weights.mean()
+        new, old = np.nan_to_num([new, old], nan=_HUGE).clip(max=_HUGE) * weights
+        return cls(new, old, weights, is_novel > 0, held_out.evidence_a_row)
+
+    def new_is_clearly_worse(self, allowance: float) -> bool:
+        new_error, bearable = self.new.mean(), self.old.mean() + allowance
+        lead_of_previous = standard_gain(self.new, self.old + allowance * self.weights) * math.sqrt(self.evidence_a_row)
+        return bool(new_error > bearable and (lead_of_previous > _CLEAR or new_error > _WILD * bearable))
+
+    def in_words(self, score: str, is_worse: bool) -> str:
+        return (
+            f"{score} is {self.new.mean():.4g} for the new model and {self.old.mean():.4g} for the previous one, "
+            f"so the new one is {'clearly' if is_worse else 'not clearly'} worse."
+        )
+
+
+def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits, is_same_recipe: bool) -> Promotion:
     """The two have one target, and the new model has every class of the previous one."""
     score = _common_score(previous.predictor.target, new.predictor.target)
     pairer = _Pairer(previous.predictor.target, score, answers, held_out.fits)
-    paired = np.hstack(held_out.data.blocks.gather(pairer)) if len(answers.places) else np.empty((4, 0))
-    rows = paired.shape[1]
+    errors = _Errors.of(pairer, held_out)
+    rows = len(errors.new)
     if rows < _FEWEST_ROWS:
         reason = f"The previous model can score only {counted(rows, 'held-out row')}, too few to compare the two."
         return Promotion(promoted=False, reason=reason)
 
-    weights = paired[2] / paired[2].mean()
-    new_errors, old_errors = np.nan_to_num(paired[:2], nan=_HUGE).clip(max=_HUGE) * weights
-    new_error, old_error = float(new_errors.mean()), float(old_errors.mean())
-    seen_share = min(1 - paired[3].mean(), previous.rows.used / _rows_of_their_kind(new))
+    old_error = float(errors.old.mean())
+    seen_share = min(1 - errors.is_novel.mean(), previous.rows.used / _rows_of_their_kind(new))
     flattery = seen_share * _flattery(previous, score, old_error)
-    allowance = flattery + _slight(previous, score, old_error)
-
-    lead_of_previous = standard_gain(new_errors, old_errors + allowance * weights) * math.sqrt(held_out.evidence_a_row)
-    bearable = old_error + allowance
-    is_worse = new_error > bearable and (lead_of_previous > _CLEAR or new_error > _WILD * bearable)
-    reason = (
-        f"On {counted(rows, 'held-out row')}, {score} is {new_error:.4g} for the new model and {old_error:.4g} for the "
-        f"previous one, so the new one is {'clearly' if is_worse else 'not clearly'} worse."
-    )
-    if flattery and new_error > old_error:
+    slight = _slight(previous, score, old_error)
+    is_worse = errors.new_is_clearly_worse(flattery + slight)
+    reason = f"On {counted(rows, 'held-out row')}, {errors.in_words(score, is_worse)}"
+    if flattery and errors.new.mean() > old_error:
         reason += f" That allows {flattery:.2g} for rows that the previous model may have been trained on."
+
+    # A fit that stops before the latest rows is staler than a previous model that reached into them. With a trend or
+    # a season it loses for that alone, so the finished models get the last word. But fresh rows
+    # would then hide a poorer recipe, and few rows an overfitted model.
+    is_stale = seen_share > 0 and _holds_out_the_latest(new)
+    is_no_freer = 1 / new.rows_a_term <= 1 / previous.rows_a_term + _FEW_TERMS_A_ROW
+    if is_worse and is_stale and is_same_recipe and is_no_freer:
+        errors = _Errors.of(replace(pairer, fits=held_out.final_fits), held_out)
+        is_worse = errors.new_is_clearly_worse(slight)
+        reason = (
+            f"The previous model may have been trained on some of the {counted(rows, 'held-out row')}, which are the "
+            f"latest, so the finished models were compared on them: {errors.in_words(score, is_worse)}"
+        )
+
+    own_error = _own_error(previous, score)
+    if own_error and old_error > _WILD * max(own_error, errors.new.mean()):
+        reason += (
+            f" The previous model's own {score} was {own_error:.4g}, so these rows are unlike those that it knows. "
+            "Check them for drift: if a column's units changed, callers must send the new ones."
+        )
     return Promotion(promoted=not is_worse, reason=reason)
+
+
+def _holds_out_the_latest(new: Model) -> bool:
+    return new.metrics.validation is not None and new.metrics.validation["scheme"] == "time"
 
 
 def _rows_of_their_kind(new: Model) -> int:
     """How many rows the held-out ones stand for. The latest are no sample of the rest, so all of them may be old."""
     validation = new.metrics.validation
     assert validation
-    return validation["rows"] if validation["scheme"] == "time" else new.rows.used
+    return validation["rows"] if _holds_out_the_latest(new) else new.rows.used
 
 
 def _common_score(previous: Target, new: Target) -> str:
@@ -178,8 +226,12 @@ def _flattery(previous: Model, score: str, error: float) -> float:
 def _slight(previous: Model, score: str, error: float) -> float:
     """Enough rows make any difference significant, even that between two exact fits' rounding."""
     guess = _figure(previous.metrics.baseline, score) or 0
-    own = _figure(previous.metrics.validation or previous.metrics.train, score) or 0
+    own = _own_error(previous, score) or 0
     return max(min(_SLIGHT_OF_ERROR * error, _SLIGHT_OF_LEAD * (guess - own)), 1e-9 * guess)
+
+
+def _own_error(model: Model, score: str) -> float | None:
+    return _figure(model.metrics.validation or model.metrics.train, score)
 
 
 def _figure(scores: object, score: str) -> float | None:

@@ -53,6 +53,13 @@ class HeldOutFits(NamedTuple):
     data: Dataset
     fits: list[FoldFit]
     evidence_a_row: float
+    solution: Solution  # the final one, of all the rows
+    scorer: Scorer  # of its predictions
+
+    @property
+    def final_fits(self) -> list[FoldFit]:
+        """The final fit, in the place of each fold's."""
+        return [FoldFit(fit.fold, self.solution, self.scorer) for fit in self.fits]
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,13 @@ class Model(Findings, frozen=True):
     def coefficient_count(self) -> int:
         return self.all_estimates.count if self.all_estimates else len(self.coefficients)
 
+    @property
+    def rows_a_term(self) -> float:
+        """The fewer, the more its own rows flatter it. Smoothing leaves a curve or a pair about five terms' worth."""
+        curves = self.predictor.curves
+        terms = len(self.predictor.blueprint.terms) + (5 * len(curves.surfaces) if curves else 0)
+        return self.rows.used / terms
+
     def coefficient_page(self, offset: int, limit: int) -> list[Coefficient]:
         """Up to `limit` rows of the whole table of coefficients, from the row `offset` on."""
         if self.all_estimates:

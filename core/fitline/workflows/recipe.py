@@ -55,6 +55,12 @@ class Recipe:
         options = options.model_copy(update={"types": _types(columns, types, options)})
         return cls(previous, options, of_the_old_file, _given_up(kept, fitting))
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the overrides, if any, are only about the form of the file."""
+        own = Recipe.of(self.previous, RetrainOptions()).options
+        return all(value == getattr(own, name) for name, value in self.options if name not in OF_THE_FILE)
+
     def for_table(self, table: Table, reading: TrainOptions) -> TrainOptions:
         """What to train with, once the table has been read with `reading`."""
         columns = [profile.column for profile in table.profiles]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from fitline.assess.promotion import Answers, answers_of, compare
 from fitline.assess.validation import HeldOutFits
-from fitline.data.dates import CLOCKS
+from fitline.data import names
+from fitline.data.dates import CLOCKS, ISO
 from fitline.data.table import Column, Table
 from fitline.errors import (
     FitlineError,
@@ -45,7 +46,7 @@ def retrain(
         table.notices += recipe.notices
         options = recipe.for_table(table, reading)
         (model, sample), held_out = train_keeping_folds(table, options, between(READING_SHARE, 1, progress))
-        promotion = None if answers is None else _judge(previous, answers, model, held_out)
+        promotion = None if answers is None else _judge(recipe, answers, model, held_out)
     return Retrained(model.model_copy(update={"previous": previous.id or None}), sample, promotion)
 
 
@@ -105,8 +106,9 @@ def _is_read_as_by(model: Model, table: Table) -> bool:
     return all(meaning(column) in as_read for column in model.labelled_inputs)
 
 
-def _judge(previous: Model, answers: Answers | FitlineError, new: Model, held_out: HeldOutFits | None) -> Promotion:
+def _judge(recipe: Recipe, answers: Answers | FitlineError, new: Model, held_out: HeldOutFits | None) -> Promotion:
     """Where the two cannot be compared, the previous model stays."""
+    previous = recipe.previous
     old_target, new_target = previous.predictor.target, new.predictor.target
     if reason := why_incomparable(old_target, new_target):
         return _refused(f"The two models cannot be compared: {reason}.")
@@ -123,7 +125,7 @@ def _judge(previous: Model, answers: Answers | FitlineError, new: Model, held_ou
     if isinstance(answers, FitlineError):
         return _refused(f"The previous model cannot score the new rows, so there is no comparison. {answers.detail}")
 
-    promotion = compare(previous, answers, new, held_out)
+    promotion = compare(previous, answers, new, held_out, recipe.is_unchanged)
     if not promotion.promoted:
         return promotion
     # With a scrambled target the previous model does worse than a guess, and so any model would pass.
@@ -131,10 +133,21 @@ def _judge(previous: Model, answers: Answers | FitlineError, new: Model, held_ou
         return _refused(
             "On held-out rows the new model does not beat a guess, as the previous one did. Check the rows."
         )
-    old_inputs = {column.name for column in previous.inputs}
-    if added := [column.name for column in new.inputs if column.name not in old_inputs]:
-        return Promotion(promoted=True, reason=f"{promotion.reason} Its callers must now send {listing(added)}.")
-    return promotion
+    return Promotion(promoted=True, reason=" ".join([promotion.reason, *_changes_for_callers(previous, new)]))
+
+
+def _changes_for_callers(previous: Model, new: Model) -> Iterator[str]:
+    """A model is spelt as its file was, so callers that suited the old one may not suit it."""
+    before = {column: names.find(column.name, previous.inputs) for column in new.inputs}
+    if added := [column.name for column, old in before.items() if old is None]:
+        yield f"Its callers must now send {listing(added)}."
+    for column, old in before.items():
+        if old and old.date_format not in (None, ISO, column.date_format) and column.date_format:
+            yield f"Dates in '{column.name}' are now read as {column.date_format}, and no longer as {old.date_format}."
+    if respelt := [column.name for column, old in before.items() if old and old.decimal != column.decimal]:
+        yield f"Numbers that are sent as text for {listing(respelt)} now have the other decimal mark."
+    if classes := [label for label in new.classes or () if label not in (previous.classes or ())]:
+        yield f"It can now answer {listing(classes)}, which the previous model never did."
 
 
 def _spoilt_features(previous: Model, new: Model) -> list[str]:

@@ -66,7 +66,10 @@ def train_keeping_folds(table: Table, options: TrainOptions, progress: Progress)
 
     # 5. Assemble: all that users read and that predictions need, as one object that is its own file.
     model = assemble_model(table, options, prepared, outcome, calibration, metrics, notices)
-    held_out = HeldOutFits(prepared.data, validation.fits, prepared.folds.evidence_a_row) if validation else None
+    held_out = None
+    if validation:
+        evidence_a_row = prepared.folds.evidence_a_row
+        held_out = HeldOutFits(prepared.data, validation.fits, evidence_a_row, outcome.solution, outcome.scorer)
     return Trained(model, sample_for_charts(prepared, outcome)), held_out
 
 
