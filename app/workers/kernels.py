@@ -37,7 +37,9 @@ class Compile:
 
         warm()
         with suppress(OSError):  # a read-only installation; numba then has its cache in the user's own folder
-            _marker().touch()
+            marker = _marker()
+            marker.parent.mkdir(exist_ok=True)
+            marker.touch()
 
 
 async def compile_if_cold() -> None:

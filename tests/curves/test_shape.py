@@ -324,3 +324,12 @@ def test_the_difference_of_twins_is_still_found():
     frame = frame.assign(start=30 * frame.idle, end=30 * frame.idle + length, y=frame.y + 3 * length)
     model = fit(frame.drop(columns="idle"), shape="auto", target="y")
     assert model.metrics.validation["rmse"] < 0.33  # the noise is 0.3, and the length alone would add 0.87
+
+
+def test_a_long_tail_that_acts_as_a_line_goes_on_for_a_way():
+    frame = table().assign(size=np.random.default_rng(1).lognormal(0, 1.5, 2000))
+    model = fit(frame.assign(y=frame.y + 2 * frame["size"]), shape="auto", target="y")
+    largest = frame["size"].max()
+    at_edge, beyond, far, farther = answers(model, NEW.iloc[[0] * 4].assign(size=largest * np.array([1, 3, 9, 1e6])))
+    assert model.shape == "curved" and far == farther
+    assert beyond - at_edge == pytest.approx(2 * 2 * largest, rel=0.01)

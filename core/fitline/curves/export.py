@@ -10,10 +10,11 @@ from fitline.curves.grid import Grid
 from fitline.curves.information import Posterior
 from fitline.curves.rows import CurvedBatch
 from fitline.curves.sample import dense_range
+from fitline.curves.tails import Tails
 from fitline.design.batch import Batch
 from fitline.design.solution import Solution
 from fitline.executors.blocks import add_each
-from fitline.families.links import LOG
+from fitline.families.links import IDENTITY, LOG
 from fitline.features.curves import Curves, Surface
 from fitline.features.target import Target
 from fitline.stored import pack
@@ -28,6 +29,7 @@ def export(estimate: Estimate, target: Target) -> Solution:
     trends = layout.blueprint.trends
     used_axes = sorted({axis for grid in data.grids for axis in grid.axes})
     node_weights = data.reduce(_node_weights, add_each) if data.grids else []
+    tails = _tails(estimate, target)
 
     surfaces = []
     for (grid, span), weights in zip(data.spans, node_weights, strict=True):
@@ -40,19 +42,35 @@ def export(estimate: Estimate, target: Target) -> Solution:
         means = (values * weights).sum(axis=(1, 2)) / weights.sum()
         coefficients[:, 0] += means
         centred = values - means[:, None, None]
+        for dimension, axis in enumerate(grid.axes, start=1):
+            if own := tails.get(axis):
+                centred = own.held(centred, dimension) if grid.is_pair else own.continued(centred)
+                errors = own.held(errors, dimension)
         axes = tuple(used_axes.index(axis) for axis in grid.axes)
         surfaces.append(Surface(axes=axes, values=_by_node(centred), errors=_by_node(errors)))
 
     bounds = dense_range(data.straight)
+    for own in tails.values():
+        bounds[:, own.axis.term - 1] += [-own.below, own.above]
     bounds[:, [term - 1 for term in trends]] = [[-np.inf], [np.inf]]
     curves = Curves(
-        axes=tuple(layout.axes[axis] for axis in used_axes),
+        axes=tuple(tails[axis].longer_axis if axis in tails else layout.axes[axis] for axis in used_axes),
         surfaces=tuple(surfaces),
         outputs=len(coefficients),
         bounds=pack(bounds),
         ceiling=_ceiling(estimate, target),
     )
     return Solution(coefficients, curves)
+
+
+def _tails(estimate: Estimate, target: Target) -> dict[int, Tails]:
+    """By axis. None goes on where effects multiply: a small error in a slope would grow exponentially."""
+    if target.log or estimate.loss.link is not IDENTITY:
+        return {}
+    layout = estimate.layout
+    trends = layout.blueprint.trends
+    numbers = {place: axis for place, axis in layout.numbers.items() if axis.term not in trends}
+    return {place: Tails.of(axis, layout.positions[place]) for place, axis in numbers.items()}
 
 
 def _ceiling(estimate: Estimate, target: Target) -> float | None:

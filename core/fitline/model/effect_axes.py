@@ -151,11 +151,13 @@ class Chooser:
         if curves is None:
             return {}
         axes = [curves.axes[surface.axes[0]] for surface in curves.surfaces if len(surface.axes) == 1]
-        return {
-            self._blueprint.terms[axis.term].columns[0]: np.array(axis.knots) + self._blueprint.shift[axis.term]
-            for axis in axes
-            if isinstance(axis, NumberAxis)
-        }
+        knots = {}
+        for axis in axes:
+            if isinstance(axis, NumberAxis):
+                term = self._blueprint.terms[axis.term]
+                values = np.array(axis.knots) + self._blueprint.shift[axis.term]
+                knots[term.columns[0]] = np.unique(values.clip(term.low, term.high))  # a long tail's go beyond the rows
+        return knots
 
     def _has_two_values(self, span: Span) -> bool:
         """Only then is the variance as large as a mean and a range allow (Bhatia and Davis)."""
