@@ -176,6 +176,13 @@ def test_labels_that_a_loader_gave_another_type(database, trained, in_file, load
     assert_same(model, [row[1:] for row in database.score(model)[1]], served(model, column(in_file)))
 
 
+def test_only_a_code_gets_its_zeros_back(database):
+    model = of_column(["00501", "10001", "none", "99", "-9"], types={"x": "category"}, missing_values=["99", "-9"])
+    database.check(model, column([99, -9, 10001]))
+    if database.dialect == "duckdb":
+        database.check(model, column(["none", "00501"]), types={"x": "ENUM('none', '00501')"})
+
+
 def test_sqlite_in_utf16_is_refused_where_bytes_are_counted():
     database = Database("sqlite")
     with closing(database.connection):

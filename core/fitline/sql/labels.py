@@ -38,7 +38,9 @@ def read_level(column: Column, levels: Levels, spaces: Sql, dialect: Dialect, st
     """The level's label, or NULL if training never saw it; or else its code."""
     gaps = [BLANK, *filter(None, map(read_label, column.missing_values))]
     labels = [label for label in levels.lookup if label not in gaps]
-    text = steps.named("cells", f"{column.name} (cell)", _as_in_the_file(dialect.cell(column.name), levels, dialect))
+    text = steps.named(
+        "cells", f"{column.name} (cell)", _as_in_the_file(dialect.cell(column.name), levels, gaps, dialect)
+    )
     trimmed = dialect.sql("COALESCE(TRIM(x, spaces), '')", x=text, spaces=spaces)
     if labels and is_named_by_label(levels):  # trimming takes longer than all else, and few cells need it
         trimmed = dialect.case(None, [(dialect.is_among(text, labels), text)], trimmed)
@@ -65,7 +67,7 @@ def read_level(column: Column, levels: Levels, spaces: Sql, dialect: Dialect, st
     return steps.named("inputs", column.name, code)
 
 
-def _as_in_the_file(cell: Sql, levels: Levels, dialect: Dialect) -> Sql:
+def _as_in_the_file(cell: Sql, levels: Levels, gaps: list[str], dialect: Dialect) -> Sql:
     """The cell's text. A loader that guesses types makes true of yes, and 7 of 007, which would be unseen labels."""
     text = dialect.as_text(cell)
     branches: list[tuple[Value, Value]] = []
@@ -75,7 +77,9 @@ def _as_in_the_file(cell: Sql, levels: Levels, dialect: Dialect) -> Sql:
     if width := _padded_width(levels):
         whole = dialect.sql("CASE WHEN x LIKE '%.0' THEN SUBSTRING(x, 1, LENGTH(x) - 2) ELSE x END", x=text)
         padded = dialect.sql("SUBSTRING(zeros, LENGTH(x) + 1) || x", zeros="0" * width, x=whole)
-        branches.append((dialect.sql("NOT is_text", is_text=dialect.is_text(cell)), padded))
+        template = "NOT is_text AND LTRIM(x, '0123456789') = '' AND NOT is_gap"
+        is_code = dialect.sql(template, is_text=dialect.is_text(cell), x=whole, is_gap=dialect.is_among(whole, gaps))
+        branches.append((is_code, padded))
     return dialect.as_text(dialect.case(None, branches, text)) if branches else text
 
 
