@@ -178,3 +178,13 @@ def test_rows_in_other_units_pass_with_a_warning():
     model = fitline.train(rows(), target="y")
     assert "Check them for drift" in verdict(model, NEW.assign(cost=NEW.cost * 100)).reason
     assert "drift" not in verdict(model, NEW).reason
+
+
+def test_a_flexible_recipe_is_not_refused_for_its_luck_with_the_folds():
+    passed = 0
+    for seed in range(20):
+        noise = pd.DataFrame(np.random.default_rng(seed).normal(size=(220, 50))).add_prefix("n")
+        table = pd.concat([rows(count=220, seed=seed), noise], axis=1)
+        table["y"] += np.random.default_rng(seed + 20).standard_t(3, 220) * 2
+        passed += verdict(fitline.train(table[:160], target="y", l2=0), table).promoted
+    assert passed == 20

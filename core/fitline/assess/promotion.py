@@ -164,7 +164,10 @@ def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits
 
     old_error = float(errors.old.mean())
     seen_share = min(1 - errors.is_novel.mean(), previous.rows.used / _rows_of_their_kind(new))
-    flattery = seen_share * _flattery(previous, score, old_error)
+    is_no_freer = 1 / new.rows_a_term <= 1 / previous.rows_a_term + _FEW_TERMS_A_ROW
+    is_routine = is_same_recipe and is_no_freer  # so nothing but faulty rows could make the new model worse
+    is_by_time = _holds_out_the_latest(new)
+    flattery = seen_share * _flattery(previous, score, old_error, in_full=is_routine and not is_by_time)
     slight = _slight(previous, score, old_error)
     is_worse = errors.new_is_clearly_worse(flattery + slight)
     reason = f"On {counted(rows, 'held-out row')}, {errors.in_words(score, is_worse)}"
@@ -174,9 +177,7 @@ def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits
     # A fit that stops before the latest rows is staler than a previous model that reached into them. With a trend or
     # a season it loses for that alone, so the finished models get the last word. But fresh rows
     # would then hide a poorer recipe, and few rows an overfitted model.
-    is_stale = seen_share > 0 and _holds_out_the_latest(new)
-    is_no_freer = 1 / new.rows_a_term <= 1 / previous.rows_a_term + _FEW_TERMS_A_ROW
-    if is_worse and is_stale and is_same_recipe and is_no_freer:
+    if is_worse and is_routine and is_by_time and seen_share > 0:
         errors = _Errors.of(replace(pairer, fits=held_out.final_fits), held_out)
         is_worse = errors.new_is_clearly_worse(slight)
         reason = (
@@ -211,13 +212,15 @@ def _common_score(previous: Target, new: Target) -> str:
     return "mse" if score == "rmse" or is_foreign_deviance else score
 
 
-def _flattery(previous: Model, score: str, error: float) -> float:
+def _flattery(previous: Model, score: str, error: float, in_full: bool) -> float:
     """How much lower the previous model's error would be on its own training rows than on others."""
     trained = _figure(previous.metrics.train, score)
     held_out = _figure(previous.metrics.validation, score)
     optimism = held_out - trained if held_out is not None and trained is not None else 0.0
     if not (previous.fit.l1 or previous.fit.l2):  # from one fold that is mostly noise, so Akaike's estimate is a floor
         optimism = max(optimism, error * _OPTIMISM_A_TERM * previous.coefficient_count / previous.rows.used)
+    if in_full:
+        return max(optimism, 0)
     # An overfitted model has much optimism. If these rows do not show it, they are not the ones that it was fitted to.
     shown = max((held_out or 0) - error, _MOST_UNSEEN_FLATTERY * error)
     return max(min(optimism, shown), 0)
