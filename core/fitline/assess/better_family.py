@@ -86,7 +86,10 @@ def _lopsided_shape(y: Vector) -> str | None:
 def _candidate(data: Dataset, some_y: Vector) -> Family | None:
     """The first family that is meant for such values, and that takes every row."""
     lowest = np.array([data.reduce(_lowest_target, min)])
-    return next((each for each in FAMILIES.values() if each.suits(some_y) and not each.impossible(lowest)[0]), None)
+    for family in FAMILIES.values():
+        if family.suits(some_y) and not family.impossible(lowest).any():
+            return family
+    return None
 
 
 def _lowest_target(batch: Batch) -> float:

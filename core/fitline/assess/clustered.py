@@ -46,11 +46,17 @@ def cluster_products(problem: Problem, theta: Vector, sizes: Indices) -> Matrix:
         of_batch = partial(_gradients, problem.loss, problem.coefficients(theta), outputs, clusters)
         products += _products(merge_blocks(data.blocks, of_batch, partial(_merged, len(clusters))))
 
-    of_dense, of_sparse = np.split(np.arange(len(products)), [len(outputs) * data.dense_end])
-    places = np.hstack([np.split(of_dense, len(outputs)), np.split(of_sparse, len(outputs))])
-    of_output = {output: places[place] for place, output in enumerate(outputs)}
+    places = dict(zip(outputs, _places_of_terms(data, len(outputs)), strict=True))
     pairs = combinations_with_replacement(outputs, 2)
-    return problem.assemble({(a, b): products[of_output[b]].take(of_output[a], axis=1) for a, b in pairs})
+    return problem.assemble({(a, b): products[places[b]].take(places[a], axis=1) for a, b in pairs})
+
+
+def _places_of_terms(data: Dataset, outputs: int) -> list[Indices]:
+    """For each output, where its terms are in the totals. Those hold all the dense terms before any sparse one."""
+    first_sparse = outputs * data.dense_end
+    dense = np.arange(first_sparse).reshape(outputs, -1)
+    sparse = np.arange(first_sparse, outputs * data.width).reshape(outputs, -1)
+    return list(np.hstack([dense, sparse]))
 
 
 def _passes(data: Dataset, outputs: int, sizes: Indices) -> list[range]:

@@ -29,7 +29,8 @@ def column_tests(fit: Fit, family: Family, inference: Inference | None, columns:
     statistics = np.empty(len(tested))
     for index, column in enumerate(tested):
         cells = problem.free_outputs[places[column]], problem.free_terms[places[column]]
-        statistics[index] = squared_t[cells][0] if len(places[column]) == 1 else _wald(fit, inference, cells)
+        is_one_term = len(places[column]) == 1
+        statistics[index] = squared_t[cells][0] if is_one_term else _wald(fit, inference, cells)
     if inference.is_exact:  # they would be ratios of rounding errors
         statistics[:] = np.nan
 
