@@ -200,3 +200,14 @@ def test_one_wild_value_does_not_decide_hubers_penalty(penalty):
     table.loc[3, "y"] = 1e6
     model = fit(table, family="huber", validation="none", **{penalty: "auto"})
     assert terms(model)["x0"] == pytest.approx(2, abs=0.25)
+
+
+@pytest.mark.parametrize("family", ["gamma", "tweedie", "negative_binomial"])
+def test_predictions_that_miss_the_total_are_pointed_out(family):
+    rng = np.random.default_rng(0)
+    size = rng.lognormal(0, 1, 500)
+    table = pd.DataFrame({"size": size, "y": np.ceil(rng.gamma(3, 10 * size**1.5))})
+    model = fit(table, family=family)
+    ratio = sum(predict(model, table)["predictions"]) / table.y.sum()
+    assert f"{ratio:,.0%} of the actual total" in notices(model, "total_missed")[0].message
+    assert not notices(fit(table.assign(size=np.log(size)), family=family), "total_missed")

@@ -13,6 +13,7 @@ from fitline.families.links import IDENTITY, LOG
 from fitline.features.target import Target
 from fitline.fit.result import Fit
 from fitline.fit.terms import columns_of, dependent_terms, separating_columns
+from fitline.model.results import Scores
 from fitline.notices import Notice, counted, listing
 from fitline.numerics.linalg import Cholesky
 from fitline.options import DESCENT, TrainOptions
@@ -24,6 +25,7 @@ _MOST_CLAUSES = 5
 _FEW_CASES = 7  # with fewer expected, a level has none more than once in a thousand times
 _HIGH_INFLATION = 100
 _LARGE_WEIGHT = 10
+_MOST_TOTAL_RATIO = 1.25  # either way
 
 
 def collinearity(data: Dataset, fit: Fit) -> Iterator[Notice]:
@@ -189,6 +191,21 @@ def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Ite
         message += f" To model the extra variation, set family={wider}."
         fixes.append({"family": wider})
     yield Notice(code="overdispersion", message=message, fixes=fixes or None)
+
+
+def missed_total(target: Target, fit: Fit, trained: Scores) -> Iterator[Notice]:
+    """Under a log link only Poisson's fit keeps the total. Other families hardly mind one prediction far too high."""
+    ratio = trained.get("total_ratio")
+    if target.family.link is not LOG or not fit.run.converged or not ratio:
+        return
+    if max(ratio, 1 / ratio) > _MOST_TOTAL_RATIO:
+        yield Notice(
+            code="total_missed",
+            column=target.name,
+            message=f"On the training rows, the predictions add up to {ratio:,.0%} of the actual total of "
+            f"'{target.name}', so the largest are probably far out. Use the log of any skewed feature, or set "
+            "shape=auto.",
+        )
 
 
 def needless_extra(target: Target) -> Iterator[Notice]:

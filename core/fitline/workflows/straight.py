@@ -19,7 +19,7 @@ from fitline.design.solution import Solution
 from fitline.errors import Diverged
 from fitline.families.family import Fitted
 from fitline.fit.estimator import Estimator
-from fitline.model.results import ColumnTest, FitSummary
+from fitline.model.results import ColumnTest, FitSummary, Scores
 from fitline.notices import Notice
 from fitline.options import TrainOptions
 from fitline.prepare.training_set import Prepared
@@ -82,7 +82,7 @@ class Straight:
             effects=doubting(effects, tests) if self._options.wants_sandwich else effects,
             uncertainty=inference.uncertainty if inference else None,
             covariances=inference.covariances if inference else None,
-            notices=self._notices + self._diagnose(fitted, inference, tests),
+            notices=self._notices + self._diagnose(fitted, scores, inference, tests),
             column_tests=tests,
         )
 
@@ -103,7 +103,9 @@ class Straight:
             return None
         return validate(self.prepared.data, folds, self.scorer, fits, self.prepared.target)
 
-    def _diagnose(self, fitted: Fitted, inference: Inference | None, tests: list[ColumnTest]) -> list[Notice]:
+    def _diagnose(
+        self, fitted: Fitted, scores: Scores, inference: Inference | None, tests: list[ColumnTest]
+    ) -> list[Notice]:
         data, target, fit, options = self.prepared.data, self.prepared.target, self.fit, self._options
         notices: list[Notice] = []
         notices += diagnostics.convergence(fit, options)
@@ -111,6 +113,7 @@ class Straight:
         notices += diagnostics.separation(data, fit)
         notices += diagnostics.collinearity(data, fit)
         notices += diagnostics.overdispersion(target, fitted, options)
+        notices += diagnostics.missed_total(target, fit, scores)
         notices += diagnostics.needless_extra(target)
         notices += better_family(self.prepared, options)
         if inference:
