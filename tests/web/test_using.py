@@ -19,10 +19,11 @@ def test_the_form_gives_the_apis_answer_with_its_interval_and_causes(page, serve
     model = server.train(example("houses.csv"))
     page.goto(f"/#/models/{model['id']}/predict")
     row = {"area": "500", "rooms": "3", "built": "", "sold": "2024-06-01"}
+    form = page.locator(".inputs")
     for name, value in row.items():
-        page.get_by_label(name).fill(value)
-    page.get_by_label("district").select_option("Harbour")
-    page.get_by_label("garden").select_option("yes")
+        form.get_by_label(name).fill(value)
+    form.get_by_label("district").select_option("Harbour")
+    form.get_by_label("garden").select_option("yes")
 
     row |= {"district": "Harbour", "garden": "yes"}
     reply = ok(server.predict(model["id"], [row], interval=0.95, explain=True))
@@ -38,7 +39,7 @@ def test_the_form_gives_the_apis_answer_with_its_interval_and_causes(page, serve
 def test_a_class_comes_with_its_chances(page, server):
     model = server.train(example("reviews.csv"))
     page.goto(f"/#/models/{model['id']}/predict")
-    page.get_by_label("review").fill("I want a refund")
+    page.locator(".inputs").get_by_label("review").fill("I want a refund")
     chance = max(ok(server.predict(model["id"], [{"review": "I want a refund"}]))["probabilities"][0])
     expect(page.get_by_label("The chance of each class").locator("tr").first).to_have_text(f"bad{chance:.1%}")
 
