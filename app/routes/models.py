@@ -11,7 +11,7 @@ from app.errors import InvalidRequest
 from app.http.bodies import Body
 from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, json_body
 from app.http.uploads import receive_file
-from app.ids import MODEL_ID
+from app.ids import MODEL_ID, canonical
 from app.routes.common import ModelReference, RawJsonResponse, ServiceDependency, location, strict_router
 from app.service import Service
 from app.store.cache import Loaded
@@ -112,9 +112,13 @@ async def list_effects(
 
 
 @router.delete("/models/{id}", status_code=204, responses=errors(404, 409, 503))
-def delete_model(reference: ModelReference, service: ServiceDependency) -> None:
-    """Delete a model that no name points to."""
-    service.models.delete(reference)
+def delete_model(
+    reference: ModelReference,
+    service: ServiceDependency,
+    name: Annotated[list[str] | None, Query(description="A name of the model's to delete with it. Repeatable.")] = None,
+) -> None:
+    """Delete a model that no name points to, other than those given."""
+    service.models.delete(reference, [canonical(each) for each in name or ()])
 
 
 @router.get("/models/{id}/file", response_model=ModelFile, responses=errors(*MODEL_ERRORS))

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import Path
+from fastapi import Path, Query
 from pydantic import BaseModel, Field
 
 from app.http.forms import valid_name
 from app.http.openapi import BODY_ERRORS, errors
+from app.ids import canonical
 from app.routes.common import EXAMPLE_NAME, ServiceDependency, strict_router
 
 router = strict_router("Names")
@@ -28,6 +29,12 @@ class Names(BaseModel):
 
 class NameTarget(BaseModel, extra="forbid"):
     model_id: str = Field(description="A model's id, or another name, which stands for its model at this moment.")
+    only_from: str | None = Field(
+        default=None, description="The id that the name must have now, or empty if it must be free. Else a 409."
+    )
+    replaces: str | None = Field(
+        default=None, description="A name that the model gives up in the same step. A 409 if it no longer has it."
+    )
 
 
 class Named(BaseModel):
@@ -43,11 +50,12 @@ def list_names(service: ServiceDependency) -> Names:
     return Names(names=service.models.names())
 
 
-@router.put("/names/{name}", responses=errors(*BODY_ERRORS, 404, 503, 507))
+@router.put("/names/{name}", responses=errors(*BODY_ERRORS, 404, 409, 503, 507))
 def point_name(name: Name, target: NameTarget, service: ServiceDependency) -> Named:
     """Make or move a name, in one atomic step: a release or a rollback."""
     name = valid_name(name)
-    model_id = service.models.point(name, target.model_id)
+    replaced = canonical(target.replaces) if target.replaces else None
+    model_id = service.models.point(name, target.model_id, target.only_from, replaced)
     return Named(name=name, model_id=model_id)
 
 
@@ -58,7 +66,11 @@ def roll_back(name: Name, service: ServiceDependency) -> Named:
     return Named(name=name, model_id=service.models.roll_back(name))
 
 
-@router.delete("/names/{name}", status_code=204, responses=errors(404, 503, 507))
-def delete_name(name: Name, service: ServiceDependency) -> None:
+@router.delete("/names/{name}", status_code=204, responses=errors(404, 409, 503, 507))
+def delete_name(
+    name: Name,
+    service: ServiceDependency,
+    only_from: Annotated[str, Query(description="The id that the name must have now. Else a 409.")] = "",
+) -> None:
     """Forget a name. Its model stays."""
-    service.models.drop_name(name)
+    service.models.drop_name(name, only_from or None)

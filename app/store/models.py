@@ -7,7 +7,7 @@ names/deleted.json  the ids last deleted, for processes that hold those models i
 names/<id>.awaited  the name that a job is about to move to its model
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -111,6 +111,12 @@ def _no_such_name(name: str) -> NameNotFound:
     return NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
 
 
+def _expect(names: dict[str, str], name: str, model_id: str | None) -> None:
+    """That the name has this id, or is free if the id is empty. None expects nothing."""
+    if model_id is not None and names.get(name, "") != model_id:
+        raise NameMoved(f"Someone else moved or deleted the name {listing([name])} meanwhile, and that stands.")
+
+
 def _damaged(model_id: str) -> ModelDamaged:
     return ModelDamaged(f"The stored file of {model_id} is damaged. Restore it from a copy, or delete the model.")
 
@@ -193,17 +199,34 @@ class ModelStore:
     def has_sample(self, model_id: str) -> bool:
         return self._backend.exists(f"samples/{model_id}.json")
 
-    def delete(self, reference: str) -> None:
+    def delete(self, reference: str, with_names: Collection[str] = ()) -> None:
+        """Those of `with_names` that point to it go with it. Any other name that does keeps it."""
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
-            names = [name for name, named_id in self.names().items() if named_id == model_id]
-            if names:
-                raise ModelInUse(f"{model_id} is in use as {listing(names)}. Move or delete the name first.")
-            self._erase(model_id)
+            names = self.names()
+            own = [name for name, named_id in names.items() if named_id == model_id]
+            if keeping := [name for name in own if name not in with_names]:
+                raise ModelInUse(f"{model_id} is in use as {listing(keeping)}. Move or delete the name first.")
+            self._erase_with_names(model_id, own, names)
             self.on_change(model_id, None)
             with suppress(OSError, StoreUnavailable):  # the model is gone, as others will find when they next use it
                 deleted = [*self.recently_deleted(), model_id][-_DELETIONS_KEPT:]
                 self._backend.write(_DELETED, orjson.dumps(deleted), durable=False)
+
+    def _erase_with_names(self, model_id: str, own: list[str], names: dict[str, str]) -> None:
+        """The names go first, so that none ever points to nothing, and come back if the model stays."""
+        for name in own:
+            self._note_was_named(model_id, name)
+        if own:
+            self._write_names({name: named_id for name, named_id in names.items() if name not in own})
+        try:
+            self._erase(model_id)
+        except (OSError, StoreUnavailable):
+            if own and self.exists(model_id):
+                self._write_names(names)
+            raise
+        for name in own:
+            self.on_change(name, None)
 
     def recently_deleted(self) -> list[str]:
         with suppress(ValidationError):
@@ -217,17 +240,24 @@ class ModelStore:
         except ValidationError as error:
             raise StoreUnavailable(f"The store's {_NAMES} is damaged. Restore it, or remove it.") from error
 
-    def point(self, name: str, reference: str, only_from: str | None = None) -> str:
-        """Make or move a name, and return the id that it then has. `only_from` is the id that it must have now."""
+    def point(self, name: str, reference: str, only_from: str | None = None, replaces: str | None = None) -> str:
+        """Make or move a name, and return the id that it then has.
+
+        `only_from` is the id that it must have now, or empty if it must be free. The model gives up `replaces`.
+        """
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
             names = self.names()
-            if only_from and names.get(name) != only_from:
-                raise NameMoved(f"Someone else moved or deleted the name {listing([name])} meanwhile, and that stands.")
+            _expect(names, name, only_from)
+            if replaces and replaces != name:
+                _expect(names, replaces, model_id)
+                self._note_was_named(names.pop(replaces), replaces)
             if name in names:
                 self._note_was_named(names[name], name)
             self._write_names(names | {name: model_id})
             self.on_change(name, model_id)
+            if replaces and replaces != name:
+                self.on_change(replaces, None)
         return model_id
 
     def roll_back(self, name: str) -> str:
@@ -244,12 +274,13 @@ class ModelStore:
             gone = listing([model.previous])
             raise NoPreviousModel(f"The previous model, {gone}, is not in this store. {advice}") from None
 
-    def drop_name(self, name: str) -> None:
+    def drop_name(self, name: str, only_from: str | None = None) -> None:
         name = canonical(name)
         with self._backend.lock(_LOCK):
             names = self.names()
             if name not in names:
                 raise _no_such_name(name)
+            _expect(names, name, only_from)
             self._note_was_named(names.pop(name), name)
             self._write_names(names)
             self.on_change(name, None)

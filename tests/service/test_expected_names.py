@@ -1,0 +1,51 @@
+"""A change of names that says what it expects happens whole, or not at all."""
+
+import pytest
+
+from app.store.folder import Folder
+from app.store.models import ModelStore
+from tests.service.support import add, ok, refusal
+from tests.support import fit, sample
+
+
+def names(server):
+    return ok(server.http.get("/names"))["names"]
+
+
+def test_a_name_changes_only_from_what_was_expected(server):
+    first, second = server.train(name="expected")["id"], server.train()["id"]
+    before = names(server)
+    for name, condition in [
+        ("expected", {"only_from": ""}),
+        ("expected", {"only_from": second}),
+        ("fresh", {"only_from": first}),
+        ("fresh", {"replaces": "expected"}),
+    ]:
+        refusal(server.http.put(f"/names/{name}", json={"model_id": second, **condition}), 409, "name_moved")
+    refusal(server.http.delete("/names/expected", params={"only_from": second}), 409, "name_moved")
+    assert names(server) == before
+
+    ok(server.predict("expected"))
+    ok(server.http.put("/names/fresh", json={"model_id": first, "only_from": "", "replaces": "expected"}))
+    refusal(server.predict("expected"), 404)
+    assert names(server)["fresh"] == first
+    ok(server.http.delete("/names/fresh", params={"only_from": first}), 204)
+
+
+def test_a_model_goes_with_the_names_that_were_given_and_no_others(server):
+    model_id, other = server.train(name="doomed")["id"], server.train(name="spared")["id"]
+    refusal(server.http.delete(f"/models/{model_id}", params={"name": "spared"}), 409, "model_in_use")
+    ok(server.http.delete(f"/models/{model_id}", params={"name": ["doomed", "spared"]}), 204)
+    assert "doomed" not in names(server) and names(server)["spared"] == other
+
+
+def test_a_model_that_cannot_be_erased_keeps_its_names(tmp_path):
+    class Undeleting(Folder):
+        def delete(self, key):
+            raise OSError("the disk is read-only")
+
+    store = ModelStore(Undeleting(tmp_path))
+    model_id = add(store, fit(sample("linear")), "kept")
+    with pytest.raises(OSError, match="read-only"):
+        store.delete(model_id, ["kept"])
+    assert store.names() == {"kept": model_id}
