@@ -63,6 +63,7 @@ class RetrainForm(TrainingFields, RetrainOptions, frozen=True):
 
 class ScoreForm(ReadOptions, frozen=True):
     keep: list[str] | None = Field(default=None, description="The columns to echo. Default: all.")
+    keep_format: bool = Field(default=False, description="Answer a CSV file in its own separator and decimal mark.")
     interval: Annotated[float | None, PredictOptions.model_fields["interval"]] = None
     interval_method: Annotated[AskedMethod, PredictOptions.model_fields["interval_method"]] = "auto"
     threshold: Annotated[float | None, PredictOptions.model_fields["threshold"]] = None

@@ -63,7 +63,7 @@ async def score_file(
     upload, form = await _receive(request, service, cleanup, ScoreForm)
     read_options = options_from(form, ReadOptions)
     predict_options = options_from(form, PredictOptions)
-    task = Score(upload, read_options, model_file, form.keep, predict_options)
+    task = Score(upload, read_options, model_file, form.keep, predict_options, form.keep_format)
     scored = await _run(request, service, task)
     return CsvResponse(scored.path, headers=_scoring_headers(scored), media_type="text/csv", filename="predictions.csv")
 

@@ -104,6 +104,7 @@ class Score(_OnUpload):
     model_file: bytes
     keep: list[str] | None
     predict_options: PredictOptions
+    keep_format: bool = False
 
     def __call__(self, progress: Progress) -> ScoredFile:
         from fitline.workflows.score import score_file
@@ -112,7 +113,14 @@ class Score(_OnUpload):
         out = self.folder / "scored.csv"
         limits = self.upload.workspace.limits
         return score_file(
-            model, self.upload.file, self.options, out, keep=self.keep, asked=self.predict_options, limits=limits
+            model,
+            self.upload.file,
+            self.options,
+            out,
+            keep=self.keep,
+            asked=self.predict_options,
+            limits=limits,
+            keep_format=self.keep_format,
         )
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 
 from fitline.errors import FitlineError
@@ -229,3 +230,23 @@ def test_refusals(linear, score, text, options, code, words):
     with pytest.raises(FitlineError, match=words) as refusal:
         score(linear, text, 40, **options)
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("text", "delimiter", "decimal"),
+    [
+        ("x;note\n1,5;a\n2;b|c\n", ";", ","),
+        ("x;note\n1.5;a\n2;b|c\n", ";", "."),
+        ("x;note\n1;a\n2;b|c\n", ";", ","),
+        ("x\tcost\tnote\n1\t7,25\ta\n2\t8\tb|c\n", "\t", ","),
+        ('x|note\n1.5|a\n2|"b|c"\n', "|", "."),
+        ('x,note\n"1,5",a\n2,b|c\n', ",", ","),
+    ],
+)
+def test_a_file_can_come_back_in_its_own_marks(line, tmp_path, text, delimiter, decimal):
+    (tmp_path / "in").write_text(text)
+    for name, keep_format in ("own", True), ("plain", False):
+        score_file(line, File(tmp_path / "in"), ReadOptions(), tmp_path / name, keep_format=keep_format)
+    own = pd.read_csv(tmp_path / "own", sep=delimiter, decimal=decimal)
+    assert list(own.prediction) == list(pd.read_csv(tmp_path / "plain").prediction)
+    assert list(own.note) == ["a", "b|c"]

@@ -16,15 +16,23 @@ _FORMULA = r"^[\t\r]|^[\s\pZ]*[=+\-@＝＋－＠]"
 _NUMBER = r"^ *(?:-+|[-+] ?\p{Sc}?[0-9.,' \pZ]*[0-9]\.?(?:[eE][-+]?[0-9]+)?\pZ?(?:[%\p{Sc}]|\pL{1,8})?) *$"
 # Which bytes can start such a cell. The last four start those signs and spaces in UTF-8.
 _SUSPECT = np.isin(np.arange(256), list(b"=+-@\t\r\n \xc2\xe2\xe3\xef"))
+_WITH_DECIMAL_COMMA = r"^-?[0-9.]+,[0-9]+(?:e[-+]?[0-9]+)?$"
 
 
-def csv_rows(columns: Sequence[pa.Array], delimiter: str = ",") -> pa.Buffer:
+def csv_rows(columns: Sequence[pa.Array], delimiter: str = ",", decimal: str = ".") -> pa.Buffer:
     """One line a row. Null is an empty cell."""
-    cells = [_quoted(defused(column)) if is_text(column) else column.cast(pa.string()) for column in columns]
+    cells = [_written(column, delimiter, decimal) for column in columns]
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\r\n", "", null_handling="replace")
     lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
     _, text = unpack(lines)
     return pa.py_buffer(text)
+
+
+def _written(column: pa.Array, delimiter: str, decimal: str) -> pa.Array:
+    if is_text(column):
+        return _quoted(defused(column), delimiter)
+    numbers = column.cast(pa.string())
+    return numbers if decimal == "." else _quoted(pc.replace_substring(numbers, ".", decimal), delimiter)
 
 
 def defused(cells: pa.Array) -> pa.Array:
@@ -56,10 +64,13 @@ def _are_plain_numbers(cells: pa.Array) -> bool:
     return numbers is not None and bool(np.isfinite(numbers).all())
 
 
-def _quoted(cells: pa.Array) -> pa.Array:
+def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
     """Semicolons and tabs are quoted too: a spreadsheet that splits at them could find a formula after one."""
     data = unpack(cells)[1].tobytes()
-    if not any(special in data for special in b',"\r\n;\t'):
+    if not any(special in data for special in b',"\r\n;\t' + delimiter.encode()):
         return cells
     wrapped = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(matching(cells, r'[,"\r\n;\t]'), wrapped, cells)
+    needs_quotes = matching(cells, rf'[,"\r\n;\t{delimiter}]')
+    if delimiter != ",":
+        needs_quotes &= ~matching(cells, _WITH_DECIMAL_COMMA)
+    return pc.if_else(needs_quotes, wrapped, cells)

@@ -19,6 +19,7 @@ from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, Chunk, File, Grid, Limits
 from fitline.read.layout.body import Purpose, rows_to_score
 from fitline.read.strings import as_text
 from fitline.workflows.answer_columns import answer_columns, answer_titles, joined
+from fitline.workflows.csv_marks import Marks, marks_of
 from fitline.workflows.csv_output import BYTE_ORDER_MARK, csv_rows
 from fitline.workflows.model_rows import ModelRows
 from fitline.workflows.progress import Progress, ignore_progress
@@ -37,11 +38,16 @@ def score_file(
     progress: Progress = ignore_progress,
     for_excel: bool = True,
     delimiter: str = ",",
+    keep_format: bool = False,
 ) -> ScoredFile:
-    """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete."""
+    """Write the kept columns and the answers to `out` as CSV. After an error, `out` is incomplete.
+
+    With `keep_format`, a CSV file's own separator and decimal mark are used.
+    """
     grid = open_cells(file, options, limits, Purpose(model.inputs, rows_to_score))
     kept = _kept_columns(keep, file_columns(grid.header))
     scoring = _Scoring(model, grid, options, asked, progress)
+    marks = marks_of(grid, options.decimal) if keep_format else Marks(delimiter)
 
     answers = answer_titles(model.classes, asked)
     # The answers keep their names, so a column of the file that has one of them gives way.
@@ -52,8 +58,8 @@ def score_file(
     with out.open("wb") as stream:
         if for_excel:
             stream.write(BYTE_ORDER_MARK)
-        stream.write(csv_rows([pa.array([title]) for title in echoed + answers], delimiter))
-        for block in scoring.table.each_chunk(partial(_as_csv, scoring, list(kept), delimiter)):
+        stream.write(csv_rows([pa.array([title]) for title in echoed + answers], *marks))
+        for block in scoring.table.each_chunk(partial(_as_csv, scoring, list(kept), marks)):
             stream.write(block.text)
             rows_scored += block.rows_scored
             rows_skipped += block.rows_skipped
@@ -114,10 +120,10 @@ class _CsvBlock(NamedTuple):
     rows_skipped: int
 
 
-def _as_csv(scoring: _Scoring, kept_places: list[int], delimiter: str, chunk: Chunk) -> _CsvBlock:
+def _as_csv(scoring: _Scoring, kept_places: list[int], marks: Marks, chunk: Chunk) -> _CsvBlock:
     text = pa.py_buffer(b"")
     prediction = scoring.predict(chunk)
     if prediction is not None:
         echoed = [as_text(chunk.columns[place]) for place in kept_places]
-        text = csv_rows(echoed + answer_columns(scoring.model.classes, prediction), delimiter)
+        text = csv_rows(echoed + answer_columns(scoring.model.classes, prediction), *marks)
     return _CsvBlock(text, len(chunk), chunk.findings.skipped.count)
