@@ -3,17 +3,32 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
-from pydantic import AliasPath, BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field, field_validator
 from pydantic_core import from_json
 
 from app.ids import MODEL_ID
 from app.store.backend import Backend
+from fitline.families.family import HeadlineScore
 
 FIRST_READ_BYTES = 2**14  # enough for a model of some dozens of terms
 END_BYTES = 64
 _GROWTH = 4  # of each further read
 _readers = ThreadPoolExecutor(16, thread_name_prefix="listing")  # on a bucket, the time goes on round trips
+
+
+def _of_fit(name: str, description: str) -> Any:
+    return Field(default=None, validation_alias=AliasPath("fit", name), description=description)
+
+
+class Headline(BaseModel, frozen=True):
+    """The score by which a model is compared with a guess. Lower is better."""
+
+    name: HeadlineScore = Field(description="Which score it is.")
+    value: float | None = Field(description="The model's.")
+    baseline: float | None = Field(description="That of a guess that uses no feature.")
+    held_out: bool = Field(description="Whether it is of held-out rows, and not of the training rows.")
 
 
 class Summary(BaseModel, frozen=True):
@@ -25,6 +40,21 @@ class Summary(BaseModel, frozen=True):
     filename: str | None = Field(
         default=None, validation_alias=AliasPath("source", "filename"), description="The file that it learned from."
     )
+    shape: str = Field(default="straight", description="`straight` or `curved`.")
+    learning_rate: float | None = _of_fit("learning_rate", "The rate of a textbook descent.")
+    l1: float | None = _of_fit("l1", "The lasso penalty used.")
+    l2: float | None = _of_fit("l2", "The ridge penalty used.")
+    score: Headline | None = Field(default=None, validation_alias="metrics", description="Null for a format-1 model.")
+
+    @field_validator("score", mode="before")
+    @classmethod
+    def _headline_of(cls, metrics: Any) -> Any:
+        try:
+            name, held_out = metrics["headline"], metrics["validation"]
+            value, baseline = (held_out or metrics["train"]).get(name), metrics["baseline"].get(name)
+        except (KeyError, TypeError, AttributeError):
+            return None
+        return {"name": name, "value": value, "baseline": baseline, "held_out": bool(held_out)}
 
 
 class Listing:
@@ -77,5 +107,5 @@ def _holds_summary(fields: object) -> bool:
         return False
     complete = set(list(fields)[:-1])
     fit = fields.get("fit")
-    has_solver = isinstance(fit, dict) and "solver" in fit  # the rest of `fit` is a long history
-    return has_solver and {"id", "family", "target", "created_at", "source"} <= complete
+    has_settings = isinstance(fit, dict) and "history" in fit  # which is long, and comes last
+    return has_settings and {"id", "family", "target", "created_at", "source"} <= complete

@@ -42,6 +42,19 @@ def test_a_ranking_summed_over_blocks(rows, decimals, binned):
     assert_allclose(measured["lift"], lift_of_repeated_rows(y, scores, weights), atol=10 * tolerance)
 
 
+@pytest.mark.parametrize("binned", [False, True])
+def test_what_each_threshold_decides(binned):
+    rng = np.random.default_rng(0)
+    scores, weights = rng.normal(0, 2, 500), rng.integers(1, 5, 500)
+    y = (rng.random(500) < expit(scores)).astype(float)
+    table = Ranking.of(y, scores, weights, binned).decisions(0.123)
+    assert 0.123 in [row["threshold"] for row in table]
+    for row in table:
+        shares = metrics.confusion_matrix(y, expit(scores) > row["threshold"], sample_weight=weights, normalize="all")
+        found = row["false_positives"], row["false_negatives"], row["true_positives"]
+        assert_allclose(found, shares.ravel()[1:], atol=5e-3 if binned else 1e-9)  # a bin may straddle a threshold
+
+
 @pytest.mark.parametrize("validation", ["auto", "none"])
 def test_a_guess_ranks_nothing(validation):
     table = sample("logistic", 403)

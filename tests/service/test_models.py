@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from app.store.listing import FIRST_READ_BYTES
 from tests.service.support import line, ok, refusal
 
 ROWS = [{"x": 4, "town": "Quito"}]
@@ -31,7 +32,7 @@ def test_pages_follow_each_other_newest_first(server):
     first = ok(server.http.get("/models?limit=2"))
     second = ok(server.http.get("/models", params={"limit": 2, "cursor": first["next"]}))
     assert [model["id"] for model in first["models"] + second["models"]] == made[::-1]
-    assert set(first["models"][0]) == {"id", "family", "target", "created_at", "solver", "filename"}
+    assert set(first["models"][0]) >= {"id", "family", "target", "created_at", "solver", "filename", "score"}
     for query in "limit=0", "limit=many", "cursor=..%2F":
         refusal(server.http.get(f"/models?{query}"), 422)
 
@@ -93,3 +94,12 @@ def test_a_name_takes_json_however_it_is_declared(server, linear, content_type):
 )
 def test_a_bad_body_for_a_name_is_explained(server, body, status, code, detail):
     assert detail in refusal(server.http.put("/names/refused", content=body), status, code)["detail"]
+
+
+def test_a_listing_gives_the_score_from_the_start_of_a_long_file(server):
+    model = server.train(solver="sgd", learning_rate=0.001, tol=0, max_iter=2000)
+    assert len(server.http.get(f"/models/{model['id']}/file").content) > FIRST_READ_BYTES
+    [listed] = ok(server.http.get("/models?limit=1"))["models"]
+    errors = [model["metrics"][rows]["rmse"] for rows in ("validation", "baseline")]
+    assert listed["score"] == {"name": "rmse", "value": errors[0], "baseline": errors[1], "held_out": True}
+    assert listed["learning_rate"] == 0.001

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from fitline.arrays import Matrix, Vector
-from fitline.model.results import Scores
+from fitline.model.results import Decisions, Scores
 
 MOST_RANKED_ROWS = 100_000
 
@@ -14,6 +15,7 @@ _BINS = 2**14
 _OUTERMOST = 8.0
 
 _EDGES = np.linspace(0, 1, 11)  # of the tenths
+_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,24 @@ class Ranking:
             "lift": _lift(flagged, found),
         }
 
+    def decisions(self, own_threshold: float) -> list[Decisions]:
+        """At the usual thresholds and the model's own. A bin's rows are taken to lie at its middle."""
+        middles = np.sinh((np.arange(_BINS) + 0.5) * (2 * _OUTERMOST / _BINS) - _OUTERMOST)
+        chances = expit(middles if self.scores is None else self.scores)
+        negatives, positives = self.weights / self.weights.sum()
+        table: list[Decisions] = []
+        for threshold in sorted({*_THRESHOLDS, own_threshold}):
+            flagged = chances > threshold
+            table.append(
+                {
+                    "threshold": threshold,
+                    "true_positives": _share(positives[flagged]),
+                    "false_positives": _share(negatives[flagged]),
+                    "false_negatives": _share(positives[~flagged]),
+                }
+            )
+        return table
+
     def pooled(self) -> "Ranking":
         """The same rows, all at one score."""
         return Ranking(self.weights.sum(axis=1, keepdims=True))
@@ -61,6 +81,10 @@ class Ranking:
             _, ranks = np.unique(self.scores, return_inverse=True)
             weights = np.array([np.bincount(ranks, of_class) for of_class in weights])
         return np.asarray(weights.compress(weights.any(axis=0), axis=1)[:, ::-1])
+
+
+def _share(parts: Vector) -> float:
+    return round(float(parts.sum()), 10)  # or rounding could take it past 1
 
 
 def _auc(negatives: Vector, positives: Vector, found: Vector) -> float | None:

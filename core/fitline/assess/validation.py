@@ -108,6 +108,8 @@ def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], t
     about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
     spread = _spread([scorer.scores(tally.own) for tally in tallies])
     held_out = cast(HeldOut, {**about, **scorer.scores(pooled.own), "spread": spread})
+    if pooled.own.ranking and scorer.target.threshold is not None:
+        held_out["thresholds"] = pooled.own.ranking.decisions(scorer.target.threshold)
     if ranking := pooled.baseline.ranking:  # it ranks nothing; only its small changes between folds would seem to
         pooled.baseline.ranking = ranking.pooled()
     baseline = scorer.scores(pooled.baseline)

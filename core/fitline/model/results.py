@@ -109,6 +109,19 @@ class Scores(TypedDict, total=False):
     deviance: Annotated[Figure, _about("Twice the log-likelihood short of a perfect fit.")]
 
 
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class Decisions(TypedDict):
+    """What one threshold makes of the rows. The other figures are shares of all the rows."""
+
+    threshold: Annotated[Share, _about("The probability above which a row is called positive.")]
+    true_positives: Annotated[Share, _about("Cases found.")]
+    false_positives: Annotated[Share, _about("False alarms.")]
+    false_negatives: Annotated[Share, _about("Cases missed.")]
+
+
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 class HeldOut(Scores):
     """Scores on rows that the scored fit never saw."""
@@ -117,6 +130,9 @@ class HeldOut(Scores):
     folds: Annotated[int, _about("How many parts were held out in turn.")]
     rows: Annotated[int, _about("How many rows were scored.")]
     spread: Annotated[Dict[Figure], _about("Each score's standard deviation between folds.")]
+    thresholds: NotRequired[
+        Annotated[List[Decisions], _about("Two classes: at thresholds from 0.01 to 0.99, and the model's own.")]
+    ]
 
 
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
@@ -216,6 +232,7 @@ class Findings(Result, frozen=True):
     theta: float | None = Field(default=None, description="Negative binomial: the variance is mean + mean² / theta.")
     # A listing reads only a file's start, so these come before all that can be long.
     source: Source = Field(description="The file, and how it was read.")
+    metrics: Metrics = Field(description="How good the model is.")
     fit: FitSummary = Field(description="What the solver did.")
     equation: str = Field(description="The fit as text, cut short if it is long.")
     mean_factor: float | None = Field(description="For `log(y)`: a prediction is this times exp of the fitted log.")
@@ -229,7 +246,6 @@ class Findings(Result, frozen=True):
     effects: List[Effect] = Field(description="The columns by how much they move the answer, the strongest first.")
     columns: List[ColumnSummary] = Field(description="Every column of the file.")
     rows: RowCounts = Field(description="How many rows there were.")
-    metrics: Metrics = Field(description="How good the model is.")
     notices: List[Notice] = Field(description="What was decided for you, and what deserves a look.")
     options: TrainOptions | None = Field(
         description="What was asked of `/train`, with the target, features and types as they were settled. "
