@@ -7,6 +7,8 @@ from markupsafe import Markup
 
 from fitline.report.charts.palette import DARK_STYLE
 from fitline.report.rendering import templates_of
+from fitline.report.scores import SCORES
+from fitline.report.words import percent
 
 
 class Example(NamedTuple):
@@ -28,4 +30,5 @@ EXAMPLES = (
 @cache
 def page() -> str:
     template = templates_of("app.web").get_template("page.html")
-    return template.render(examples=EXAMPLES, chart_style=Markup(DARK_STYLE))
+    scores = {score.key: {"name": score.name, "is_share": score.write is percent} for score in SCORES}
+    return template.render(examples=EXAMPLES, scores=scores, chart_style=Markup(DARK_STYLE))

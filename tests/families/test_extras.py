@@ -180,9 +180,9 @@ def test_a_report_gives_ratios_and_the_power_and_ranks_only_like_deviances():
     assert ">Ratio<" in text and "to the power 1.3" in text and "odds" not in text.lower()
 
     def best_deviance(*models):
-        return next(best for score, _, best in side_by_side(models) if score.key == "mean_deviance")
+        return next(best for score, _, best in side_by_side(models, [0, 1]) if score.key == "mean_deviance")
 
-    assert best_deviance(model, other) is None and best_deviance(other, shrunk) is not None
+    assert best_deviance(model, other) == [] and best_deviance(other, shrunk) != []
 
 
 def test_hubers_scale_settles_under_a_lasso_on_a_wide_table():

@@ -29,9 +29,15 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, server):
+def locale():
+    """The browser's. A test that wants another is parametrized by this name."""
+    return "en-US"
+
+
+@pytest.fixture
+def page(browser, server, locale):
     """A tab that fails its test on any script error, breach of the policy, pop-up or request to another host."""
-    context = browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"])
+    context = browser.new_context(base_url=server.url, locale=locale, permissions=["clipboard-read", "clipboard-write"])
     context.set_default_timeout(PATIENCE_MS)
     tab, faults = context.new_page(), []
     local = ("http://127.0.0.1:", "blob:", "data:", "file:")

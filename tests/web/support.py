@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.service.support import ok
+from tests.service.support import line, ok
 
 
 def attachment(content, name="table.csv"):
@@ -36,8 +36,36 @@ def column(page, name):
 
 def shown_model(page, server):
     """What the API says of the model that the page ends up showing."""
-    expect(page.locator(".verdict")).to_be_visible()
+    expect(page.locator("#view > .report > .findings > .verdict")).to_be_visible()
     return ok(server.http.get(page.url.partition("#")[2]))
+
+
+def roles(model):
+    return {each["name"]: each["role"] for each in model["columns"]}
+
+
+def tab_link(page, name):
+    return page.get_by_role("navigation", name="Model", exact=True).get_by_role("link", name=name)
+
+
+def set_option(page, label, text):
+    """Type into a field under More options, and leave it."""
+    page.locator("#more").evaluate("details => details.open = true")
+    field = page.locator("#more").get_by_label(label)
+    field.fill(text)
+    field.blur()
+
+
+def start_endless(page):
+    """Start a training that only Cancel will end, and give its job's id."""
+    open_table(page, line(rows=10_000))
+    page.get_by_label("Solver").first.select_option("sgd")
+    for label, text in ("Learning rate", "0.001"), ("Tolerance", "0"), ("Most passes", "10000000"):
+        set_option(page, label, text)
+    with page.expect_response("**/train") as reply:
+        press(page, "Train")
+    expect(page.get_by_text("Fitting the model…")).to_be_visible()
+    return reply.value.json()["id"]
 
 
 def saved(page, action):

@@ -16,6 +16,11 @@ from tests.service.support import ROOT, Server, ok, refusal, shops
 CASES = cases()
 
 
+def charts_of(model):
+    """A report shows importance as a list of the columns, each of which opens its own chart."""
+    return sorted(set(model["plots"]) - {"importance"})
+
+
 class Document(HTMLParser):
     def __init__(self, response):
         super().__init__()
@@ -40,7 +45,7 @@ def test_a_report_has_every_chart_that_applies_and_needs_nothing_else(server, ca
     model = server.train(content, **options)
     assert sorted(model["plots"]) == sorted(plots.split())
     report = Document(server.http.get(f"/models/{model['id']}/report"))
-    assert sorted(report.values("data-kind")) == sorted(model["plots"])
+    assert sorted(report.values("data-kind")) == charts_of(model)
     assert not report.tags & {"script", "img", "link"} and not report.values("style") and not report.values("onerror")
     assert {link.removeprefix("#") for link in report.values("href")} <= set(report.values("id"))
     assert not re.search(r"\b(nan|inf)\b", report.text, re.IGNORECASE)
@@ -72,7 +77,9 @@ def test_an_imported_model_has_only_the_charts_that_need_no_rows(server):
     assert imported["plots"] == ["importance", "coefficients", "effect-1", "effect-2", "confusion", "lift", "loss"]
     for model in trained, imported:
         assert ok(server.http.get(f"/models/{model['id']}")) == model
-        assert Document(server.http.get(f"/models/{model['id']}/report")).values("data-kind") == model["plots"]
+        assert sorted(Document(server.http.get(f"/models/{model['id']}/report")).values("data-kind")) == charts_of(
+            model
+        )
     for kind in "roc", "pie":
         assert "'confusion'" in refusal(server.http.get(f"/models/{imported['id']}/plots/{kind}.svg"), 404)["detail"]
 
@@ -115,7 +122,7 @@ def test_columns_say_what_a_form_needs(server):
 def test_unlike_models_are_shown_together_but_not_ranked(server):
     ids = [server.train(shops())["id"], server.train(shops(classes=True))["id"]]
     page = Document(server.http.get("/comparison", params={"models": ",".join(ids)}))
-    assert "cannot be ranked" in page.text and "mark" not in page.tags and page.values("data-kind") == ["loss"]
+    assert "cannot be ranked" in page.text and "mark" not in page.tags and page.values("data-kind") == []
     refusal(server.http.get("/comparison", params={"models": ids[0]}), 422, "invalid_request")
     refusal(server.http.get("/comparison", params={"models": f"{ids[0]},nobody"}), 404, "model_not_found")
 

@@ -6,15 +6,11 @@ from app.http.forms import TrainForm
 from tests.report.tables import cases, example
 from tests.service.support import Server, line, ok, shops, until
 from tests.support import sample
-from tests.web.support import column, open_table, press, saved, shown_model
+from tests.web.support import attachment, column, csv_rows, open_table, press, roles, saved, shown_model, start_endless
 
 TWO_WAY_DATES = "sold,y\n" + "".join(
     f"{row % 12 + 1:02}/{row // 12 + 1:02}/2024,{row * row % 17}\n" for row in range(36)
 )
-
-
-def roles(model):
-    return {each["name"]: each["role"] for each in model["columns"]}
 
 
 def test_an_example_and_one_click_give_a_result_that_agrees_with_the_api(page, server):
@@ -33,32 +29,55 @@ def test_an_example_and_one_click_give_a_result_that_agrees_with_the_api(page, s
     )
 
 
-def test_curves_are_asked_for_and_shown(page, server):
+def test_curves_are_found_unasked_and_shown(page, server):
     open_table(page, cases()["curved"][0])
-    page.get_by_text("More options").click()
-    page.get_by_label("Shape").select_option("auto")
     press(page, "Train")
     assert shown_model(page, server)["shape"] == "curved"
     expect(page.locator(".equation")).to_contain_text("f(x)")
     assert b"<svg" in saved(page, lambda: press(page, "Save the chart “The effect of x” as SVG"))
 
 
-def test_the_keyboard_alone_is_enough(page, server):
-    def tab_to(name):
-        for _ in range(30):
-            page.keyboard.press("Tab")
-            if page.evaluate("document.activeElement.innerText").startswith(name):
-                return page.keyboard.press("Enter")
-        raise AssertionError(f"Tab never reaches {name}")
+def test_a_whole_job_by_keyboard_alone(page, server):
+    def tab_to(name, key="Tab"):
+        label = "(document.activeElement.labels?.[0] ?? document.activeElement).innerText"
+        for _ in range(60):
+            page.keyboard.press(key)
+            if page.evaluate(label).startswith(name):
+                return
+        raise AssertionError(f"{key} never reaches {name}")
+
+    def use(name, key="Tab"):
+        tab_to(name, key)
+        page.keyboard.press("Enter")
 
     page.goto("/")
-    tab_to("二手房成交")
+    use("House prices")
     expect(page.get_by_role("button", name="Train")).to_be_focused()
-    page.keyboard.press("Enter")
-    assert shown_model(page, server)["target"] == "总价"
+    expect(page.get_by_role("heading", name="Columns")).to_be_visible()
+    tab_to("Shape", "Shift+Tab")
+    page.keyboard.press("ArrowDown")
+    tab_to("garden")
+    page.keyboard.press("Space")
+    use("Train", "Shift+Tab")
+    model = shown_model(page, server)
+    assert (roles(model)["garden"], model["options"]["shape"]) == ("ignored", "straight")
     expect(page.get_by_role("heading", level=1)).to_be_focused()
-    tab_to("Predict")
-    expect(page.locator(".answer")).to_contain_text("Predicted 总价")
+
+    use("area")
+    expect(page.get_by_role("img", name="The effect of area")).to_be_visible()
+    use("Name", "Shift+Tab")
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
+    page.keyboard.type("typed\n")
+    expect(page.locator(".report > header .badge")).to_have_text("typed")
+    use("Predict")
+    expect(page.locator(".answer")).to_contain_text("Predicted price")
+    tab_to("area")
+    page.keyboard.type("77")
+    expect(page.locator("pre")).to_contain_text('"area":77,')
+    with page.expect_file_chooser() as chooser:
+        use("Choose a file to predict")
+    scored = saved(page, lambda: chooser.value.set_files(attachment(example("houses.csv"))))
+    assert len(csv_rows(scored)) == model["rows"]["read"]
 
 
 def test_a_dropped_file_is_previewed_and_every_choice_reaches_the_model(page, server):
@@ -115,7 +134,7 @@ def test_a_fix_can_unset_an_option(page, server):
     open_table(page, shops())
     page.get_by_label("Solver").first.select_option("gradient_descent")
     page.get_by_text("More options").click()
-    page.get_by_label("Learning rate").fill("50")
+    page.locator("#more").get_by_label("Learning rate").fill("50")
     press(page, "Train")
     press(page.get_by_role("alert"), "Let fitline choose the steps")
     assert shown_model(page, server)["fit"]["converged"]
@@ -129,6 +148,12 @@ def test_a_notice_on_the_result_trains_again_with_its_fix(page, server):
     expect(page.locator(".report > header")).to_contain_text("Logistic regression")
     assert shown_model(page, server)["classes"] == [1, 2, 3]
 
+    page.get_by_role("link", name="Train", exact=True).click()
+    page.get_by_label("Column to predict").select_option("x")
+    press(page, "Clear “Kind of model: Logistic regression”")
+    press(page, "Train")
+    assert shown_model(page, server)["family"] == "linear"
+
 
 def test_a_file_that_is_no_table_is_refused_in_words(page):
     page.goto("/")
@@ -141,17 +166,9 @@ def test_a_file_that_is_no_table_is_refused_in_words(page):
 
 
 def test_cancel_stops_the_job(page, server):
-    open_table(page, line(rows=10_000))
-    page.get_by_label("Solver").first.select_option("sgd")
-    page.get_by_text("More options").click()
-    for name, value in ("Learning rate", "0.001"), ("Tolerance", "0"), ("Most passes", "10000000"):
-        page.get_by_label(name).fill(value)
-    with page.expect_response("**/train") as reply:
-        press(page, "Train")
-    expect(page.get_by_text("Fitting the model…")).to_be_visible()
-    assert 0 < float(page.get_by_role("progressbar").get_attribute("value")) < 1
+    job_id = start_endless(page)
     press(page, "Cancel")
-    assert server.outcome(reply.value.json()["id"])["status"] == "cancelled"
+    assert server.outcome(job_id)["status"] == "cancelled"
     expect(page.get_by_role("button", name="Train")).to_be_focused()
     expect(page.get_by_role("alert")).to_have_count(0)
 
@@ -189,6 +206,7 @@ def test_swaggers_untouched_form_trains(page, server):
 def test_costs_and_clusters_reach_the_model(page, server):
     open_table(page, sample("logistic").assign(firm=[f"f{row % 10}" for row in range(400)]).to_csv(index=False))
     page.locator("[name=target]").select_option("y")
+    page.get_by_label("Shape").select_option("straight")
     page.locator("#more > summary").click()
     page.get_by_label("Cost of a false alarm").fill("1")
     page.get_by_label("Cost of a missed case").fill("4")

@@ -59,9 +59,10 @@ def test_hostile_names_stay_text_on_a_phone_and_in_copied_code(page, server, tmp
     open_table(page, CASES["hostile"][0])
     expect(page.get_by_role("checkbox", name=MARKUP)).to_be_checked()
     assert fits_the_screen(page)
+    page.get_by_label("Shape").select_option("straight")
     press(page, "Train")
     model = shown_model(page, server)
-    expect(page.locator(".coefficients")).to_contain_text(MARKUP)
+    expect(page.get_by_role("region", name="Coefficients")).to_contain_text(MARKUP)
     assert fits_the_screen(page) and page.locator("main img, main script").count() == 0
 
     page.get_by_role("link", name="Predict", exact=True).click()
@@ -76,7 +77,12 @@ def test_hostile_names_stay_text_on_a_phone_and_in_copied_code(page, server, tmp
         press(page, language)
         press(page, "Copy")
         expect(page.get_by_role("button", name="Copied")).to_be_visible()
-        command = [runner, "-c", page.evaluate("navigator.clipboard.readText()")]
+        command = [
+            runner,
+            *(["-S"] if language == "Python" else []),
+            "-c",
+            page.evaluate("navigator.clipboard.readText()"),
+        ]
         run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"}, capture_output=True, text=True)
         assert repr(expected) in run.stdout, run.stderr
     assert list(tmp_path.iterdir()) == []
@@ -118,7 +124,7 @@ def test_a_model_is_named_saved_deleted_and_imported_again(page, server):
 
     pick(page, "Import a model", file, "model.json")
     assert shown_model(page, server)["equation"] == model["equation"]
-    expect(page.locator("figure")).to_have_count(4)
+    expect(page.locator("figure")).to_have_count(3)
     page.goto(f"/#/models/{model['id']}")
     expect(page.get_by_role("alert")).to_contain_text("No model has the id")
 

@@ -51,6 +51,10 @@ class Profile:
     ambiguity: FitlineError | None = None  # to raise if the column is used; its cells are then not to be trusted
     notices: tuple[Notice, ...] = ()  # to pass on if the column is used
 
+    def is_nearly_empty(self, rows: int) -> bool:
+        """Such a column is a feature only if it is named as one."""
+        return self.missing >= 0.99 * rows
+
 
 class Source(BaseModel, frozen=True, extra="forbid"):
     """Where a table came from, and how it was read."""

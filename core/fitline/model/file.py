@@ -193,10 +193,10 @@ def _check_predicts(model: Model) -> None:
 
 
 def _seen_in_training(predictor: Predictor) -> dict[str, dict[str, Any]]:
-    """For each input, the fields that a `ColumnView` adds."""
+    """For each input and the target, the fields that a `ColumnView` adds."""
     blueprint = predictor.blueprint
     seen: dict[str, dict[str, Any]] = {}
-    for column in blueprint.inputs:
+    for column in (*blueprint.inputs, predictor.target.column):
         seen[column.name] = {"unit": column.unit, "date_format": column.date_format}
     for span in blueprint.spans:
         show = write_date if span.date else float

@@ -11,6 +11,7 @@ class InspectedColumn(BaseModel, frozen=True):
     type: ColumnType = Field(description="How its cells are read.")
     missing: int = Field(description="How many of its cells are gaps.")
     identifier: bool = Field(description="Whether it only names the rows, so that training would leave it out.")
+    nearly_empty: bool = Field(description="Whether it has so many gaps that training would leave it out.")
     unit: str | None = Field(description="The currency sign or unit of its numbers.")
     date_format: str | None = Field(description="The format of its dates.")
     zone: str | None = Field(description="The zone whose clock its times are read on; null for the clock as written.")

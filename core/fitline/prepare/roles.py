@@ -12,8 +12,6 @@ from fitline.options import TrainOptions
 from fitline.prepare.target_column import guess_target, named_target
 from fitline.read.columns.missing_codes import blanked_notice, blanked_target_error
 
-_NEARLY_EMPTY = 0.99  # the share of gaps from which a column is a feature only if it is named as one
-
 
 @dataclass
 class Roles:
@@ -158,7 +156,7 @@ def _reason_to_drop(profile: Profile, rows: int, is_asked_for: bool) -> str | No
         return "is empty, so it is not a feature."
     if is_asked_for:
         return None
-    if profile.missing >= _NEARLY_EMPTY * rows:
+    if profile.is_nearly_empty(rows):
         fault = f"has only {counted(rows - profile.missing, 'filled cell')}"
     elif profile.identifier and profile.column.type == "number":
         fault = "is a row counter or identifier"

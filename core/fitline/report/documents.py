@@ -8,14 +8,16 @@ from markupsafe import Markup
 
 from fitline.model.file import Model
 from fitline.model.profiles import Profiles
-from fitline.model.results import Coefficient
+from fitline.model.results import Coefficient, Effect, effect_plot
 from fitline.model.sample import Sample
-from fitline.report import effects, scores, shapes, words
+from fitline.notices import Notice
+from fitline.report import comparing, effects, scores, shapes, words
 from fitline.report.charts import catalogue, losses
 from fitline.report.charts.canvas import HEIGHT, Chart
 from fitline.report.charts.svg import inline
 from fitline.report.rendering import render
 from fitline.report.style import report_style, sealed_policy
+from fitline.report.thresholds import PER_ROWS, threshold_rows
 from fitline.report.verdict import verdict
 
 MOST_ROWS = 60  # of a table in a report; the model's JSON has them all
@@ -40,6 +42,15 @@ class Figure(NamedTuple):
         return cls(kind, chart.title, chart.caption, Markup(inline(chart)), chart.height > 1.6 * HEIGHT)
 
 
+class Driver(NamedTuple):
+    """A row in the list of what moves the answer."""
+
+    effect: Effect
+    percent: float  # the length of its bar
+    kind: str  # of its chart
+    figure: Figure | None  # only the strongest are drawn in advance
+
+
 def report(model: Model, sample: Sample | None, fragment: bool) -> str:
     """As a whole HTML file; or as a `fragment`, the article alone."""
     profiles = Profiles(model)
@@ -49,6 +60,13 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
     if len(ranked) < 2 and not is_curved:  # a lone bar says little, so it goes last
         kinds.remove("coefficients")
         kinds.append("coefficients")
+    # The list of drivers is the chart of importance.
+    figures = {
+        kind: Figure.of(kind, catalogue.draw(kind, model, sample, profiles)) for kind in kinds if kind != "importance"
+    }
+    drivers = _drivers(model, figures)
+    in_drivers = {driver.kind for driver in drivers}
+    leading = [kind for kind in figures if kind in ("fit", "boundary")]
     article = render(
         "report.html",
         model=model,
@@ -57,9 +75,14 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
         schemes=scores.SCHEMES,
         readings=_readings(profiles, ranked),
         combining=effects.how_they_combine(model),
-        warnings=[notice for notice in model.notices if notice.code not in ROUTINE],
+        warnings=_warnings(model),
         routine=[notice for notice in model.notices if notice.code in ROUTINE],
-        figures=[Figure.of(kind, catalogue.draw(kind, model, sample, profiles)) for kind in kinds],
+        drivers=drivers,
+        leading=[figures[kind] for kind in leading],
+        figures=[figure for kind, figure in figures.items() if kind not in in_drivers and kind not in leading],
+        thresholds=threshold_rows(model),
+        per_rows=PER_ROWS,
+        is_fragment=fragment,
         scale=effects.scale(model),
         sampled=len(sample.actual) if sample else 0,
         coefficients=_coefficients(model, ranked),
@@ -69,18 +92,26 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
 
 
 def comparison(models: Sequence[Model], fragment: bool) -> str:
-    alike = _same_task(models)
+    obstacles = comparing.obstacles(models)
     are_straight = all(model.shape == "straight" for model in models)
+    figures = []
     # A curved fit changes its objective as it goes, so it has no curve of losses.
-    figures = [Figure.of("loss", losses.overlaid(models))] if are_straight else []
-    if alike and are_straight and losses.same_objective(models):
-        figures.append(Figure.of("distance", losses.distances(models)))
+    if are_straight and comparing.share_a_loss(models):
+        figures.append(Figure.of("loss", losses.overlaid(models)))
+        if losses.same_objective(models) and len({model.rows.used for model in models}) == 1:
+            figures.append(Figure.of("distance", losses.distances(models)))
     article = render(
         "comparison.html",
         models=models,
-        letters=losses.LETTERS,
-        alike=alike,
-        scores=list(scores.side_by_side(models)),
+        letters=comparing.LETTERS,
+        obstacles=obstacles,
+        best=[] if obstacles else comparing.best_in_words(models),
+        is_testable=comparing.share_a_question(models),
+        headings=comparing.headings(models),
+        differences=comparing.differences(models),
+        warnings=[_warnings(model) for model in models],
+        may_leak=comparing.may_leak,
+        scores=list(scores.side_by_side(models, [] if obstacles else comparing.contenders(models))),
         figures=figures,
         are_straight=are_straight,
         scales=[effects.scale(model) for model in models],
@@ -112,19 +143,21 @@ def _coefficients(model: Model, ranked: list[effects.TermEffect]) -> list[Coeffi
     return [effect.row for effect in ranked[:MOST_ROWS]]
 
 
-def _same_task(models: Sequence[Model]) -> bool:
-    """Whether their scores are about the same rows and answers, so that one can be called the best."""
-    tasks = {
-        (
-            model.source.sha256,
-            model.predictor.target.column.name,
-            model.rows.used,
-            tuple(model.classes or ()),
-            scores.fairest(model).get("scheme"),
-        )
-        for model in models
-    }
-    return len(tasks) == 1
+def _warnings(model: Model) -> list[Notice]:
+    return [notice for notice in model.notices if notice.code not in ROUTINE]
+
+
+def _drivers(model: Model, figures: dict[str, Figure]) -> list[Driver]:
+    """The columns by importance. A lone one is listed only if it has a curve to show."""
+    if len(model.effects) < 2 and effect_plot(1) not in figures:
+        return []
+    effects_shown = model.effects[:MOST_ROWS]
+    longest = max(effect["importance"] for effect in effects_shown) or 1
+    drivers = []
+    for rank, effect in enumerate(effects_shown, start=1):
+        kind = effect_plot(rank)
+        drivers.append(Driver(effect, round(100 * effect["importance"] / longest, 1), kind, figures.get(kind)))
+    return drivers
 
 
 def _estimates(models: Sequence[Model]) -> dict[str, list[float | None]]:

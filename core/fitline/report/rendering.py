@@ -10,7 +10,16 @@ def templates_of(package: str) -> Environment:
     templates = Environment(
         loader=PackageLoader(package), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    for function in words.number, words.p_value, words.label, words.shorten, words.summands, words.term, words.caution:
+    for function in (
+        words.number,
+        words.percent,
+        words.p_value,
+        words.label,
+        words.shorten,
+        words.summands,
+        words.term,
+        words.caution,
+    ):
         templates.filters[function.__name__] = function
     templates.globals |= {"FAMILIES": words.FAMILIES, "SOLVERS": words.SOLVERS, "TYPES": words.TYPES}
     return templates

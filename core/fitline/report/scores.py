@@ -62,20 +62,29 @@ def scores_of(*models: Model) -> list[Score]:
     return [score for score in SCORES if any(score.key in model.metrics.train for model in models)]
 
 
-def side_by_side(models: Sequence[Model]) -> Iterator[tuple[Score, list[str], str | None]]:
-    """Each score, as written for every model, and the best of those unless all read the same."""
+def side_by_side(models: Sequence[Model], ranked: Sequence[int]) -> Iterator[tuple[Score, list[str], list[int]]]:
+    """Each score, as written for every model, and the best of the `ranked` places unless all read the same."""
     for score in scores_of(*models):
         values = [fairest(model).get(score.key) for model in models]
-        texts = [score.write(value) for value in values]
-        known = [value for value in values if value is not None]
-        if not known:
+        if all(value is None for value in values):
             continue
-        all_read_the_same = len(set(texts)) == 1
-        is_comparable = score.key != "mean_deviance" or _share_a_deviance(models)
-        best = score.write(score.best(known)) if is_comparable and not all_read_the_same else None
+        texts = [score.write(value) for value in values]
+        known = [place for place in ranked if values[place] is not None]
+        best = []
+        if len({texts[place] for place in known}) > 1 and _means_the_same(score, models):
+            best_text = score.write(score.best([values[place] for place in known]))
+            best = [place for place in known if texts[place] == best_text]
         yield score, texts, best
 
 
-def _share_a_deviance(models: Sequence[Model]) -> bool:
-    """Each family has its own, and so has each power and theta."""
-    return len({model.predictor.target.loss for model in models}) == 1
+def _means_the_same(score: Score, models: Sequence[Model]) -> bool:
+    if score.key == "cost":
+        return len({model.options and model.options.costs for model in models}) == 1
+    if score.key == "r2":  # it is uncentred without an intercept
+        return len({model.options and model.options.intercept for model in models}) == 1
+    return score.key != "mean_deviance" or share_a_deviance(models)
+
+
+def share_a_deviance(models: Sequence[Model]) -> bool:
+    """Each family has its own, and so has each power and theta. That of log(y) is in logs."""
+    return len({(model.predictor.target.loss, model.target) for model in models}) == 1

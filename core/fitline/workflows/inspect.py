@@ -30,15 +30,17 @@ def inspect(
     return Inspection(
         source=table.source,
         rows=InspectedRows(read=table.rows, used=table.rows),
-        columns=[_describe(profile) for profile in table.profiles],
+        columns=[_describe(profile, table.rows) for profile in table.profiles],
         preview=_preview(table),
         notices=table.notices + [notice for profile in table.profiles for notice in _notices(profile)],
     )
 
 
-def _describe(profile: Profile) -> InspectedColumn:
+def _describe(profile: Profile, rows: int) -> InspectedColumn:
     fields = profile.column.model_dump(include={"name", "type", "unit", "date_format", "zone"})
-    return InspectedColumn(**fields, missing=profile.missing, identifier=profile.identifier)
+    return InspectedColumn(
+        **fields, missing=profile.missing, identifier=profile.identifier, nearly_empty=profile.is_nearly_empty(rows)
+    )
 
 
 def _notices(profile: Profile) -> list[Notice]:

@@ -2,28 +2,36 @@
 
 import { element, muted } from "./dom.js";
 import { notice } from "./notices.js";
-import { chance, number } from "./words.js";
+import { amount, chance, number, percent } from "./words.js";
 
 const MOST_BARS = 8;
 
-export function answerView(model, reply) {
+export function answerView(model, reply, threshold) {
   const [prediction] = reply.predictions;
-  const target = model.columns.find((column) => column.role === "target")?.name ?? model.target;
-  const shown = reply.classes ? String(prediction) : number(prediction);
+  const column = model.columns.find(({ role }) => role === "target") ?? { name: model.target };
   const [interval] = reply.intervals ?? [];
+  const write = (value) => amount(value, column, interval ? interval[1] - interval[0] : model.metrics.train.rmse);
+  const shown = reply.classes ? String(prediction) : write(prediction);
   const headline = element(
     "div",
     {},
-    element("small", {}, `Predicted ${target}`),
+    element("small", {}, `Predicted ${column.name}`),
     element("p", { class: shown.length > 18 ? "value long" : "value" }, shown),
-    interval && muted(`About 95 in 100 such rows fall between ${number(interval[0])} and ${number(interval[1])}.`),
+    interval && muted(`About 95 in 100 such rows fall between ${write(interval[0])} and ${write(interval[1])}.`),
+    threshold !== null && threshold !== 0.5 && muted(byThreshold(model, prediction, threshold)),
   );
   return [
     headline,
     reply.classes && chances(reply.classes, reply.probabilities[0]),
     reply.notices.map((each) => notice(each)),
-    drivers(model, target, prediction, reply.explanations[0]),
+    drivers(model, column.name, prediction, reply.explanations[0]),
   ];
+}
+
+/** Away from one half, the answer need not be the likelier class. */
+function byThreshold({ positive }, prediction, threshold) {
+  const side = prediction === positive ? "above" : "not above";
+  return `The chance of “${positive}” is ${side} the threshold of ${percent(threshold)}.`;
 }
 
 function chances(classes, probabilities) {
@@ -65,7 +73,7 @@ function drivers(model, target, prediction, { contributions }) {
   );
 }
 
-/** Of three or more classes, an unpenalised fit has no coefficients for the first, and measures the others against it. */
+/** Of three or more classes, an unpenalised fit has no coefficients for the first: the others go against it. */
 function yardstickOf({ classes, coefficients }) {
   return classes?.length > 2 && coefficients[0]?.class !== classes[0] ? classes[0] : undefined;
 }

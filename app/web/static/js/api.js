@@ -11,26 +11,49 @@ export class Problem extends Error {
     super(body.detail);
     Object.assign(this, body);
   }
+
+  /** Whether the fault is the network's or the server's, and so may pass. */
+  get isPassing() {
+    return this.code === "unreachable" || this.status === 429 || this.status >= 500;
+  }
+
+  get needsKey() {
+    return this.status === 401 || this.status === 403;
+  }
+
+  get canRetry() {
+    return this.isPassing || this.needsKey;
+  }
 }
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 
 export const modelPath = (id) => `models/${encodeURIComponent(id)}`;
 
-/** The reply's body as a Blob. Options: `method`, `body`, `signal`, and `onUpload(fraction)`. */
-export async function call(path, options = {}) {
+/** The finished XMLHttpRequest. Options: `method`, `body`, `signal`, and `onUpload(fraction)`. */
+export async function reply(path, options = {}) {
   for (;;) {
     const key = sessionStorage.getItem(KEY);
-    const { status, response } = await send(path, key, options);
-    if (status < 400) return response;
+    const request = await send(path, key, options);
+    const { status, response } = request;
+    if (status < 400) return request;
     const needsKey = status === 401 || (status === 403 && key !== null);
     if (!needsKey || !(await newKey(key))) throw new Problem(await problemIn(response, status));
   }
 }
 
+/** The reply's body as a Blob. */
+export const call = async (path, options) => (await reply(path, options)).response;
+
 export const text = async (path, options) => (await call(path, options)).text();
 
 export const json = async (path, options) => JSON.parse(await text(path, options));
+
+/** A report without its head. The server has escaped the markup, and the policy would run no script in it. */
+export function articleIn(markup) {
+  const body = markup.slice(markup.indexOf("<article"));
+  return new DOMParser().parseFromString(body, "text/html").querySelector("article");
+}
 
 export const jsonBody = (value) => new Blob([JSON.stringify(value)], { type: "application/json" });
 
@@ -55,7 +78,7 @@ function send(path, key, { body, method = body ? "POST" : "GET", signal, onUploa
     request.upload.onprogress = (event) => onUpload?.(event.loaded / event.total);
     request.onload = () => resolve(request);
     request.onabort = () => reject(signal.reason);
-    request.onerror = () => reject(new Problem({ detail: unreachable(body) }));
+    request.onerror = () => reject(new Problem({ code: "unreachable", detail: unreachable(body) }));
     signal?.addEventListener("abort", () => request.abort());
     request.send(body);
   });
@@ -68,6 +91,7 @@ function unreachable(body) {
 }
 
 async function problemIn(response, status) {
+  if (status === 401) return { status, detail: "This server needs a key." };
   try {
     const body = JSON.parse(await response.text());
     if (body.detail) return body;

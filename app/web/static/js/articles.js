@@ -1,18 +1,21 @@
 // A model and a comparison. Both are the server's own reports, with controls added.
 
-import { json, modelPath, text } from "./api.js";
+import { articleIn, json, modelPath, text } from "./api.js";
+import { contest } from "./contest.js";
 import { badge, element, quietButton } from "./dom.js";
+import { offerCharts, offerCosts, offerFixes, rewordNotices } from "./findings.js";
 import { deleteModel, download, downloadModel, nameModel, namesByModel } from "./manage.js";
-import { fixButtons } from "./notices.js";
+import { newData } from "./newdata.js";
 import { predicting } from "./predicting.js";
 import { retrainer } from "./setup.js";
+import { showSql } from "./sql.js";
 
-let kept = null; // the last model's view, so that changing tabs neither redraws it nor loses what was typed
+let kept = null; // the last model's view, so that changing tabs does not redraw it
 
-/** The only markup that the page takes in. The server has escaped it, and the policy would run no script in it. */
 async function fetchArticle(path, query = {}) {
-  const markup = await text(`${path}?${new URLSearchParams({ ...query, fragment: true })}`);
-  return new DOMParser().parseFromString(markup, "text/html").querySelector("article");
+  const article = articleIn(await text(`${path}?${new URLSearchParams({ ...query, fragment: true })}`));
+  rewordNotices(article);
+  return article;
 }
 
 const toolbar = (tabs, actions) =>
@@ -25,61 +28,62 @@ export function forgetModel() {
 export async function modelView(reference, tab, refresh) {
   const view = kept?.reference === reference ? kept : await buildModel(reference, refresh);
   kept = view;
+  view.tab = Object.hasOwn(view.tabs, tab) ? tab : "";
   for (const [name, { link, panel }] of Object.entries(view.tabs)) {
-    panel.hidden = name !== tab;
-    link.ariaCurrent = name === tab ? "page" : null;
+    panel.hidden = name !== view.tab;
+    link.ariaCurrent = name === view.tab ? "page" : null;
   }
   return view.article;
 }
 
 async function buildModel(reference, refresh) {
-  const [model, allNames] = await Promise.all([json(modelPath(reference)), namesByModel()]);
+  const [model, allNames] = await Promise.all([json(modelPath(decodeURIComponent(reference))), namesByModel()]);
   const [path, names] = [modelPath(model.id), allNames.get(model.id) ?? []];
   const article = await fetchArticle(`${path}/report`);
-  const link = (title, suffix) => element("a", { href: `#/${modelPath(reference)}${suffix}` }, title);
+  offerFixes(article, retrainer(model.id));
+  offerCharts(article, model.id);
+  offerCosts(article, model);
+
+  const link = (title, suffix) => element("a", { href: `#/models/${reference}${suffix}` }, title);
   const tabs = {
-    result: { link: link("Result", ""), panel: article.querySelector(".findings") },
+    "": { link: link("Result", ""), panel: article.querySelector(".findings") },
     predict: { link: link("Predict", "/predict"), panel: predicting(model, names[0] ?? model.id) },
+    "new-data": { link: link("New data", "/new-data"), panel: newData(model, names) },
   };
+  const view = { reference, article, tabs };
+  // By its id, since the address may hold the very name that has changed.
+  const showAfresh = () => refresh(view.tab ? `#/${path}/${view.tab}` : `#/${path}`);
   const actions = [
     quietButton("Save report", () => download(`${path}/report`, `${model.id}-report.html`)),
     quietButton("Save model", () => downloadModel(model.id)),
-    quietButton(
-      names.length ? "Rename" : "Name",
-      async () => (await nameModel(model.id, names)) && refresh(`#/${path}`),
-    ),
-    quietButton("Delete", async () => (await deleteModel(model, names)) && refresh("#/models")),
+    quietButton("Copy as SQL", () => showSql(model.id)),
+    quietButton(names.length ? "Names" : "Name", async () => (await nameModel(model.id)) && showAfresh()),
+    quietButton("Delete", async () => (await deleteModel(model)) && refresh("#/models")),
   ];
   const header = article.querySelector("header");
   header.lastElementChild.append(...names.map(badge));
-  header.after(
-    toolbar(element("nav", { class: "tabs", "aria-label": "Model" }, tabs.result.link, tabs.predict.link), actions),
-  );
-  article.append(tabs.predict.panel);
-  offerFixes(article, retrainer(model.id));
-  offerCharts(article, model.id);
-  return { reference, article, tabs };
-}
-
-function offerFixes(article, retrain) {
-  for (const notice of retrain ? article.querySelectorAll("[data-fixes]") : []) {
-    notice.append(fixButtons(JSON.parse(notice.dataset.fixes), retrain) || "");
+  if (model.previous) {
+    const both = `#/compare/${model.previous},${model.id}`;
+    header.lastElementChild.append(" · ", element("a", { href: both }, "Compare with the previous model"));
   }
+  const links = Object.values(tabs).map((tab) => tab.link);
+  header.after(toolbar(element("nav", { class: "tabs", "aria-label": "Model" }, links), actions));
+  article.append(tabs.predict.panel, tabs["new-data"].panel);
+  return view;
 }
 
-function offerCharts(article, id) {
-  for (const figure of article.querySelectorAll("figure")) {
-    const [heading, { kind }] = [figure.querySelector("h3"), figure.dataset];
-    const saveChart = () => download(`${modelPath(id)}/plots/${kind}.svg`, `${id}-${kind}.svg`);
-    heading.append(quietButton("SVG", saveChart, { "aria-label": `Save the chart “${heading.textContent}” as SVG` }));
-  }
-}
-
-export async function comparisonView(models) {
+export async function comparisonView(references) {
+  const models = decodeURIComponent(references);
   const [article, names] = await Promise.all([fetchArticle("comparison", { models }), namesByModel()]);
   const saveReport = () => download(`comparison?${new URLSearchParams({ models })}`, "comparison.html");
   const back = element("nav", { class: "tabs" }, element("a", { href: "#/models" }, "← All models"));
   article.querySelector("header").after(toolbar(back, quietButton("Save report", saveReport)));
+  const entrants = [...article.querySelector("thead").querySelectorAll("[data-model]")].map((heading) => ({
+    id: heading.dataset.model,
+    letter: heading.querySelector(".letter").textContent,
+    mayLeak: "mayLeak" in heading.dataset,
+  }));
+  article.querySelector("[data-testable]")?.after(contest(entrants));
   for (const heading of article.querySelectorAll("[data-model]")) {
     const letter = heading.querySelector(".letter");
     letter.append(element("a", { href: `#/${modelPath(heading.dataset.model)}` }, letter.firstChild));

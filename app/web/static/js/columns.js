@@ -3,7 +3,8 @@
 import { ask } from "./dialog.js";
 import { badge, element, quietButton } from "./dom.js";
 import { notice, typeName } from "./notices.js";
-import { counted, types } from "./words.js";
+import { clock, isClock } from "./numbers.js";
+import { counted, types, withUnit } from "./words.js";
 
 const FIRST_COLUMNS = 200; // a file may have 10,000, and a menu for each would freeze the page
 const expanded = new WeakSet();
@@ -15,6 +16,7 @@ const ASKED_TYPES = {
     label: "Labels, separated by commas",
     input: { required: true, placeholder: "small, medium, large" },
     parse: (text) => text.split(/[,，]/).map((label) => label.trim()),
+    current: (type) => Array.isArray(type) && type.join(", "),
   },
   format: {
     title: "Date format",
@@ -22,6 +24,7 @@ const ASKED_TYPES = {
     label: "Format",
     input: { required: true, placeholder: "%d/%m/%Y" },
     parse: (text) => text,
+    current: (type) => typeof type === "string" && type.includes("%") && type,
   },
 };
 
@@ -53,11 +56,9 @@ function row(draft, column, id, on) {
     on.change();
   };
   const tick = element("input", { type: "checkbox", id, checked: used, disabled: Boolean(role) || empty, onchange });
-  const note = role ?? (column.name === draft.options.cluster ? "clusters" : column.identifier && "identifier");
+  const note = role ?? whyLeftOut(draft, column);
   const name = element("span", {}, column.name, " ", note && badge(note));
-  const values = draft.inspection.preview.map((cells) =>
-    element("bdi", {}, String(cells[column.name] ?? "–").slice(0, 60)),
-  );
+  const values = draft.inspection.preview.map((cells) => element("bdi", {}, cell(cells[column.name], column)));
   const gaps = empty ? "All empty" : column.missing ? counted(column.missing, "gap") : "No gaps";
   return element(
     "tr",
@@ -69,6 +70,19 @@ function row(draft, column, id, on) {
   );
 }
 
+/** Why a column starts unticked, if it does. */
+function whyLeftOut(draft, column) {
+  if (column.name === draft.options.cluster) return "clusters";
+  if (column.identifier) return "identifier";
+  return column.nearly_empty && !draft.isEmpty(column) && "nearly empty";
+}
+
+function cell(value, column) {
+  if (typeof value !== "number") return (value ?? "–").slice(0, 60);
+  if (isClock(column)) return clock(value, column);
+  return withUnit(String(Number(value.toPrecision(15))), column.unit); // past 15 digits there is only rounding
+}
+
 function typeMenu(draft, column, id, on) {
   const chosen = draft.chosenType(column.name) ?? column.type;
   const options = Object.entries(types).map(([type, name]) => new Option(name, type, false, type === chosen));
@@ -78,7 +92,8 @@ function typeMenu(draft, column, id, on) {
 
   async function onchange({ target: { value } }) {
     const question = ASKED_TYPES[value];
-    const answer = question ? await ask({ ...question, action: "Apply" }) : value;
+    const input = question && { ...question.input, value: question.current(chosen) };
+    const answer = question ? await ask({ ...question, input, action: "Apply" }) : value;
     if (answer) on.retype({ types: { [column.name]: question ? question.parse(answer) : answer } });
     else on.change();
   }

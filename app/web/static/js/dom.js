@@ -31,6 +31,17 @@ export const badge = (text) => element("span", { class: "badge" }, text);
 export const section = (title, lead, ...children) =>
   element("section", {}, element("h2", {}, title), muted(lead), children);
 
+/** A table whose rows are each a name and some figures. Its frame scrolls, also from the keyboard. */
+export function figureTable(label, titles, rows) {
+  const head = titles.map((title, place) => element("th", { scope: "col", class: place > 0 && "number" }, title));
+  const body = rows.map(([name, ...figures]) => {
+    const cells = figures.map((figure) => element("td", { class: "number" }, figure));
+    return element("tr", {}, element("th", { scope: "row" }, name), cells);
+  });
+  const table = element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, body));
+  return element("div", { class: "card scroll", role: "region", "aria-label": label, tabindex: 0 }, table);
+}
+
 /** Move the keyboard's and a screen reader's place to something that is not a control. */
 export function focusOn(node, options) {
   node.tabIndex = -1;

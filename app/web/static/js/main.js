@@ -3,7 +3,9 @@
 import { call } from "./api.js";
 import { comparisonView, forgetModel, modelView } from "./articles.js";
 import { byId, element, fill, focusOn } from "./dom.js";
+import { resumeTraining } from "./jobs.js";
 import { libraryView } from "./library.js";
+import { importModel, isSavedModel } from "./manage.js";
 import { notice } from "./notices.js";
 import { useFile } from "./setup.js";
 
@@ -11,8 +13,8 @@ const view = byId("view");
 let turn = 0;
 
 /** The view for the address, or null for the training view, which is always in the page. */
-function viewFor([area, reference, tab = "result"]) {
-  if (area === "models" && reference) return modelView(reference, tab === "predict" ? tab : "result", refresh);
+function viewFor([area, reference, tab]) {
+  if (area === "models" && reference) return modelView(reference, tab, refresh);
   forgetModel();
   if (area === "models") return libraryView(refresh);
   return area === "compare" ? comparisonView(reference) : null;
@@ -20,7 +22,7 @@ function viewFor([area, reference, tab = "result"]) {
 
 function failure(error) {
   const back = element("p", {}, element("a", { href: "#/models" }, "See all models"));
-  return element("div", { class: "stack" }, element("h1", {}, "This cannot be shown"), notice(error), back);
+  return element("div", { class: "stack" }, element("h1", {}, "This cannot be shown"), notice(error, route), back);
 }
 
 async function route() {
@@ -51,19 +53,22 @@ function refresh(hash = location.hash) {
   else location.hash = hash;
 }
 
-/** A file dropped on the Predict tab is predicted; anywhere else it starts a training. */
-function takeDrop(event) {
+/** A saved model is imported. A table goes to the view's card for files if it has one, or else starts a training. */
+async function takeDrop(event) {
   document.body.classList.toggle("dragging", event.type === "dragover" && event.dataTransfer.types.includes("Files"));
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   const [file] = event.type === "drop" ? event.dataTransfer.files : [];
-  const scoring = view.querySelector(".predicting:not([hidden]) .scoring");
-  if (file && scoring) scoring.dispatchEvent(new CustomEvent("filedrop", { detail: file }));
-  else if (file) useFile(file);
+  if (!file) return;
+  const card = [...view.querySelectorAll(".takes-files")].find((each) => each.checkVisibility());
+  if (await isSavedModel(file)) importModel(file);
+  else if (card) card.dispatchEvent(new CustomEvent("filedrop", { detail: file }));
+  else useFile(file);
 }
 
 for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, takeDrop);
 addEventListener("hashchange", route);
 route();
+resumeTraining();
 // Asks for the key now, rather than after a large file has been sent and refused. Any failure will show again then.
 call("names").catch(() => {});

@@ -1,8 +1,11 @@
 // Errors and notices, with a button for each change of options that the API says would settle them.
 
+import { choiceOf, titleOf } from "./controls.js";
 import { button, element } from "./dom.js";
-import { dateFormat, families, types } from "./words.js";
+import { reworded } from "./rewording.js";
+import { counted, dateFormat, families, types } from "./words.js";
 
+const ROW_CODES = ["missing_filled", "unseen_category", "extrapolation"];
 const WORDINGS = {
   target: (name) => `Predict ${name}`,
   exclude: (names) => `Leave out ${names.join(", ")}`,
@@ -13,6 +16,8 @@ const WORDINGS = {
   missing_values: (codes) => missingValues(codes.at(-1)),
   missing: () => "Leave out rows with gaps",
   l2: (strength) => (strength === 0 ? "Fit with no penalty" : "Let fitline choose a penalty"),
+  shape: (shape) => (shape === "auto" ? "Find the best fit" : "Use straight lines"),
+  header_row: (line) => `Take the column names from line ${line}`,
   costs: () => "Leave out the costs",
   standard_errors: (kind) => `Use ${kind} standard errors`,
   learning_rate: (rate) => (rate === null ? "Let fitline choose the steps" : `Use a learning rate of ${rate}`),
@@ -31,21 +36,31 @@ function missingValues(entry) {
 export const typeName = (type) => (Array.isArray(type) ? type.join(" < ") : (types[type] ?? dateFormat(type)));
 
 function wording([name, value]) {
-  return WORDINGS[name]?.(value) ?? (value === null ? `Let fitline choose ${name}` : `Set ${name} to ${value}`);
+  if (WORDINGS[name]) return WORDINGS[name](value);
+  const title = titleOf(name) ?? name;
+  return value === null ? `Clear “${title}”` : `Set “${title}” to ${choiceOf(name, value)}`;
 }
 
-export function fixButtons(fixes, onfix) {
-  const buttons = fixes.map((fix) => button(Object.entries(fix).map(wording).join("; "), () => onfix(fix)));
+/** A fix that changes nothing is a second try, and its button says `retry`. */
+export function fixButtons(fixes, onfix, retry = "Try again") {
+  const buttons = fixes.map((fix) => button(Object.entries(fix).map(wording).join("; ") || retry, () => onfix(fix)));
   return buttons.length > 0 && element("div", { class: "actions" }, buttons);
 }
 
 /** `about` is a notice or an Error; both have a `message`. */
 export function notice(about, onfix) {
   const failed = about instanceof Error;
-  const fixes = (onfix && about.fixes) || [];
+  const fixes = about.fixes ?? (about.canRetry ? [{}] : []);
+  const buttons = onfix && fixButtons(fixes, onfix, about.needsKey ? "Enter the key" : undefined);
   const tone = failed ? "error" : about.column || about.columns ? "warning" : "";
   const attributes = { class: `notice ${tone}`, role: failed && "alert" };
-  return element("div", attributes, element("p", {}, about.message), fixButtons(fixes, onfix));
+  return element("div", attributes, element("p", {}, reworded(about.message)), buttons);
+}
+
+/** Notices about the rows of a file. Those that a prediction gives are worded for a single row. */
+export function rowNotices(notices) {
+  const inRows = ({ code, count }) => (count && ROW_CODES.includes(code) ? `In ${counted(count, "row")}: ` : "");
+  return notices.map((each) => notice({ ...each, message: inRows(each) + each.message }));
 }
 
 /** Many columns' notices that one and the same fix would settle, as a single notice about none in particular. */
@@ -56,7 +71,7 @@ export function merged(notices) {
   return [...groups.values()].flatMap(([first, ...others]) => {
     if (others.length < 2) return [first, ...others];
     const columns = others.map((other) => other.column);
-    const listed = columns.length > 20 ? `${columns.length} more columns` : columns.join(", ");
+    const listed = columns.length > 20 ? `${columns.length} more columns` : `'${columns.join("', '")}'`;
     return { message: `${first.message} The same goes for ${listed}.`, columns, fixes: first.fixes };
   });
 }

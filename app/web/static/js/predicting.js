@@ -1,19 +1,25 @@
 // A model's Predict tab: a form for one row, a whole file, and the same call as code.
 
 import { answerView } from "./answer.js";
-import { call, formBody, json, jsonBody, modelPath } from "./api.js";
-import { button, element, filePicker, fill, muted, save, section } from "./dom.js";
-import { field } from "./fields.js";
-import { notice, withFix } from "./notices.js";
-import { Progress } from "./progress.js";
+import { json, jsonBody } from "./api.js";
+import { button, element, fill, section } from "./dom.js";
+import { field, thresholdField } from "./fields.js";
+import { notice } from "./notices.js";
+import { scoring } from "./scoring.js";
 import { Snippets } from "./snippets.js";
 
 const LEVEL = 0.95;
 const TYPING_PAUSE = 200; // milliseconds
+const typed = new Map(); // from a model's id to the texts in its form, which outlast a visit elsewhere
 
 /** `reference` is what copied code should call the model. */
 export function predicting(model, reference) {
-  const asked = model.has_intervals ? { interval: LEVEL } : {};
+  const threshold = model.threshold === null ? null : thresholdField(model);
+  function asked() {
+    const chosen = threshold?.read() ?? model.threshold;
+    if (chosen !== model.threshold) return { threshold: chosen };
+    return model.has_intervals ? { interval: LEVEL } : {};
+  }
   const snippets = new Snippets();
   return element(
     "div",
@@ -21,7 +27,7 @@ export function predicting(model, reference) {
     section(
       "Try one row",
       "It starts as a typical row, and the answer follows as you type. An empty field counts as a gap.",
-      trial(model, asked, (row) => snippets.show({ model_id: reference, rows: [row], ...asked })),
+      trial(model, threshold, asked, (row) => snippets.show({ model_id: reference, rows: [row], ...asked() })),
     ),
     section(
       "Predict a whole file",
@@ -32,32 +38,44 @@ export function predicting(model, reference) {
   );
 }
 
-function trial(model, asked, onRow) {
+function trial(model, threshold, asked, onRow) {
   const fields = model.columns.filter(({ role }) => role === "feature" || role === "exposure").map(field);
   const answer = element("div", { class: "card answer stack", "aria-live": "polite" });
   const form = element(
     "form",
     { class: "card inputs", novalidate: true },
     fields.map(({ node }) => node),
-  );
-  form.append(
+    threshold?.node,
     element("div", { class: "actions" }, element("button", { class: "primary" }, "Predict"), button("Reset", reset)),
   );
+  const controls = [...form.querySelectorAll("input, select, textarea")];
+  typed.get(model.id)?.forEach((text, place) => (controls[place].value = text));
   let [timer, latest] = [];
 
-  async function predict() {
+  /** From the first keystroke, the answer on show is no longer this row's. */
+  function outdate() {
     clearTimeout(timer);
     latest?.abort();
+    answer.ariaBusy = "true";
+    const texts = controls.map((control) => control.value);
+    typed.set(model.id, texts);
+  }
+
+  async function predict() {
+    outdate();
     const { signal } = (latest = new AbortController());
-    try {
-      const row = Object.fromEntries(fields.map(({ name, read }) => [name, read()]));
-      onRow(row);
-      const body = jsonBody({ model_id: model.id, rows: [row], explain: true, ...asked });
-      const reply = await json("predict", { body, signal });
-      if (!signal.aborted) fill(answer, answerView(model, reply));
-    } catch (error) {
-      if (!signal.aborted) fill(answer, notice(error));
-    }
+    const shown = await answerRow(signal).catch((error) => notice(error, error.canRetry && predict));
+    if (signal.aborted) return;
+    fill(answer, shown);
+    answer.ariaBusy = null;
+  }
+
+  async function answerRow(signal) {
+    const row = Object.fromEntries(fields.map(({ name, read }) => [name, read()]));
+    const options = asked();
+    onRow(row);
+    const body = jsonBody({ model_id: model.id, rows: [row], explain: true, ...options });
+    return answerView(model, await json("predict", { body, signal }), options.threshold ?? model.threshold);
   }
 
   function reset() {
@@ -66,7 +84,7 @@ function trial(model, asked, onRow) {
   }
 
   form.addEventListener("input", () => {
-    clearTimeout(timer);
+    outdate();
     timer = setTimeout(predict, TYPING_PAUSE);
   });
   form.addEventListener("submit", (event) => {
@@ -75,43 +93,4 @@ function trial(model, asked, onRow) {
   });
   predict();
   return element("div", { class: "trial" }, form, answer);
-}
-
-function scoring(model, asked) {
-  const progress = new Progress();
-  const outcome = element("div", { role: "status" }, muted("Or drop it on this page."));
-
-  async function score(file, options = asked) {
-    const filename = `${file.name.replace(/\.[^.]*(\.gz)?$/, "")}-predictions.csv`;
-    const send = (signal) =>
-      call(`${modelPath(model.id)}/predict`, {
-        body: formBody(file, options),
-        signal,
-        onUpload: progress.uploading("Predicting…"),
-      });
-    fill(outcome);
-    try {
-      const scored = await progress.run(send);
-      if (!scored) return;
-      save(scored, filename);
-      fill(
-        outcome,
-        notice({ message: `Saved as ${filename}. Its last column flags any row whose answer is less sure.` }),
-      );
-    } catch (error) {
-      fill(
-        outcome,
-        notice(error, (fix) => score(file, withFix(options, fix))),
-      );
-    }
-  }
-
-  const picker = element("div", {}, filePicker("Choose a file to predict", score));
-  return element(
-    "div",
-    { class: "card scoring stack", onfiledrop: (event) => score(event.detail) },
-    picker,
-    progress.node,
-    outcome,
-  );
 }

@@ -1,21 +1,21 @@
 // The first view: choose a file, check how it was read, and train.
 
-import { call, formBody, json } from "./api.js";
+import { call, formBody, json, modelPath, Problem } from "./api.js";
 import { columnRows } from "./columns.js";
+import { renderControls, whenChanged } from "./controls.js";
 import { orComplain } from "./dialog.js";
 import { byId, fill, focusOn, whenPicked } from "./dom.js";
 import { Draft } from "./draft.js";
-import { train } from "./jobs.js";
+import { announceFailure, dismissOutcome, isTraining, train } from "./jobs.js";
+import { mayTakeName } from "./manage.js";
 import { merged, notice } from "./notices.js";
 import { Progress } from "./progress.js";
 import { counted } from "./words.js";
 
 const form = byId("setup");
 const startButton = byId("start");
-const controls = [...form.querySelectorAll("[name]")];
-const READING = [...byId("reading").elements].map((control) => control.name);
 const progress = new Progress();
-const trained = new Map(); // from a model's id to the file and options that made it
+const trained = new Map(); // from a model's id to the draft that made it
 
 let draft = null;
 let reading = Promise.resolve();
@@ -23,7 +23,7 @@ let reading = Promise.resolve();
 export function useFile(file) {
   draft = new Draft(file);
   location.hash = "#/";
-  reading = inspect();
+  read();
   startButton.focus();
 }
 
@@ -31,64 +31,87 @@ export function useFile(file) {
 export function retrainer(modelId) {
   if (!trained.has(modelId)) return null;
   return (fix) => {
-    const { file, inspection, options } = trained.get(modelId);
-    draft = Object.assign(new Draft(file), { inspection, options: structuredClone(options) });
+    draft = trained.get(modelId).copy();
     location.hash = "#/";
     change(fix);
+    render();
     start();
   };
 }
 
 function change(fix) {
+  const before = JSON.stringify(draft.reading);
   draft.apply(fix);
-  const otherColumns = ["sheet", "header_row", "encoding", "delimiter"].some((name) => name in fix);
-  if (otherColumns) draft.options.types = {};
-  if (["types", ...READING].some((name) => name in fix)) reading = inspect();
+  // Even back to what was read, since a reading that is under way would then replace it.
+  if (JSON.stringify(draft.reading) !== before || (!draft.isRead && progress.node.hidden)) read();
 }
 
-/**
- * Runs one step under the progress bar. A failure is shown, and resolves to null as a cancellation does.
- * `afterFix` is what follows a click on one of the failure's fixes.
- */
-async function attempt(work, afterFix = render) {
-  draft.problem = null;
+/** Brings the preview up to date with the options, in place of any reading that is under way. */
+function read() {
+  const own = draft;
+  own.problem = null;
   render();
-  try {
-    return await progress.run(work);
-  } catch (error) {
-    draft.problem = Object.assign(error, { afterFix });
-    render();
-    focusOn(form.querySelector(".notice.error"));
-    return null;
-  }
+  const current = progress
+    .run(async (signal) => {
+      while (!own.isRead) await inspect(own, signal);
+      return true;
+    })
+    .then((isDone) => {
+      if (current !== reading || own !== draft) return;
+      if (isDone) render();
+      else if (own.inspection) complain(new Problem({ detail: "The reading was cancelled.", fixes: [{}] }), render);
+      else restart();
+    })
+    .catch((error) => own === draft && complain(error, render));
+  reading = current;
 }
 
-async function inspect() {
-  const options = Object.fromEntries(["types", ...READING].map((name) => [name, draft.options[name]]));
-  const body = formBody(draft.file, options);
-  const inspection = await attempt((signal) =>
-    json("inspect", { body, signal, onUpload: progress.uploading(`Reading ${draft.file.name}…`) }),
-  );
-  if (inspection) {
-    draft.inspected(inspection);
-    render();
-  }
-  return inspection;
+async function inspect(own, signal) {
+  const options = own.nextReading;
+  const onUpload = progress.uploading(`Reading ${own.file.name}…`);
+  const inspection = await json("inspect", { body: formBody(own.file, options), signal, onUpload });
+  signal.throwIfAborted();
+  own.inspected(inspection, options);
+}
+
+/** `afterFix` is what follows a click on one of the error's fixes. */
+function complain(error, afterFix) {
+  draft.problem = Object.assign(error, { afterFix });
+  render();
+  focusOn(form.querySelector(".notice.error"));
 }
 
 async function start() {
   if (startButton.ariaDisabled) return;
+  if (isTraining()) return complain(new Problem({ detail: "Another training is running. Wait for it, or cancel it." }));
   startButton.ariaDisabled = "true"; // `disabled` would take the keyboard's focus away
   const own = draft;
-  const wasReading = !progress.node.hidden;
-  if (((await reading) || !wasReading) && own === draft) {
-    const made = { file: draft.file, inspection: draft.inspection, options: structuredClone(draft.options) };
-    const modelId = await attempt((signal) => train(draft.file, draft.fields, progress, signal), start);
-    if (modelId) trained.set(modelId, made);
-    if (modelId && !byId("train").hidden) location.hash = `#/models/${modelId}`;
-  }
+  if (!own.isRead && progress.node.hidden) read();
+  while (!progress.node.hidden) await reading;
+  if (own === draft && own.isRead) await trainDraft(own);
   startButton.ariaDisabled = null;
-  if (progress.node.contains(document.activeElement) || document.activeElement === document.body) startButton.focus();
+  if (byId("job").contains(document.activeElement) || document.activeElement === document.body) startButton.focus();
+}
+
+async function trainDraft(own) {
+  own.problem = null;
+  render();
+  const sent = own.copy();
+  const isInView = () => own === draft && !byId("train").hidden;
+  try {
+    if (sent.options.name && !(await mayTakeName(sent.options.name))) return;
+    const job = await train("train", sent.file, sent.fields);
+    if (!job) return;
+    trained.set(job.model_id, sent);
+    // Someone who has gone on to other work is told, and is not taken away from it.
+    const isAwaited = isInView() && !job.wasCancelled && JSON.stringify(own.fields) === JSON.stringify(sent.fields);
+    if (!isAwaited) return;
+    dismissOutcome();
+    location.hash = `#/${modelPath(job.model_id)}`;
+  } catch (error) {
+    if (!isInView()) announceFailure(error);
+    if (own === draft) complain(error, start);
+  }
 }
 
 function fix(changes, remark) {
@@ -103,7 +126,7 @@ function render() {
   const focused = document.activeElement.id;
   fill(byId("filename"), draft.file.name);
   fill(byId("source"), draft.inspection ? summary(draft.inspection) : "Not read yet");
-  controls.forEach(renderControl);
+  renderControls(draft);
 
   const { problem } = draft;
   const notices = draft.inspection?.notices ?? [];
@@ -119,16 +142,6 @@ function render() {
   byId("preview").hidden = !draft.inspection;
   fill(table, table.tHead, columnRows(draft, remarks, { change: render, retype: change, fix }));
   if (focused) byId(focused)?.focus({ preventScroll: true }); // the rows are new, and the keyboard keeps its place
-}
-
-function renderControl(control) {
-  const unset = control.dataset.columns;
-  if (unset !== undefined) {
-    const options = draft.columns.map(({ name }) => new Option(name, name));
-    fill(control, unset ? new Option(unset, "") : null, options);
-  }
-  const typing = control === document.activeElement && control.tagName === "INPUT";
-  if (!typing) control.value = draft.options[control.name] ?? "";
 }
 
 function summary({ rows, columns, source }) {
@@ -157,15 +170,12 @@ for (const example of document.querySelectorAll("[data-example]")) {
     orComplain(() => useExample(example.dataset.example)),
   );
 }
-for (const control of controls) {
-  control.addEventListener("change", () => {
-    change({ [control.name]: control.value || null });
-    if ("columns" in control.dataset) render(); // only these alter the rows, and new rows would swallow a click
-  });
-}
+whenChanged((option, value, altersRows) => {
+  change({ [option]: value });
+  if (altersRows) render();
+  else renderControls(draft); // new rows would swallow the click that took the focus from a field
+});
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   start();
 });
-// A browser cannot point at a wrong number while its field is folded away.
-form.addEventListener("invalid", () => (byId("more").open = true), true);

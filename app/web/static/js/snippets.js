@@ -24,24 +24,41 @@ const LANGUAGES = {
     "  -H 'Content-Type: application/json' \\",
     `  -d ${shellQuoted(JSON.stringify(body))}`,
   ],
+  // The standard library only, so that it runs wherever it is pasted.
   Python: (url, body) => [
-    hasKey() && "import os\n",
-    "import requests\n",
-    "reply = requests.post(",
-    `    ${pythonLiteral(url)},`,
-    hasKey() && `    headers={"Authorization": "Bearer " + os.environ["FITLINE_API_KEY"]},`,
-    `    json=${pythonLiteral(body)},`,
-    ")",
-    "print(reply.json())",
+    "import json",
+    hasKey() && "import os",
+    "from urllib.request import Request, urlopen\n",
+    `body = ${pythonLiteral(body)}`,
+    'headers = {"Content-Type": "application/json"}',
+    hasKey() && 'headers["Authorization"] = "Bearer " + os.environ["FITLINE_API_KEY"]',
+    `request = Request(${pythonLiteral(url)}, json.dumps(body).encode(), headers)`,
+    "with urlopen(request) as reply:",
+    "    print(json.load(reply))",
   ],
 };
+
+export function copyButton(code) {
+  const copier = button("Copy", copy, { "aria-live": "polite" });
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      copier.textContent = "Copied";
+    } catch {
+      // Over plain HTTP from another machine, a page has no clipboard object.
+      getSelection().selectAllChildren(code);
+      copier.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+    }
+  }
+  return copier;
+}
 
 export class Snippets {
   #language = "curl";
   #body = {};
   #code = element("pre", { tabindex: 0 });
   #choices = Object.keys(LANGUAGES).map((language) => quietButton(language, () => this.show(this.#body, language)));
-  #copier = button("Copy", () => this.#copy(), { "aria-live": "polite" });
+  #copier = copyButton(this.#code);
   node = element(
     "div",
     { class: "card code" },
@@ -54,16 +71,5 @@ export class Snippets {
     this.#code.textContent = LANGUAGES[language](new URL("predict", location).href, body).filter(Boolean).join("\n");
     this.#copier.textContent = "Copy";
     for (const choice of this.#choices) choice.ariaPressed = choice.textContent === language;
-  }
-
-  async #copy() {
-    try {
-      await navigator.clipboard.writeText(this.#code.textContent);
-      this.#copier.textContent = "Copied";
-    } catch {
-      // Over plain HTTP from another machine, a page has no clipboard object.
-      getSelection().selectAllChildren(this.#code);
-      this.#copier.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
-    }
   }
 }

@@ -1,6 +1,8 @@
 // Figures and names for people. The names come with the page, so that they are the report's own.
 
-export const { families, solvers, types } = JSON.parse(document.getElementById("words").textContent);
+import { clock, isClock } from "./numbers.js";
+
+export const { families, solvers, types, scores } = JSON.parse(document.getElementById("words").textContent);
 
 // English marks throughout, as in the report: beside it, a local "1.234" would be misread.
 const LOCALE = "en-US";
@@ -15,6 +17,30 @@ export function number(value, digits = 4) {
     .toLocaleString(LOCALE, { notation, ...rounding })
     .replaceAll("-", "−")
     .toLowerCase();
+}
+
+export function withUnit(text, unit) {
+  if (!unit) return text;
+  if (/^[$£¥₹]$/.test(unit)) return text.replace(/^[-−]?/, (sign) => sign + unit);
+  return unit === "%" ? `${text}%` : `${text} ${unit}`;
+}
+
+/** A value of a number column, in its unit and with enough digits to show a difference as small as `step`. */
+export function amount(value, column, step) {
+  if (isClock(column)) return clock(value, column);
+  const needed = step > 0 && value ? Math.ceil(Math.log10(Math.abs(value) / step)) + 2 : 0;
+  return withUnit(number(value, Math.min(Math.max(needed, 4), 10)), column.unit);
+}
+
+export const percent = (share) => `${number(100 * share, 3)}%`;
+
+/** Each of the report's scores that `metrics` has, as `{key, name, write}`. */
+export function scoresIn(metrics) {
+  const present = Object.entries(scores).filter(([key]) => key in metrics);
+  return present.map(([key, { name, is_share }]) => {
+    const write = (value) => (typeof value === "number" ? (is_share ? percent : number)(value) : "–");
+    return { key, name, write };
+  });
 }
 
 /** A model is never certain, so neither end is rounded to. */

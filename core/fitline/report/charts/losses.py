@@ -1,7 +1,6 @@
 """The loss after each pass over the rows: of one model, or of several overlaid."""
 
 from collections.abc import Sequence
-from string import ascii_uppercase
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,9 +10,9 @@ from fitline.arrays import Vector
 from fitline.model.file import Model
 from fitline.model.results import HistoryPoint
 from fitline.report.charts.canvas import Chart, PlainTicks, colour, house_style, legend, new_axes
+from fitline.report.comparing import LETTERS
 from fitline.report.words import SOLVERS, number
 
-LETTERS = ascii_uppercase  # what a comparison calls its models
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))  # curves that coincide stay visible
 _WIDE = 100  # a ratio from which only a logarithmic axis shows both ends
 _ROUNDING = 1e-12  # a relative distance that means nothing

@@ -9,10 +9,12 @@ import matplotlib
 
 from fitline.report.charts.canvas import Chart, house_style
 from fitline.report.charts.palette import DARK_STYLE
+from fitline.report.words import shorten
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _FONTS = "-apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, 'PingFang SC', 'Microsoft YaHei', sans-serif"
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+_LONGEST_CAPTION = 2000
 _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 
 
@@ -23,6 +25,7 @@ def inline(chart: Chart) -> str:
 
 def standalone(chart: Chart) -> str:
     root = _tree(chart)
+    SubElement(root, "desc").text = shorten(chart.caption, _LONGEST_CAPTION)
     SubElement(root, "style").text = DARK_STYLE
     # Only a file needs the old spelling of links, for the sake of office programs.
     root.set("xmlns:xlink", "http://www.w3.org/1999/xlink")
