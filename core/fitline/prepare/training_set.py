@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Mask
 from fitline.data.quantiles import draw, drawn_from
 from fitline.data.rows import Rows
 from fitline.data.table import Column, Table
@@ -110,9 +110,24 @@ def reasons_to_drop(
         check_magnitude(weights.name, weights.name, 0, largest)
         reasons[f"whose weight in '{weights.name}' is 0 or empty"] = lambda rows: ~(rows.number(weights.name) > 0)
     if exposure:
-        usable.refuse(exposure.name, lambda rows: rows.number(exposure.name) <= 0, "an exposure must be above 0.")
-        reasons[f"with no exposure in '{exposure.name}'"] = partial(any_gap, [exposure.name])
+        _refuse_impossible_exposures(usable, target, exposure.name)
+        reasons[f"with no exposure in '{exposure.name}'"] = lambda rows: ~(rows.number(exposure.name) > 0)
     return reasons
+
+
+def _refuse_impossible_exposures(usable: UsableRows, target: str, exposure: str) -> None:
+    """An exposure of 0 gives a mean of 0. Beside a target of 0 that says nothing, and beside any other it is wrong."""
+
+    def has_outcome_from_nothing(rows: Rows) -> Mask:
+        if target in rows.labels:  # refused later, for holding no numbers
+            return np.zeros(len(rows), bool)
+        return np.asarray((rows.number(exposure) == 0) & (abs(rows.number(target)) > 0))
+
+    way_out = "Correct the cell, or empty it to leave the row out."
+    usable.refuse(exposure, lambda rows: rows.number(exposure) < 0, f"an exposure cannot be negative. {way_out}")
+    usable.refuse(
+        exposure, has_outcome_from_nothing, f"'{target}' is not 0 there, which takes some exposure. {way_out}"
+    )
 
 
 def _sample_size(columns: int) -> int:
