@@ -165,19 +165,61 @@ def test_finished_models_are_compared_only_where_that_is_fair():
     assert "finished models" not in verdict(model, table[860:]).reason  # its few rows would flatter it
 
 
-def test_callers_are_told_what_changes_for_them_and_nothing_else():
-    days = pd.Series(pd.date_range("2020-01-01", periods=1000)).sample(frac=1, random_state=0, ignore_index=True)
-    table = rows("multinomial").assign(day=days.dt.strftime("%d/%m/%Y"))
-    model = fitline.train(table, target="y", validation="random")
-    assert verdict(model, table.rename(columns=str.upper)).reason == verdict(model, table).reason
-    respelt = verdict(model, table.assign(y=table.y.str.upper(), day=days.dt.strftime("%m/%d/%Y"))).reason
-    assert "now read as %m/%d/%Y, and no longer as %d/%m/%Y" in respelt and "can now answer 'A'" in respelt
-
-
-def test_rows_in_other_units_pass_with_a_warning():
+def test_a_new_input_that_gives_the_target_away_keeps_the_name_where_it_is():
     model = fitline.train(rows(), target="y")
-    assert "Check them for drift" in verdict(model, NEW.assign(cost=NEW.cost * 100)).reason
-    assert "drift" not in verdict(model, NEW).reason
+    leaky = NEW.assign(invoice=NEW.y * 1.2 + np.arange(1000) % 7 / 100)
+    promotion = verdict(model, leaky, reset="features")
+    assert not promotion.promoted and "adds 'invoice'" in promotion.reason and "PUT /names" in promotion.reason
+    assert verdict(model, leaky).promoted
+
+    accepted = fitline.train(leaky[:500], target="y").retrain(leaky[500:], promote="unless_worse")
+    assert "possible_leak" in [notice.code for notice in accepted.notices] and accepted.promotion.promoted
+
+
+OTHER_UNITS = {
+    "cents": lambda cost: cost * 100,
+    "thousands": lambda cost: cost / 1000,
+    "pounds": lambda cost: cost * 2.2,
+    "offset": lambda cost: cost + 20 * cost.std(),
+    "only the latest rows": lambda cost: cost.where(cost.index < 950, cost * 100),
+}
+
+
+@pytest.mark.parametrize("kind", ["linear", "logistic"])
+@pytest.mark.parametrize("change", OTHER_UNITS)
+def test_a_feature_in_other_units_keeps_the_name_where_it_is(kind, change):
+    model, new = fitline.train(rows(kind), target="y"), rows(kind, seed=1)
+    promotion = verdict(model, new.assign(cost=OTHER_UNITS[change](new.cost)))
+    assert not promotion.promoted
+    if change != "only the latest rows" or kind == "linear":
+        assert "'cost' seem to be in other units" in promotion.reason and "PUT /names" in promotion.reason
+
+
+def test_a_new_currency_for_feature_and_target_alike_is_other_units():
+    promotion = verdict(fitline.train(rows(), target="y"), NEW.assign(cost=NEW.cost * 100, y=NEW.y * 100))
+    assert not promotion.promoted and "'cost' seem" in promotion.reason
+
+
+@pytest.mark.parametrize(("low", "high", "rise"), [(1, 2, 50), (3, 4, 0), (1, 5, 0), (3, 6, 50)])
+@pytest.mark.parametrize("count", [60, 1000])
+def test_an_honest_shift_is_promoted_however_badly_the_previous_model_does(low, high, rise, count):
+    def drawn(low, high, seed):
+        rng = np.random.default_rng(seed)
+        size = rng.uniform(low, high, count)
+        return pd.DataFrame({"size": size, "y": 10 * size**2 + rng.normal(size=count)})
+
+    new = drawn(low, high, 1)
+    promotion = verdict(fitline.train(drawn(1, 2, 0), target="y"), new.assign(y=new.y + rise))
+    assert promotion.promoted and "Check them for drift" in promotion.reason
+
+
+def test_the_luck_of_a_few_skewed_rows_is_not_taken_for_other_units():
+    def drawn(rng):
+        size = rng.lognormal(size=40)
+        return pd.DataFrame({"size": size, "y": np.log(size) + rng.normal(0, 0.5, 40)})
+
+    for rng in map(np.random.default_rng, range(20)):
+        assert "other units" not in verdict(fitline.train(drawn(rng), target="y"), drawn(rng)).reason
 
 
 def test_a_flexible_recipe_is_not_refused_for_its_luck_with_the_folds():

@@ -5,6 +5,7 @@ rows, so it may have been trained on these. It is charged what that would be wor
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -14,19 +15,23 @@ import numpy as np
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.assess.contest import standard_gain
 from fitline.assess.metrics import Scorer
+from fitline.assess.units import in_other_units, of_another_magnitude
 from fitline.assess.validation import FoldFit, HeldOutFits
 from fitline.data.quantiles import draw, drawn_from
 from fitline.data.rows import Rows
 from fitline.data.table import Table
+from fitline.data.usable import UsableRows
 from fitline.design.batch import Batch
+from fitline.errors import FitlineError
 from fitline.features.target import Target
 from fitline.model.file import Model
 from fitline.model.prediction import linear_predictor
 from fitline.model.predictor import Predictor
-from fitline.model.retraining import Promotion
-from fitline.notices import RowNotice, counted
+from fitline.model.retraining import BY_HAND, Promotion
+from fitline.notices import RowNotice, counted, listing
 
 _MOST_ROWS = 500_000  # that the previous model answers for; of so large a table, a fifth are held out
+_CELLS_FOR_UNITS, _FEWEST_ROWS_FOR_UNITS = 200_000, 500  # of the sample that is searched for changed units
 _FEWEST_ROWS = 4  # the held-out fifth of the smallest table that is validated
 _CLEAR = 2.0  # standard errors
 _WILD = 3.0  # times the previous error. A few huge misses are never significant, however much harm they do
@@ -45,13 +50,29 @@ class Answers(NamedTuple):
     places: Indices  # in the table, rising
     values: Vector  # the prediction; for classes, the log loss
     is_novel: Mask  # the row has a value that the model never saw, so it was not trained on it
+    in_other_units: Sequence[str] = ()  # the columns that seem to be
 
 
 def answers_of(model: Model, table: Table) -> Answers:
     """Taken before training, which uses the rows up."""
     parts = table.blocks.gather(partial(_answer_block, model.predictor, draw(table.rows, _MOST_ROWS)))
-    places, values, is_novel = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return Answers(places, values, is_novel)
+    places, values, is_novel = (np.concatenate(each) for each in zip(*(part[:3] for part in parts), strict=True))
+    sample_size = max(_CELLS_FOR_UNITS // len(table.profiles), _FEWEST_ROWS_FOR_UNITS)
+    sample = UsableRows(table.blocks, table.rows, table.line_of).sample(sample_size)
+    return Answers(places, values, is_novel, in_other_units(model, sample, partial(_mean_error, model.predictor)))
+
+
+@np.errstate(all="ignore")
+def _mean_error(predictor: Predictor, rows: Rows) -> float:
+    """The log loss, or the squared error. Infinite if the model has no answers."""
+    try:
+        answers = _answer_block(predictor, rows.start + np.arange(len(rows)), rows)
+    except FitlineError:  # such as the log of a number that was moved below 0
+        return math.inf
+    errors = answers.values
+    if not predictor.target.classes:
+        errors = (errors - rows.number(predictor.target.column.name)[answers.places - rows.start]) ** 2
+    return float(errors.mean()) if len(errors) else math.inf
 
 
 @np.errstate(all="ignore")  # `linear_predictor` refuses what is not finite
@@ -185,13 +206,27 @@ def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits
             f"latest, so the finished models were compared on them: {errors.in_words(score, is_worse)}"
         )
 
-    own_error = _own_error(previous, score)
-    if own_error and old_error > _WILD * max(own_error, errors.new.mean()):
+    own_error = _own_error(previous, score) or math.inf
+    new_error = float(errors.new.mean())
+    has_tripled = old_error > _WILD * max(own_error, new_error)
+    if has_tripled:
         reason += (
-            f" The previous model's own {score} was {own_error:.4g}, so these rows are unlike those that it knows. "
-            "Check them for drift: if a column's units changed, callers must send the new ones."
+            f" The previous model's own {score} was {own_error:.4g}, so these rows are unlike those that it knows."
         )
-    return Promotion(promoted=not is_worse, reason=reason)
+    if rescaled := _rescaled(previous, answers, new, fits_badly=old_error > _WILD * min(own_error, new_error)):
+        reason += (
+            f" The values of {listing(rescaled)} seem to be in other units, and callers may still send the old ones. "
+            f"Correct the rows, or else change the callers. {BY_HAND}"
+        )
+    elif has_tripled:
+        reason += " Check them for drift, and that the target is in the same units."
+    return Promotion(promoted=not (is_worse or rescaled), reason=reason)
+
+
+def _rescaled(previous: Model, answers: Answers, new: Model, fits_badly: bool) -> list[str]:
+    """The new model's inputs that seem to be in other units than the previous model's."""
+    suspects = answers.in_other_units or (of_another_magnitude(previous, new) if fits_badly else ())
+    return [column.name for column in new.inputs if column.name in suspects]
 
 
 def _holds_out_the_latest(new: Model) -> bool:

@@ -153,6 +153,11 @@ class Model(Findings, frozen=True):
         return [column for column in self.inputs if column.name != self.predictor.blueprint.exposure]
 
     @property
+    def columns_that_matter(self) -> set[str]:
+        """Those with an effect that is not known to be mere chance."""
+        return {name for effect in self.effects if effect["beyond_chance"] is not False for name in effect["columns"]}
+
+    @property
     def weights(self) -> Column | None:
         """The column of weights that a new row may bring for its interval."""
         return self.predictor.weights

@@ -12,6 +12,8 @@ from fitline.stored import List
 
 PromoteRule: TypeAlias = Literal["never", "unless_worse"]
 
+BY_HAND = "To release it all the same, point the name at it with PUT /names/{name}, or save it over the model's file."
+
 
 def _without_defaults(schema: dict[str, Any]) -> None:
     """An option's default is the model's own. A form that offered training's would send it, and so override that."""

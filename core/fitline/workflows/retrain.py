@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from fitline.assess.promotion import Answers, answers_of, compare
 from fitline.assess.validation import HeldOutFits
-from fitline.data import names
-from fitline.data.dates import CLOCKS, ISO
+from fitline.data.dates import CLOCKS
 from fitline.data.table import Column, Table
 from fitline.errors import (
     FitlineError,
@@ -16,14 +15,16 @@ from fitline.errors import (
     UnknownColumn,
 )
 from fitline.model.file import Model
-from fitline.model.retraining import Promotion, RetrainOptions, stored_options
+from fitline.model.retraining import BY_HAND, Promotion, RetrainOptions, stored_options
 from fitline.model.sample import Sample
 from fitline.notices import listing
 from fitline.options import TrainOptions
+from fitline.workflows.callers import added_inputs, breaks_for_callers, news_for_callers
 from fitline.workflows.file_form import FAULTS_OF_THE_ROWS, OpenTable, open_new_rows
 from fitline.workflows.pairing import require_columns, why_incomparable
 from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
 from fitline.workflows.recipe import Recipe
+from fitline.workflows.spelling import opening_as_spelt_by, reading_cells_as
 from fitline.workflows.train import train_keeping_folds
 
 
@@ -38,6 +39,7 @@ def retrain(
 ) -> Retrained:
     recipe = Recipe.of(previous, asked)
     is_judged = asked.promote == "unless_worse"
+    open_table = opening_as_spelt_by(previous, asked, open_table)
 
     wanted = _for_both_models(previous, recipe.options) if is_judged else recipe.options
     opening = open_new_rows(recipe, wanted, open_table, between(0, READING_SHARE, progress))
@@ -46,6 +48,7 @@ def retrain(
         table.notices += recipe.notices
         options = recipe.for_table(table, reading)
         (model, sample), held_out = train_keeping_folds(table, options, between(READING_SHARE, 1, progress))
+        model = reading_cells_as(previous, model)
         promotion = None if answers is None else _judge(recipe, answers, model, held_out)
     return Retrained(model.model_copy(update={"previous": previous.id or None}), sample, promotion)
 
@@ -133,27 +136,28 @@ def _judge(recipe: Recipe, answers: Answers | FitlineError, new: Model, held_out
         return _refused(
             "On held-out rows the new model does not beat a guess, as the previous one did. Check the rows."
         )
-    return Promotion(promoted=True, reason=" ".join([promotion.reason, *_changes_for_callers(previous, new)]))
+    if leaking := _new_leaks(previous, new):
+        return _refused(
+            f"The new model adds {listing(leaking)}, which may give the target away (see its possible_leak notice), so "
+            f"its score settles nothing. Set exclude, unless that is known when you predict. {BY_HAND}"
+        )
+    if breaks := list(breaks_for_callers(previous, new)):
+        return _refused(
+            f"The new model would break the previous one's callers. {' '.join(breaks)} Correct the rows or the "
+            f"options, or else change the callers. {BY_HAND}"
+        )
+    return Promotion(promoted=True, reason=" ".join([promotion.reason, *news_for_callers(previous, new)]))
 
 
-def _changes_for_callers(previous: Model, new: Model) -> Iterator[str]:
-    """A model is spelt as its file was, so callers that suited the old one may not suit it."""
-    before = {column: names.find(column.name, previous.inputs) for column in new.inputs}
-    if added := [column.name for column, old in before.items() if old is None]:
-        yield f"Its callers must now send {listing(added)}."
-    for column, old in before.items():
-        if old and old.date_format not in (None, ISO, column.date_format) and column.date_format:
-            yield f"Dates in '{column.name}' are now read as {column.date_format}, and no longer as {old.date_format}."
-    if respelt := [column.name for column, old in before.items() if old and old.decimal != column.decimal]:
-        yield f"Numbers that are sent as text for {listing(respelt)} now have the other decimal mark."
-    if classes := [label for label in new.classes or () if label not in (previous.classes or ())]:
-        yield f"It can now answer {listing(classes)}, which the previous model never did."
+def _new_leaks(previous: Model, new: Model) -> list[str]:
+    """A suspect that the previous model had too was accepted with it."""
+    suspects = {name for notice in new.notices if notice.code == "possible_leak" for name in notice.columns or ()}
+    return [name for name in added_inputs(previous, new) if name in suspects]
 
 
 def _spoilt_features(previous: Model, new: Model) -> list[str]:
     """Those whose effect was not mere chance, but from which little could be learned this time."""
-    effects = [effect for effect in previous.effects if effect["beyond_chance"] is not False]
-    mattered = {name for effect in effects for name in effect["columns"]}
+    mattered = previous.columns_that_matter
     filled_before = {column.name: 1 - column.missing / previous.rows.read for column in previous.columns}
     dropped = {notice.column for notice in new.notices if notice.code == "column_dropped"}
     spoilt = []
