@@ -73,9 +73,10 @@ def test_a_spline_in_a_straight_model_is_told_too():
     assert "As x grows, y rises by" in report(model, None, fragment=True)
 
 
-def test_a_column_with_a_twin_is_not_given_a_shape():
-    x, noise = np.random.default_rng(0).uniform(-2, 2, (2, ROWS))
-    model = fit(pd.DataFrame({"x": x, "twin": (0.17 * x).round(3), "y": np.sin(2 * x) + noise}), shape="auto")
+def test_a_column_that_another_all_but_repeats_is_not_given_a_shape():
+    x, noise, blur = np.random.default_rng(0).uniform(-2, 2, (3, ROWS))
+    near = x + 0.04 * blur
+    model = fit(pd.DataFrame({"x": x, "near": near, "y": np.sin(x + near) + noise}), shape="auto")
     assert re.search("cannot tell|cannot be told", told(model)) and "grows" not in told(model)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.assess.lack_of_fit import Gain, Residuals, spline_gain
 from fitline.design.batch import Batch
+from fitline.design.dataset import Dataset
 from fitline.features.blueprint import Blueprint
 from fitline.fit.result import Fit
 from fitline.notices import Notice, listing
@@ -52,7 +53,7 @@ class _Search:
         self._evidence_a_row = min(prepared.folds.evidence_a_row, 1)
         self._by_output = _residuals(fit, self._rows)
         self._numbers = _terms_by_number(prepared.blueprint)
-        self._controls = _strongest_terms(fit, min(_MOST_CONTROLS, len(self._rows) // 5))
+        self._controls = _strongest_terms(prepared.data, fit, min(_MOST_CONTROLS, len(self._rows) // 5))
 
     def bent_columns(self) -> list[str]:
         """A column that merely goes with a bent one shows its bend too, until that one's spline is allowed for."""
@@ -138,9 +139,8 @@ def _terms_by_number(blueprint: Blueprint) -> dict[str, list[int]]:
     return places
 
 
-def _strongest_terms(fit: Fit, count: int) -> Indices:
-    """Places of dense terms."""
-    data = fit.problem.data
+def _strongest_terms(data: Dataset, fit: Fit, count: int) -> Indices:
+    """Places of dense terms. `data` has them as encoded, which the fit's own may not."""
     strengths = (abs(fit.coefficients).max(axis=0) * data.scales.deviation)[1 : data.dense_end]
     return np.argsort(-strengths)[:count]
 
