@@ -213,7 +213,8 @@ async def receive_form(request: Request, settings: Settings) -> AsyncIterator[tu
         if kind == b"multipart/form-data":
             form, sha256 = await _read_multipart(body, options.get(b"boundary", b""), path)
             fields = form.fields
-            filename = form.filename
+            # A picker that was left alone is sent as a part with neither a name nor any content.
+            filename = form.filename if form.filename or path.stat().st_size else None
         else:
             fields = await _read_urlencoded(body)
             filename = None
