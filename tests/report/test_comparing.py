@@ -56,3 +56,10 @@ def test_unlike_losses_share_no_axis(options):
     models = [trained(table), as_uploaded(fit(table, **{"target": "y", **options}))]
     article = comparison(models, fragment=True)
     assert comparing.obstacles(models) == [] and "<figure" not in article and "Final loss" not in article
+
+
+def test_a_warning_that_models_share_is_given_once():
+    table = sample("linear")
+    stopped = [trained(table, solver="gradient_descent", learning_rate=rate, max_iter=2) for rate in (0.01, 0.02)]
+    article = comparison([stopped[0], trained(table), stopped[1]], fragment=True)
+    assert article.count("The solver stopped") == 1 and "<h3>A and C</h3>" in article

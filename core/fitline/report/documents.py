@@ -1,5 +1,6 @@
 """One model's report, and the comparison of several. The page shows the very articles that these files hold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from fitline.model.profiles import Profiles
 from fitline.model.results import Coefficient, Effect, effect_plot
 from fitline.model.sample import Sample
 from fitline.notices import Notice
+from fitline.options import DESCENT
 from fitline.report import comparing, effects, scores, shapes, words
 from fitline.report.charts import catalogue, losses
 from fitline.report.charts.canvas import HEIGHT, Chart
@@ -26,7 +28,7 @@ MOST_CURVED_READINGS = 6  # there is no table of coefficients to turn to
 # What was merely decided for the user. Any other notice, a new kind included, is shown as a warning.
 ROUTINE = {
     "collinear", "column_dropped", "labels_merged", "missing_filled", "other_sheets", "penalty_added", "rows_skipped",
-    "target_guessed",
+    "stayed_straight", "target_guessed",
 }  # fmt: skip
 
 
@@ -109,7 +111,8 @@ def comparison(models: Sequence[Model], fragment: bool) -> str:
         is_testable=comparing.share_a_question(models),
         headings=comparing.headings(models),
         differences=comparing.differences(models),
-        warnings=[_warnings(model) for model in models],
+        warnings=_shared_warnings(models),
+        is_descent=any(model.fit.solver in DESCENT for model in models),
         may_leak=comparing.may_leak,
         scores=list(scores.side_by_side(models, [] if obstacles else comparing.contenders(models))),
         figures=figures,
@@ -145,6 +148,20 @@ def _coefficients(model: Model, ranked: list[effects.TermEffect]) -> list[Coeffi
 
 def _warnings(model: Model) -> list[Notice]:
     return [notice for notice in model.notices if notice.code not in ROUTINE]
+
+
+def _shared_warnings(models: Sequence[Model]) -> dict[str, list[Notice]]:
+    """Each warning once, under the letters of the models that have it."""
+    notices: dict[str, Notice] = {}
+    letters: dict[str, list[str]] = defaultdict(list)
+    for letter, model in zip(comparing.LETTERS, models, strict=False):
+        for notice in _warnings(model):
+            notices[notice.message] = notice
+            letters[notice.message].append(letter)
+    by_owners: dict[str, list[Notice]] = defaultdict(list)
+    for message, owners in letters.items():
+        by_owners[words.enumeration(owners, len(owners))].append(notices[message])
+    return by_owners
 
 
 def _drivers(model: Model, figures: dict[str, Figure]) -> list[Driver]:

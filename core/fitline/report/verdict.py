@@ -9,7 +9,7 @@ import numpy as np
 from fitline.arrays import Matrix
 from fitline.model.file import Model
 from fitline.report.scores import SCORES, fairest
-from fitline.report.words import label, number, percent, shorten
+from fitline.report.words import amount, label, number, percent, shorten
 
 _ROUNDING = 1e-9
 _CLEARLY_BETTER = 0.9  # the most that such a model leaves of a guess's error
@@ -74,9 +74,10 @@ def _comparison(model: Model, own: float | None, guess: float | None) -> str:
         guessed += " rate"
     if model.metrics.headline == "mean_deviance":
         return f"{rows}, its error (mean deviance) was {number(own)}. Always guessing {guessed} gives {number(guess)}."
+    unit = model.predictor.target.column.unit
     return (
-        f"{rows}, the model’s predictions were typically off by {number(own)}. "
-        f"Always guessing {guessed} would be off by {number(guess)}."
+        f"{rows}, the model’s predictions were typically off by {amount(own, unit)}. "
+        f"Always guessing {guessed} would be off by {amount(guess, unit)}."
     )
 
 

@@ -36,6 +36,15 @@ def number(value: float | None, digits: int = 4) -> str:
     return _MINUS + text if value < 0 else text
 
 
+def amount(value: float | None, unit: str | None) -> str:
+    """A size, with the currency sign or unit that its column carried."""
+    if value is None or not unit:
+        return number(value)
+    if unit in ("$", "£", "¥", "₹"):
+        return unit + number(value)
+    return f"{number(value)}%" if unit == "%" else f"{number(value)} {unit}"
+
+
 def signed(value: float) -> str:
     return f"+{number(value, 2)}" if value > 0 else number(value, 2)
 

@@ -23,6 +23,7 @@ export function renderControls(draft) {
     if (unset !== undefined) offerColumns(control, unset, draft.columns);
     const isBeingTyped = control.tagName === "INPUT" && (control === document.activeElement || !control.validity.valid);
     if (!isBeingTyped) control.value = shownValue(control, draft.value(option));
+    if (control.selectedIndex === -1) control.selectedIndex = 0; // a fix has spelt out the default, as in solver=auto
   }
   controls.get("shape").disabled = draft.mustBeStraight;
   byId("why-straight").hidden = !draft.mustBeStraight;

@@ -1,4 +1,4 @@
-// The training that is under way. It is shown above every view, and outlasts a reload or a cut in the network.
+// The training that is under way. It is shown over every view, and outlasts a reload or a cut in the network.
 
 import { formBody, json, modelPath, Problem } from "./api.js";
 import { button, byId, element, fill, quietButton } from "./dom.js";

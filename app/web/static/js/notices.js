@@ -43,7 +43,9 @@ function wording([name, value]) {
 
 /** A fix that changes nothing is a second try, and its button says `retry`. */
 export function fixButtons(fixes, onfix, retry = "Try again") {
-  const buttons = fixes.map((fix) => button(Object.entries(fix).map(wording).join("; ") || retry, () => onfix(fix)));
+  // What else the best fit needs goes without saying.
+  const changes = (fix) => Object.entries(fix.shape === "auto" ? { shape: "auto" } : fix);
+  const buttons = fixes.map((fix) => button(changes(fix).map(wording).join("; ") || retry, () => onfix(fix)));
   return buttons.length > 0 && element("div", { class: "actions" }, buttons);
 }
 
