@@ -2,11 +2,19 @@
 
 import csv
 import io
+import os
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.service.support import line, ok
+
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
+
+
+def not_in_firefox(lack):
+    return pytest.mark.skipif(IN_FIREFOX, reason=f"In a stock Firefox, Playwright cannot {lack}.")
 
 
 def attachment(content, name="table.csv"):
@@ -69,9 +77,24 @@ def start_endless(page):
 
 
 def saved(page, action):
+    if IN_FIREFOX:
+        return _handed_over(page, action)
     with page.expect_download() as download:
         action()
     return Path(download.value.path()).read_bytes()
+
+
+def _handed_over(page, action):
+    """Playwright hears of no download from a stock Firefox, so this reads what the page gives it to save."""
+    page.evaluate("""() => {
+        const addressOf = URL.createObjectURL;
+        window.handedOver = new Promise((resolve, reject) => {
+            URL.createObjectURL = (blob) => (resolve(blob), addressOf(blob));
+            setTimeout(reject, 120_000, new Error("Nothing was saved"));
+        });
+    }""")
+    action()
+    return bytes(page.evaluate("async () => [...new Uint8Array(await (await handedOver).arrayBuffer())]"))
 
 
 def csv_rows(content):

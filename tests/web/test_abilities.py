@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.report.tables import example
 from tests.service.support import ok, shops
-from tests.web.support import open_table, pick, press, shown_model, tab_link
+from tests.web.support import not_in_firefox, open_table, pick, press, shown_model, tab_link
 
 
 def sales(seed, shift=0):
@@ -112,6 +112,7 @@ def test_copied_sql_gives_the_models_answer(page, server):
     assert list(answers.prediction) == pytest.approx(ok(server.predict(model_id, [row]))["predictions"])
 
 
+@not_in_firefox("answer one file picker twice")
 def test_new_data_is_checked_and_scored_if_it_has_answers(page, server):
     model_id = server.train(csv(sales(0)), features="x,z")["id"]
     page.goto(f"/#/models/{model_id}/new-data")

@@ -163,7 +163,7 @@ def test_a_second_name_leaves_the_form_as_it_was(page, server):
 def test_older_models_are_listed_once(page, server):
     for _ in range(2):
         server.train()
-    page.route("**/models", lambda route: route.continue_(url=f"{route.request.url}?limit=1"))
+    page.route("**/models", lambda route: route.fulfill(json=ok(server.http.get("/models?limit=1"))))
     page.goto("/#/models")
     page.get_by_role("button", name="Show older models").evaluate("button => { button.click(); button.click() }")
     expect(page.locator(".models tbody tr").nth(1)).to_be_visible()

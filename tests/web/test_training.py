@@ -155,6 +155,16 @@ def test_a_notice_on_the_result_trains_again_with_its_fix(page, server):
     assert shown_model(page, server)["family"] == "linear"
 
 
+def test_the_fix_for_a_bend_leaves_the_descent_that_allows_none(page, server):
+    open_table(page, cases()["curved"][0])
+    page.get_by_label("Solver").first.select_option("gradient_descent")
+    press(page, "Train")
+    press(page, "Find the best fit")
+    expect(page.locator(".report > header")).to_contain_text("with curves")
+    page.get_by_role("link", name="Train", exact=True).click()
+    expect(page.locator("[name=solver] :checked")).to_have_text("Automatic")
+
+
 def test_a_file_that_is_no_table_is_refused_in_words(page):
     page.goto("/")
     page.set_input_files(
@@ -194,6 +204,8 @@ def test_swaggers_untouched_form_trains(page, server):
     page.goto("/docs")
     operation = page.locator("#operations-Train-train")
     operation.locator(".opblock-summary-control").click()
+    press(operation, "Execute")
+    expect(operation.locator(".live-responses-table")).to_contain_text("The form has no field `file`")
     operation.locator("input[type=file]").set_input_files(
         {"name": "swagger.csv", "mimeType": "text/csv", "buffer": line().encode()}
     )

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.report.tables import MARKUP, SCRIPT, SHELL, cases, example
 from tests.service.support import ok, shops
-from tests.web.support import csv_rows, fits_the_screen, open_table, pick, press, saved, shown_model
+from tests.web.support import csv_rows, fits_the_screen, not_in_firefox, open_table, pick, press, saved, shown_model
 
 CASES = cases()
 
@@ -146,6 +146,7 @@ def test_three_descents_are_compared(page, server):
     expect(row.locator("mark")).to_have_text(f"{min(misses):.4g}")
 
 
+@not_in_firefox("set the colour scheme")
 def test_a_saved_report_needs_no_server_and_is_dark_only_on_screen(page, server, tmp_path):
     page.goto(f"/#/models/{server.train()['id']}")
     assert saved(page, page.get_by_role("button", name="as SVG").first.click).startswith(b"<svg")

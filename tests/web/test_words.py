@@ -45,6 +45,7 @@ def test_an_answer_has_its_unit_and_enough_digits_and_a_time_is_a_time(page, ser
     rows = [f"{8 + row % 5}:{row * 7 % 60:02},{1013.2 + row % 5 / 50 + row * 3 % 7 / 300:.3f} €" for row in range(60)]
     model = server.train("\n".join(["start,price", *rows]))
     page.goto(f"/#/models/{model['id']}/predict")
+    expect(page.locator(".verdict")).to_contain_text(f"off by {model['metrics']['validation']['rmse']:.4g} €")
     start = page.locator(".inputs").get_by_label("start")
     expect(start).to_have_value(re.compile(r"^\d+:\d\d$"))
     start.fill("9:26")
