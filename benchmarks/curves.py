@@ -1,6 +1,7 @@
 """`shape=auto` on a large synthetic table, from file to model and for one row. Needs `wrk`, and R with mgcv."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -86,7 +87,8 @@ def _bam(file: Path, test: Path, model: fitline.Model) -> tuple[float, float]:
             terms.append(f"s({', '.join(labels)}, bs = 're')")
         elif labels and numbers:
             terms.append(f"s({numbers[0]}, by = {labels[0]}, bs = 'cr')")
-    output = subprocess.check_output(["Rscript", "-e", BAM, file, test, f"y ~ {' + '.join(terms)}"])
+    command = ["Rscript", "-e", BAM, file, test, f"y ~ {' + '.join(terms)}"]
+    output = subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})  # bam has its own threads
     seconds, error = map(float, output.split())
     return seconds, error
 

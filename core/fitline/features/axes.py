@@ -93,12 +93,13 @@ class Locator:
             rows = slice(first, first + _ROWS_AT_ONCE)
             positions[self._places, rows] = self._among_knots(dense[rows].T[self._columns])
         for place, axis, position_of_code in self._levels:
-            positions[place] = position_of_code[codes_of(axis)]
+            positions[place] = position_of_code.take(codes_of(axis))
         return positions
 
     def _among_knots(self, values: Matrix) -> Matrix:
         is_past = values[:, None] >= self._ends[:, :, None]
         stretch = np.add.reduce(is_past.view(np.uint8), axis=1, dtype=np.uint8)
-        cells = stretch + self._row_starts
+        cells = stretch.astype(np.intp) + self._row_starts
         fractions = (values - self._starts.take(cells)) / self._lengths.take(cells)
-        return np.asarray(stretch + np.fmin(np.fmax(fractions, 0), 1))  # which also keeps NaN from becoming an index
+        within = np.fmin(np.fmax(fractions, 0.0), 1.0)  # which also keeps NaN from becoming an index
+        return np.asarray(stretch.astype(float) + within)

@@ -1,6 +1,5 @@
 """A model's curves and pairs: values at the nodes of one axis or of two, with straight lines between the nodes."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
@@ -75,25 +74,27 @@ class Curves(Stored, frozen=True):
 
     def bounded(self, dense: Matrix) -> Matrix:
         """A value beyond those of training counts as the nearest of them."""
-        lowest, highest = self.dense_bounds
-        return np.asarray(np.minimum(np.maximum(dense, lowest), highest))
+        bounds = self.dense_bounds
+        return np.asarray(np.minimum(np.maximum(dense, bounds[0]), bounds[1]))
 
     def capped(self, eta: Matrix) -> Matrix:
         return eta if self.ceiling is None else np.minimum(eta, self.ceiling)
 
     def effects(self, dense: Matrix, codes_of: CodesOf) -> Matrix:
         """Each surface's value for each row, shaped (surfaces, rows, outputs)."""
-        return np.concatenate(list(self._effects_in_parts(dense, codes_of)), axis=1)
+        parts = self._in_parts(self._locator(dense, codes_of))
+        return np.concatenate([self._interpolator(part) for part in parts], axis=1)
 
     def total(self, dense: Matrix, codes_of: CodesOf) -> Matrix:
         """The sum of the surfaces, shaped (rows, outputs)."""
-        return np.concatenate([part.sum(axis=0) for part in self._effects_in_parts(dense, codes_of)])
+        parts = self._in_parts(self._locator(dense, codes_of))
+        totals: list[Matrix] = [np.add.reduce(self._interpolator(part)) for part in parts]
+        return totals[0] if len(totals) == 1 else np.concatenate(totals)
 
-    def _effects_in_parts(self, dense: Matrix, codes_of: CodesOf) -> Iterator[Matrix]:
-        positions = self._locator(dense, codes_of)
-        step = max(_CELLS_AT_ONCE // max(len(self.surfaces) * self.outputs, 1), 1)
-        for first in range(0, max(len(dense), 1), step):
-            yield self._interpolator(positions[:, first : first + step])
+    def _in_parts(self, positions: Matrix) -> list[Matrix]:
+        step = _CELLS_AT_ONCE // (len(self.surfaces) * self.outputs + 1) + 1
+        rows = positions.shape[1]
+        return [positions] if rows <= step else [positions[:, first : first + step] for first in range(0, rows, step)]
 
     def _shape(self, surface: Surface) -> tuple[int, int, int]:
         first, *second = (self.axes[axis].nodes for axis in surface.axes)
@@ -136,6 +137,8 @@ class _Interpolator:
         fractions = (positions - before)[:, :, None]
         nodes = before.astype(np.intp)
         cells = nodes.take(self._down, axis=0) * self._widths + nodes.take(self._across, axis=0)
-        left, right = self._values.take(self._corners + cells, axis=0)
-        top, bottom = left + fractions.take(self._across, axis=0) * (right - left)
+        corners = self._values.take(self._corners + cells, axis=0)
+        left, right = corners[0], corners[1]  # unpacking an array takes several times as long
+        between = left + fractions.take(self._across, axis=0) * (right - left)
+        top, bottom = between[0], between[1]
         return np.asarray(top + fractions.take(self._down, axis=0) * (bottom - top))

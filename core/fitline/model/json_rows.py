@@ -37,13 +37,16 @@ class JsonReader:
     def __init__(self, blueprint: Blueprint, file_columns: list[str]) -> None:
         inputs = blueprint.inputs
         self.names = [column.name for column in inputs]
-        # Whether every input is a number that needs no reading, so that rows can be packed straight into an array.
-        self.plain = all(column.type == "number" and not column.missing_values for column in inputs)
-
         self._positions = blueprint.imputer.positions
         self._number_columns = [column for column in inputs if column.name in self._positions]
         self._label_columns = [column for column in inputs if column.name not in self._positions]
         self._cells_of = _cell_getter(self.names)
+
+        # Numbers that need no reading can be packed straight into an array: whole rows, if there are no labels.
+        self._has_plain_numbers = all(
+            each.type == "number" and not each.missing_values for each in self._number_columns
+        )
+        self.plain = self._has_plain_numbers and not self._label_columns
 
         # The file's other columns may be sent too, and are passed over with no notice.
         unused = [Column(name=name, type="text") for name in set(file_columns).difference(self.names)]
@@ -151,10 +154,17 @@ class JsonReader:
         return MissingColumn(f"{where} has no '{name}'. Send {listing(self.names, 20)}; use null for a gap.", name)
 
     def _read_cells(self, columns: Mapping[str, Cells], count: int) -> Rows:
-        numbers = [read_numbers(columns[column.name], column) for column in self._number_columns]
+        numbers = self._read_numbers(columns, count)
         labels = {column.name: read_labels(columns[column.name], column) for column in self._label_columns}
-        by_column: Matrix = np.array(numbers, float).reshape(len(numbers), count)
-        return Rows(by_column.T, self._positions, labels)
+        return Rows(numbers, self._positions, labels)
+
+    def _read_numbers(self, columns: Mapping[str, Cells], count: int) -> Matrix:
+        if count == 1 and self._has_plain_numbers:  # one row is packed at once, which saves a call for each column
+            row = finite_doubles([columns[name][0] for name in self._positions])
+            if row is not None:
+                return row[None]
+        numbers = [read_numbers(columns[column.name], column) for column in self._number_columns]
+        return np.array(numbers, float).reshape(len(numbers), count).T
 
 
 def _cell_getter(keys: list[str]) -> Callable[[Record], Sequence[Any]]:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fitline.model.file import Model
 from fitline.model.profiles import Profiles
-from fitline.model.results import Coefficient, Effect, effect_plot
+from fitline.model.results import Effect, effect_plot
 from fitline.model.sample import Sample
 from fitline.notices import Notice
 from fitline.options import DESCENT
@@ -87,7 +87,7 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
         is_fragment=fragment,
         scale=effects.scale(model),
         sampled=len(sample.actual) if sample else 0,
-        coefficients=_coefficients(model, ranked),
+        coefficients=effects.coefficients_to_list(model, MOST_ROWS),
         most_rows=MOST_ROWS,
     )
     return article if fragment else document(f"Predicting {model.target}", article)
@@ -138,12 +138,6 @@ def document(title: str, article: str) -> str:
     return render(
         "document.html", title=title, article=Markup(article), style=Markup(style), policy=sealed_policy(style)
     )
-
-
-def _coefficients(model: Model, ranked: list[effects.TermEffect]) -> list[Coefficient]:
-    if len(model.coefficients) <= MOST_ROWS:
-        return model.coefficients
-    return [effect.row for effect in ranked[:MOST_ROWS]]
 
 
 def _warnings(model: Model) -> list[Notice]:
