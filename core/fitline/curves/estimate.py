@@ -49,10 +49,6 @@ class Estimate:
     is_sample_typical: bool = True  # in its noise, which is otherwise measured on all the rows
 
     @property
-    def is_sampled(self) -> bool:
-        return self.sample is not self.data
-
-    @property
     def standardised(self) -> Matrix:
         """The coefficients as the prior sees them."""
         return self.coefficients * self.data.scales.scale
@@ -82,7 +78,7 @@ class Estimate:
         of_kept = [self.coefficients[:, self.data.spans[place][1]] for place in kept]
         of_added = np.zeros((len(self.coefficients), sum(grid.width for grid in added)))
         self.coefficients = np.hstack([straight, *of_kept, of_added])
-        is_sampled = self.is_sampled
+        is_sampled = self.sample is not self.data
         self.data = self.data.with_grids(grids)
         self.sample = self.sample.with_grids(grids) if is_sampled else self.data
 

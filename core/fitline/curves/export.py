@@ -33,9 +33,10 @@ def export(estimate: Estimate, target: Target) -> Solution:
 
     surfaces = []
     for (grid, span), weights in zip(data.spans, node_weights, strict=True):
-        values = np.array([grid.at_nodes(own) for own in estimate.coefficients[:, span]])
         line = layout.axes[grid.down.axis].term
-        if not grid.is_pair and line not in trends:
+        if grid.is_pair or line in trends:
+            values = np.array([grid.at_nodes(own) for own in estimate.coefficients[:, span]])
+        else:
             values = estimate.curve_with_line(grid, span)[:, :, None]
             coefficients[:, line] = 0
         errors = np.array([_errors(estimate, posterior, grid, span) for posterior in estimate.posteriors])
