@@ -1,11 +1,13 @@
 """A model file that a release wrote must open in every later one, and give the same answers.
 
-Each file in `format-1/` has the synthetic rows it was asked about, and its replies then, in `<name>.answers.json`.
+Each file in `format-<n>/` has the synthetic rows it was asked about, and its replies then, in `<name>.answers.json`.
 Never write them again: if this fails, the code needs a migration.
 """
 
 import json
+from itertools import product
 from pathlib import Path
+from typing import get_args
 
 import orjson
 import pytest
@@ -17,7 +19,6 @@ from fitline.model.migration import FORMAT_VERSION
 from fitline.model.prediction import PredictOptions
 
 FILES = sorted(path for path in Path(__file__).parent.glob("format-*/*.json") if ".answers" not in path.name)
-LATER_KINDS = {"cross", "spline", "number", "level"}  # of encoder or axis, which no release has written
 
 
 def assert_close(found, expected):
@@ -35,20 +36,32 @@ def assert_close(found, expected):
 def test_a_stored_model_opens_whole_and_answers_as_it_did(path):
     model, kept = Model.read(path.read_bytes()), json.loads(path.with_suffix(".answers.json").read_bytes())
     written, opened = json.loads(path.read_bytes()), json.loads(model.dump())
-    assert model.predictor.table.T.tolist() == written["predictor"].pop("coefficients")
+    if written["format_version"] == 1:  # which listed them, where later formats pack them
+        assert model.predictor.table.T.tolist() == written["predictor"].pop("coefficients")
     assert_close(opened, written | {"format_version": FORMAT_VERSION})
     assert Model.read(model.dump()).dump() == model.dump()
     reply = answer(model, kept["rows"], PredictOptions(**kept["asked"]))
     assert_close(json.loads(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)), kept["reply"])
 
 
-def test_the_files_cover_every_family_and_encoder():
-    models = [Model.read(path.read_bytes()) for path in FILES]
-    blueprints = [model.predictor.blueprint for model in models]
+@pytest.fixture(scope="module")
+def current_models():
+    return [Model.read(path.read_bytes()) for path in FILES if path.parent.name == f"format-{FORMAT_VERSION}"]
+
+
+def test_the_current_format_has_a_file_for_each_shape_of_each_family(current_models):
+    shapes = get_args(Model.model_fields["shape"].annotation)
+    assert {(model.family, model.shape) for model in current_models} == set(product(FAMILIES, shapes))
+
+
+def test_the_current_format_has_a_file_with_each_kind_of_encoder_and_axis(current_models):
+    parts = []
+    for model in current_models:
+        blueprint, curves = model.predictor.blueprint, model.predictor.curves
+        parts += [*blueprint.dense, *blueprint.sparse, *(curves.axes if curves else ())]
     schema = Model.model_json_schema()["$defs"].values()
     kinds = {kind["const"] for part in schema if (kind := part.get("properties", {}).get("kind"))}
-    assert {model.family for model in models} == {"linear", "logistic", "huber", "poisson"} <= set(FAMILIES)
-    assert {encoder.kind for each in blueprints for encoder in (*each.dense, *each.sparse)} == kinds - LATER_KINDS
+    assert {part.kind for part in parts} == kinds
 
 
 def schemas(node):
