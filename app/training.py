@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
+from dataclasses import replace
 from time import monotonic
+from typing import NamedTuple
 
 from app.errors import JobNotFound, StoreUnavailable, as_fitline_error, server_stopped
 from app.logs import log
@@ -20,6 +22,13 @@ HEARTBEAT_SECONDS = SILENCE_SECONDS / 8  # and how soon a cancellation made else
 PERSIST_SECONDS = 3600  # how long to keep trying to record how a job ended
 FIRST_TICK_SECONDS = 0.01
 CLOSING_SECONDS = 3  # at shutdown, to record that the jobs were stopped
+
+
+class Naming(NamedTuple):
+    """The name that the new model is to have, if any. `only_from` is as for `ModelStore.point`."""
+
+    name: str | None
+    only_from: str | None
 
 
 class _RunningJob:
@@ -45,22 +54,22 @@ class Trainer:
         self._supervisors: set[asyncio.Task[None]] = set()
         self._closing = False
 
-    async def train(self, task: Task[NewModel], name: str | None) -> NewModel:
+    async def train(self, task: Task[NewModel], naming: Naming) -> NewModel:
         """Train and store a model while the client waits."""
         with self._logged_and_counted() as log_fields:
-            new = await self._fit(task, ignore_progress)
-            storing = on_store_thread(self._models.add, new, name)
+            new = await self._fit(task, naming, ignore_progress)
+            storing = on_store_thread(self._models.add, new, naming.name)
             with suppress(asyncio.CancelledError):  # too late: the model is being stored, and the log must say so
                 await asyncio.shield(storing)
             new = await storing
             log_fields["model_id"] = new.id
             return new
 
-    async def start(self, task: Task[NewModel], name: str | None, cleanup: AsyncExitStack) -> Job:
+    async def start(self, task: Task[NewModel], naming: Naming, cleanup: AsyncExitStack) -> Job:
         """The job takes over `cleanup`, which holds its upload and its place in the queue."""
         running = _RunningJob(await on_store_thread(self._jobs.create))
         self._running[running.job.id] = running
-        running.work = asyncio.create_task(self._work(running, task, name))
+        running.work = asyncio.create_task(self._work(running, task, naming))
         supervisor = asyncio.create_task(self._supervise(running, cleanup.pop_all()))
         self._supervisors.add(supervisor)
         supervisor.add_done_callback(self._supervisors.discard)
@@ -90,15 +99,16 @@ class Trainer:
         if self._supervisors:
             await asyncio.wait(self._supervisors, timeout=CLOSING_SECONDS)
 
-    async def _fit(self, task: Task[NewModel], progress: Progress) -> NewModel:
+    async def _fit(self, task: Task[NewModel], naming: Naming, progress: Progress) -> NewModel:
         async with self._queue.turn():
             progress("reading", 0)
-            return await self._pool.run(task, progress)
+            new = await self._pool.run(task, progress)
+        return replace(new, only_from=naming.only_from)
 
-    async def _work(self, running: _RunningJob, task: Task[NewModel], name: str | None) -> None:
+    async def _work(self, running: _RunningJob, task: Task[NewModel], naming: Naming) -> None:
         with self._logged_and_counted(job_id=running.job.id) as log_fields:
-            new = await self._fit(task, running.report)
-            job = await on_store_thread(self._jobs.finish, running.job.id, new, name)
+            new = await self._fit(task, naming, running.report)
+            job = await on_store_thread(self._jobs.finish, running.job.id, new, naming.name)
             if job.status != "succeeded":
                 raise asyncio.CancelledError
             running.job = job

@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep", metavar="COLUMNS", action="append", help="The columns to echo, separated by commas. Default: all."
     )
+    parser.add_argument("--keep-format", action="store_true", help="Write a CSV file's own separator and decimal mark.")
     flags.add_json(parser, "/predict", "Its model_id is null, unless the file came from a server.")
     flags.add_options(parser, "the answers", PredictOptions, ANSWER_OPTIONS)
     flags.add_reading_options(parser)
@@ -64,6 +65,7 @@ def run(arguments: Namespace) -> None:
             progress=progress,
             for_excel=not is_printed,
             delimiter="\t" if Path(arguments.output).suffix.lower() in (".tsv", ".tab") else ",",
+            keep_format=arguments.keep_format,
         )
     if not is_printed:
         terminal.tell(_account(scored, arguments.output))
@@ -72,6 +74,8 @@ def run(arguments: Namespace) -> None:
 def _refuse_other_formats(arguments: Namespace) -> None:
     if arguments.json and arguments.keep:
         raise InvalidOption("--keep echoes columns in CSV, and --json has none. Leave one of them out.")
+    if arguments.json and arguments.keep_format:
+        raise InvalidOption("--keep-format applies to CSV, and --json writes none. Leave one of them out.")
     if Path(arguments.output).suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
         raise InvalidOption(f"The answers are plain text, which {arguments.output} would hide. End the name in .csv.")
 

@@ -45,6 +45,11 @@ class TrainingFields(BaseModel, frozen=True):
     name: Annotated[str, AfterValidator(valid_name)] | None = Field(
         default=None, description="Point this name at the new model. It then works wherever the id does."
     )
+    only_from: str | None = Field(
+        default=None,
+        description="Take `name` only from the model with this id, or with `none` only if it is free. "
+        "If it moves during the training, the model is kept without it, and `promotion` says so.",
+    )
     background: bool = Field(default=False, description="Answer at once with a job, and train meanwhile.")
     source: str | None = Field(default=None, description="In place of `file`: a place that FITLINE_SOURCES names.")
     path: str | None = Field(

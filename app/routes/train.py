@@ -10,11 +10,14 @@ from app.http.forms import RetrainForm, TrainForm, TrainingFields, parse_form
 from app.http.openapi import MODEL_ERRORS, UPLOAD_ERRORS, errors, form_body
 from app.http.uploads import receive_form
 from app.http.validation import options_from
-from app.ids import canonical, is_name
+from app.ids import MODEL_ID, canonical, is_name
 from app.routes.common import ModelReference, RawJsonResponse, ServiceDependency, location, strict_router
 from app.settings import Settings
 from app.store.jobs import Job
+from app.store.models import ModelStore
+from app.store.names import expect
 from app.threads import on_store_thread
+from app.training import Naming
 from app.workers.origins import InSource, Upload
 from app.workers.tasks import Retrain, Train
 from fitline.errors import InvalidOption
@@ -29,7 +32,7 @@ router = strict_router("Train")
     "/train",
     status_code=201,
     response_model=ModelView,
-    responses={202: {"model": Job}, **errors(*UPLOAD_ERRORS)},
+    responses={202: {"model": Job}, **errors(*UPLOAD_ERRORS, 409)},
     openapi_extra=form_body(TrainForm),
 )
 async def train(request: Request, service: ServiceDependency) -> Response:
@@ -39,17 +42,19 @@ async def train(request: Request, service: ServiceDependency) -> Response:
         upload, fields = await cleanup.enter_async_context(receive_form(request, service.settings))
         form = parse_form(TrainForm, fields)
         task = Train(_origin(upload, form, service.settings), options_from(form, TrainOptions))
+        naming = await _naming(form, service.models)
         if form.background:
-            return _accepted(request, await service.trainer.start(task, form.name, cleanup))
-        new = await unless_client_leaves(request.receive, service.trainer.train(task, form.name))
-        return RawJsonResponse(new.view, 201, location(request, f"/models/{new.id}"))
+            return _accepted(request, await service.trainer.start(task, naming, cleanup))
+        new = await unless_client_leaves(request.receive, service.trainer.train(task, naming))
+        view = with_promotion(new.view, new.promotion) if new.promotion else new.view
+        return RawJsonResponse(view, 201, location(request, f"/models/{new.id}"))
 
 
 @router.post(
     "/models/{id}/retrain",
     status_code=201,
     response_model=RetrainedView,
-    responses={202: {"model": Job}, **errors(*UPLOAD_ERRORS, *MODEL_ERRORS)},
+    responses={202: {"model": Job}, **errors(*UPLOAD_ERRORS, *MODEL_ERRORS, 409)},
     openapi_extra=form_body(RetrainForm),
 )
 async def retrain(reference: ModelReference, request: Request, service: ServiceDependency) -> Response:
@@ -66,10 +71,24 @@ async def retrain(reference: ModelReference, request: Request, service: ServiceD
         form = parse_form(RetrainForm, fields)
         origin = _origin(upload, form, service.settings)
         task = Retrain(origin, options_from(form, RetrainOptions), previous.file, _name_at_stake(reference, form))
+        naming = await _naming(form, service.models)
         if form.background:
-            return _accepted(request, await service.trainer.start(task, form.name, cleanup))
-        new = await unless_client_leaves(request.receive, service.trainer.train(task, form.name))
+            return _accepted(request, await service.trainer.start(task, naming, cleanup))
+        new = await unless_client_leaves(request.receive, service.trainer.train(task, naming))
         return RawJsonResponse(with_promotion(new.view, new.promotion), 201, location(request, f"/models/{new.id}"))
+
+
+async def _naming(form: TrainingFields, models: ModelStore) -> Naming:
+    """A name that has already moved is refused now, before the work is spent."""
+    if form.only_from is None:
+        return Naming(form.name, None)
+    if form.name is None:
+        raise InvalidOption("only_from applies to a name. Set name too.")
+    if form.only_from != "none" and not MODEL_ID.fullmatch(form.only_from):
+        raise InvalidOption("only_from is the id that the name has now, or none if it is free.")
+    holder = "" if form.only_from == "none" else form.only_from  # an empty field would count as unset
+    expect(await on_store_thread(models.names), form.name, holder)
+    return Naming(form.name, holder)
 
 
 def _name_at_stake(reference: str, form: RetrainForm) -> str | None:

@@ -18,6 +18,7 @@ from app.errors import JobNotFound, ModelInUse, ModelNotFound, Problem, StoreUna
 from app.ids import JOB_ID, new_id
 from app.store.backend import Backend
 from app.store.models import ModelStore, NewModel
+from app.store.names import NameTable
 from fitline.errors import FitlineError
 from fitline.model.retraining import Promotion
 from fitline.notices import listing
@@ -37,7 +38,7 @@ class Job(BaseModel, frozen=True):
     error: Problem | None = Field(description="Why it failed.")
     promotion: Promotion | None = Field(
         default=None,
-        description="Of a retraining with `promote=unless_worse`, once it has succeeded: the verdict.",
+        description="Once it has succeeded: the verdict of `promote=unless_worse`, or why `only_from` kept the name.",
         exclude_if=lambda promotion: promotion is None,
     )
 
@@ -85,6 +86,7 @@ class JobStore:
     def __init__(self, backend: Backend, models: ModelStore) -> None:
         self._backend = backend
         self._models = models
+        self._names = NameTable(backend)
 
     def create(self) -> Job:
         return self._write(Job.queued(new_id("j")), durable=True)
@@ -117,7 +119,7 @@ class JobStore:
                 return job
             release = _Release(model_id=new.id, name=new.name_to_take(name), promotion=new.promotion)
             if release.name:
-                self._models.await_name(new.id, release.name)
+                self._names.await_name(new.id, release.name)
             self._write(job, durable=True, release=release)
             stored = self._models.add(new, name)
             if stored.promotion != new.promotion:  # the name will never move, and no reader must wait for it to
@@ -131,7 +133,7 @@ class JobStore:
         for name in self._backend.names_in("jobs/"):
             if name.startswith("j_") and name < oldest:
                 self._backend.delete(f"jobs/{name}")
-        self._models.expire_awaited(2 * KEEP_SECONDS)  # well after the records that they speak for
+        self._names.expire_awaited(2 * KEEP_SECONDS)  # well after the records that they speak for
 
     def _read(self, job_id: str) -> _Record:
         content = self._backend.read(f"jobs/{job_id}.json") if JOB_ID.fullmatch(job_id) else None
@@ -155,13 +157,13 @@ class JobStore:
     def _went_live(self, release: _Release) -> bool:
         if release.name is None:
             return self._models.exists(release.model_id)
-        return self._models.has_had_name(release.model_id, release.name)
+        return self._names.has_had_name(release.model_id, release.name)
 
     def _succeed(self, job: Job, release: _Release) -> Job:
         succeeded = job.succeeded(release.model_id, release.promotion)
         with suppress(OSError, StoreUnavailable):  # the release in the record leads any reader to the same answer
             self._write(succeeded, durable=True)
-            self._models.stop_awaiting(release.model_id)
+            self._names.stop_awaiting(release.model_id)
         return succeeded
 
     def _write(self, job: Job, *, durable: bool, release: _Release | None = None) -> Job:

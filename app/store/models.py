@@ -2,9 +2,7 @@
 
 <id>.json           the model, which never changes
 samples/<id>.json   its points for charts
-names/names.json    every name, in one object: a move is one atomic write, on any file system
 names/deleted.json  the ids last deleted, for processes that hold those models in memory
-names/<id>.awaited  the name that a job is about to move to its model
 """
 
 from collections.abc import Callable, Collection
@@ -22,25 +20,23 @@ from app.errors import (
     ModelNotFound,
     ModelTooNew,
     NameMoved,
-    NameNotFound,
     NoPreviousModel,
     StoreUnavailable,
 )
 from app.ids import MODEL_ID, canonical, is_name, new_id
 from app.store.backend import Backend
 from app.store.listing import Listing
+from app.store.names import NameTable, expect, no_such_name
 from fitline.errors import InvalidModel, NewerFormat
 from fitline.model.file import Model
 from fitline.model.retraining import Promotion
 from fitline.model.sample import Sample
 from fitline.notices import listing
 
-_NAMES = "names/names.json"
 _DELETED = "names/deleted.json"
 _DELETIONS_KEPT = 200
 _LOCK = "names/lock"  # deleting and naming exclude each other, so that a name never points to a deleted model
 _IDS = TypeAdapter(list[str])
-_NAME_TABLE = TypeAdapter(dict[str, str])
 
 
 @dataclass(frozen=True)
@@ -53,6 +49,7 @@ class NewModel:
     sample: bytes | None = None
     previous: str | None = None
     promotion: Promotion | None = None  # with one, it takes a name only from `previous`
+    only_from: str | None = None  # as for `ModelStore.point`
 
     @classmethod
     def of(cls, model: Model, sample: BaseModel | None = None, promotion: Promotion | None = None) -> Self:
@@ -66,11 +63,16 @@ class NewModel:
             return asked
         return self.promotion.name if self.promotion.promoted else None
 
-    def overtaken(self, by: NameMoved) -> Self:
-        """It had earned the name, but from a model that no longer has it."""
-        assert self.promotion
-        reason = f"{self.promotion.reason} But {by.detail[0].lower()}{by.detail[1:]}"
-        return replace(self, promotion=self.promotion.model_copy(update={"promoted": False, "reason": reason}))
+    @property
+    def takes_name_from(self) -> str | None:
+        return self.previous if self.promotion else self.only_from
+
+    def overtaken(self, name: str, by: NameMoved) -> Self:
+        """It was to have the name, but from a model that no longer has it."""
+        reason = by.detail
+        if self.promotion:
+            reason = f"{self.promotion.reason} But {reason[0].lower()}{reason[1:]}"
+        return replace(self, promotion=Promotion(promoted=False, reason=reason, name=name))
 
 
 @dataclass(frozen=True)
@@ -99,22 +101,8 @@ class StoredModel:
         return None
 
 
-def _awaited(model_id: str) -> str:
-    return f"names/{model_id}.awaited"
-
-
 def _not_found(reference: str) -> ModelNotFound:
     return ModelNotFound(f"No model has the id or name {listing([reference])}. GET /models and /names list them.")
-
-
-def _no_such_name(name: str) -> NameNotFound:
-    return NameNotFound(f"There is no name {listing([name])}. GET /names lists them.")
-
-
-def _expect(names: dict[str, str], name: str, model_id: str | None) -> None:
-    """That the name has this id, or is free if the id is empty. None expects nothing."""
-    if model_id is not None and names.get(name, "") != model_id:
-        raise NameMoved(f"Someone else moved or deleted the name {listing([name])} meanwhile, and that stands.")
 
 
 def _damaged(model_id: str) -> ModelDamaged:
@@ -126,11 +114,12 @@ class ModelStore:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
+        self._name_table = NameTable(backend)
         self.page = Listing(backend).page
         self.on_change: Callable[[str, str | None], object] = lambda reference, model_id: None
 
     def add(self, new: NewModel, name: str | None = None) -> NewModel:
-        """The model as it was stored, which is without its promotion if someone else has moved the name.
+        """The model as it was stored, whose `promotion` says so if someone else has moved the name.
 
         It comes before its sample, so that a crash leaves no training rows that nothing leads to.
         """
@@ -140,9 +129,10 @@ class ModelStore:
             if new.sample:
                 self._backend.write(f"samples/{new.id}.json", new.sample, durable=False)
             if name:
-                self.point(name, new.id, only_from=new.previous if new.promotion else None)
+                self.point(name, new.id, only_from=new.takes_name_from)
         except NameMoved as moved:
-            return new.overtaken(moved)
+            assert name
+            return new.overtaken(name, moved)
         except (OSError, StoreUnavailable):
             with suppress(OSError, StoreUnavailable):
                 if name and self.names().get(name) == new.id:  # only the store's reply was lost
@@ -216,14 +206,14 @@ class ModelStore:
     def _erase_with_names(self, model_id: str, own: list[str], names: dict[str, str]) -> None:
         """The names go first, so that none ever points to nothing, and come back if the model stays."""
         for name in own:
-            self._note_was_named(model_id, name)
+            self._name_table.note_was_named(model_id, name)
         if own:
-            self._write_names({name: named_id for name, named_id in names.items() if name not in own})
+            self._name_table.write({name: named_id for name, named_id in names.items() if name not in own})
         try:
             self._erase(model_id)
         except (OSError, StoreUnavailable):
             if own and self.exists(model_id):
-                self._write_names(names)
+                self._name_table.write(names)
             raise
         for name in own:
             self.on_change(name, None)
@@ -234,11 +224,7 @@ class ModelStore:
         return []
 
     def names(self) -> dict[str, str]:
-        content = self._backend.read(_NAMES)
-        try:
-            return {} if content is None else _NAME_TABLE.validate_json(content)
-        except ValidationError as error:
-            raise StoreUnavailable(f"The store's {_NAMES} is damaged. Restore it, or remove it.") from error
+        return self._name_table.read()
 
     def point(self, name: str, reference: str, only_from: str | None = None, replaces: str | None = None) -> str:
         """Make or move a name, and return the id that it then has.
@@ -248,13 +234,13 @@ class ModelStore:
         with self._backend.lock(_LOCK):
             model_id = self.resolve(reference)
             names = self.names()
-            _expect(names, name, only_from)
+            expect(names, name, only_from)
             if replaces and replaces != name:
-                _expect(names, replaces, model_id)
-                self._note_was_named(names.pop(replaces), replaces)
+                expect(names, replaces, model_id)
+                self._name_table.note_was_named(names.pop(replaces), replaces)
             if name in names:
-                self._note_was_named(names[name], name)
-            self._write_names(names | {name: model_id})
+                self._name_table.note_was_named(names[name], name)
+            self._name_table.write(names | {name: model_id})
             self.on_change(name, model_id)
             if replaces and replaces != name:
                 self.on_change(replaces, None)
@@ -263,7 +249,7 @@ class ModelStore:
     def roll_back(self, name: str) -> str:
         """Move a name to the model that its own was retrained from, and return that id."""
         if name not in self.names():
-            raise _no_such_name(name)
+            raise no_such_name(name)
         model, _ = self.load(name)
         advice = "Point the name at a model with PUT."
         if model.previous is None:
@@ -279,35 +265,11 @@ class ModelStore:
         with self._backend.lock(_LOCK):
             names = self.names()
             if name not in names:
-                raise _no_such_name(name)
-            _expect(names, name, only_from)
-            self._note_was_named(names.pop(name), name)
-            self._write_names(names)
+                raise no_such_name(name)
+            expect(names, name, only_from)
+            self._name_table.note_was_named(names.pop(name), name)
+            self._name_table.write(names)
             self.on_change(name, None)
-
-    def await_name(self, model_id: str, name: str) -> None:
-        """Leave a mark, by which `has_had_name` can answer even if this process dies and the name moves again."""
-        self._backend.write(_awaited(model_id), name.encode())
-
-    def has_had_name(self, model_id: str, name: str) -> bool:
-        """Whether the name that the model awaited has ever pointed to it."""
-        # In this order, since the mark goes before the name moves on.
-        return self.names().get(name) == model_id or not self._backend.exists(_awaited(model_id))
-
-    def stop_awaiting(self, model_id: str) -> None:
-        self._backend.delete(_awaited(model_id))
-
-    def expire_awaited(self, seconds: float) -> None:
-        """Remove old marks, which jobs that failed have left."""
-        oldest = new_id("m", seconds_ago=seconds)
-        for file_name in self._backend.names_in("names/"):
-            if file_name.endswith(".awaited") and file_name < oldest:
-                self._backend.delete(f"names/{file_name}")
-
-    def _note_was_named(self, model_id: str, name: str) -> None:
-        """Before a name leaves a model."""
-        if self._backend.read(_awaited(model_id)) == name.encode():
-            self.stop_awaiting(model_id)
 
     def _id_of(self, reference: str) -> str:
         """Only what has the form of an id ever becomes a key."""
@@ -316,9 +278,6 @@ class ModelStore:
         if not MODEL_ID.fullmatch(model_id):
             raise _not_found(reference)
         return model_id
-
-    def _write_names(self, names: dict[str, str]) -> None:
-        self._backend.write(_NAMES, orjson.dumps(names, option=orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2))
 
     def _erase(self, model_id: str) -> None:
         self._backend.delete(f"samples/{model_id}.json")

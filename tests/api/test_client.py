@@ -25,6 +25,19 @@ def test_a_model_keeps_its_answers_when_its_name_moves(client):
     assert client.names()["房价"] == first.id
 
 
+def test_a_change_of_names_can_say_what_it_expects(client):
+    first, second = client.train(homes(), name="draft", only_from=""), client.train(homes())
+    for change in (
+        lambda: client.set_name("draft", second.id, only_from=""),
+        lambda: client.retrain("draft", homes(), name="draft", only_from=second.id),
+    ):
+        with pytest.raises(fitline.Error, match="Someone else moved") as refused:
+            change()
+        assert refused.value.code == "name_moved"
+    client.set_name("final", first.id, only_from="", replaces="draft")
+    assert client.names()["final"] == first.id and "draft" not in client.names()
+
+
 def test_costs_and_clusters_reach_the_server(client):
     table = sample("logistic").assign(firm=[row % 40 for row in range(400)])
     options = {"target": "y", "cluster": "firm", "costs": {"false_positive": 1, "false_negative": 4}}

@@ -251,6 +251,14 @@ def test_a_list_may_start_with_a_negative_number(run):
     assert reply["options"]["missing_values"] == ["-999,-1"]
 
 
+def test_a_file_can_keep_its_own_marks(run, tmp_path):
+    (tmp_path / "german.csv").write_text(shops().replace(",", ";").replace(".", ","), encoding="utf-8")
+    run("predict model.json shops.csv -o scored.csv")
+    run("predict model.json german.csv --keep-format -o kept.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("kept.csv", sep=";", decimal=","), pd.read_csv("scored.csv"))
+    assert "--keep-format" in refusal(run, "predict model.json german.csv --keep-format --json")
+
+
 def test_a_name_that_ends_in_tsv_gets_tabs(run):
     run("predict model.json shops.csv -o scored.csv")
     run("predict model.json shops.csv -o scored.TSV")

@@ -4,7 +4,7 @@ import pytest
 
 from app.store.folder import Folder
 from app.store.models import ModelStore
-from tests.service.support import add, ok, refusal
+from tests.service.support import add, line, ok, refusal
 from tests.support import fit, sample
 
 
@@ -49,3 +49,12 @@ def test_a_model_that_cannot_be_erased_keeps_its_names(tmp_path):
     with pytest.raises(OSError, match="read-only"):
         store.delete(model_id, ["kept"])
     assert store.names() == {"kept": model_id}
+
+
+def test_a_training_is_refused_at_once_if_its_name_is_not_as_expected(server):
+    holder = server.train(name="claimed", only_from="none")["id"]
+    refusal(server.upload("/train", line(), name="claimed", only_from="none"), 409, "name_moved")
+    refusal(server.upload("/train", line(), name="claimed", only_from="claimed"), 422, "invalid_option")
+    refusal(server.upload("/train", line(), only_from=holder), 422, "invalid_option")
+    assert server.model_ids()[0] == holder
+    assert server.train(name="claimed", only_from=holder)["id"] == names(server)["claimed"] != holder

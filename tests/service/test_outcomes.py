@@ -16,6 +16,7 @@ from app.store.cache import ModelCache
 from app.store.folder import Folder
 from app.store.jobs import Job, JobStore
 from app.store.models import ModelStore, NewModel
+from app.store.names import NameTable
 from tests.service.support import Server, add, line, ok, refusal, until
 
 
@@ -101,7 +102,7 @@ def test_no_mark_of_an_awaited_name_is_left_for_ever(backend, model):
     jobs.finish(jobs.create().id, NewModel.of(model), "live")
     recent, old = new_id("m"), new_id("m", seconds_ago=30 * 24 * 3600)
     for model_id in recent, old:
-        store.await_name(model_id, "live")
+        NameTable(backend).await_name(model_id, "live")
     jobs.expire()
     assert [name for name in backend.names_in("names/") if name.startswith("m_")] == [f"{recent}.awaited"]
 

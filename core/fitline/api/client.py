@@ -33,6 +33,7 @@ class Client:
         data: Data | None = None,
         *,
         name: str | None = None,
+        only_from: str | None = None,
         source: str | None = None,
         path: str | None = None,
         table: str | None = None,
@@ -41,11 +42,12 @@ class Client:
     ) -> Model:
         """As `fitline.train`, on the server, which stores the model. Ctrl-C cancels the training there too.
 
-        `name` is pointed at the new model. In place of `data`, give one of the server's sources as `source`, with a
-        `path` or a `table` in it.
+        `name` is pointed at the new model. With `only_from`, as in `set_name`, a name that moves meanwhile is left
+        there, and the model's `promotion` says so. In place of `data`, give one of the server's sources as `source`,
+        with a `path` or a `table` in it.
         """
         training = checked(TrainOptions, options)
-        fields = {"name": name, "source": source, "path": path, "table": table}
+        fields = {"name": name, "only_from": _as_field(only_from), "source": source, "path": path, "table": table}
         return train_remotely(self._connection, "/train", data, training, progress or ignore_progress, fields)
 
     def retrain(
@@ -54,6 +56,7 @@ class Client:
         data: Data | None = None,
         *,
         name: str | None = None,
+        only_from: str | None = None,
         source: str | None = None,
         path: str | None = None,
         table: str | None = None,
@@ -66,7 +69,7 @@ class Client:
         """
         asked = checked(RetrainOptions, options)
         route = f"/models/{_in_url(model)}/retrain"
-        fields = {"name": name, "source": source, "path": path, "table": table}
+        fields = {"name": name, "only_from": _as_field(only_from), "source": source, "path": path, "table": table}
         return train_remotely(self._connection, route, data, asked, progress or ignore_progress, fields)
 
     def model(self, reference: str) -> Model:
@@ -98,11 +101,16 @@ class Client:
         """Every name, and the id that it points to."""
         return dict(self._connection.call("GET", "/names").json()["names"])
 
-    def set_name(self, name: str, model_id: str) -> None:
-        """Make or move a name in one step: a release or a rollback."""
-        if not isinstance(model_id, str):
-            raise InvalidOption("model_id must be text. For a model, give its `id`.")
-        self._connection.call("PUT", f"/names/{_in_url(name)}", json={"model_id": model_id})
+    def set_name(self, name: str, model_id: str, *, only_from: str | None = None, replaces: str | None = None) -> None:
+        """Make or move a name in one step: a release or a rollback.
+
+        `only_from` is the id that the name must have now, or "" if it must be free. `replaces` is a name that the model
+        gives up in the same step. If either is out of date, nothing changes, and the error's code is `name_moved`.
+        """
+        if not isinstance(model_id, str) or not isinstance(only_from, str | None):
+            raise InvalidOption("model_id and only_from must be text. For a model, give its `id`.")
+        body = {"model_id": model_id, "only_from": only_from, "replaces": replaces}
+        self._connection.call("PUT", f"/names/{_in_url(name)}", json=body)
 
     def rollback(self, name: str) -> Model:
         """Move a name back to the model that its own was retrained from, and give that one."""
@@ -120,6 +128,11 @@ class Client:
 
     def __repr__(self) -> str:
         return f"<fitline.Client {self._connection.url}>"
+
+
+def _as_field(only_from: str | None) -> str | None:
+    """In a form, an empty field counts as unset."""
+    return "none" if only_from == "" else only_from
 
 
 def _in_url(name: str) -> str:

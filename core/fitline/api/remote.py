@@ -146,7 +146,9 @@ def train_remotely(
     given = None if data is None else Input.of(data)
     job = run_job(connection, route, given, options, progress, **fields)
     promotion = Promotion.model_validate(job["promotion"], extra="ignore") if job.get("promotion") else None
-    name = promotion.name if promotion and promotion.promoted else fields.get("name")
+    name = fields.get("name")
+    if promotion:
+        name = promotion.name if promotion.promoted else None
     model = RemoteModel(connection, job["model_id"], name)
     model.promotion = promotion
     if given:
