@@ -27,9 +27,7 @@ def parse_with_arrays(content: bytes) -> Any:
     """As `parse_json`, which also judges whatever is out of the ordinary, but a long list of numbers is an array."""
     if len(content) <= _SHORT_BODY_BYTES:
         return parse_json(content)
-    openings = _count_opening_brackets(content)
-    if openings > MAX_CONTAINERS and _count_containers(content) > MAX_CONTAINERS:
-        raise TooLarge(f'The body has over {MAX_CONTAINERS:,} objects and lists. Send fewer rows, or use "columns".')
+    openings = check_containers(content)
     is_mostly_lists = openings * _BYTES_PER_CONTAINER < len(content)
     if sys.version_info < (3, 14) and is_mostly_lists:  # pysimdjson has no newer wheels
         import simdjson
@@ -42,8 +40,12 @@ def parse_with_arrays(content: bytes) -> Any:
     return parse_json(content)
 
 
-def _count_opening_brackets(content: bytes) -> int:
-    return int(np.count_nonzero(_is_opening_bracket(np.frombuffer(content, np.uint8))))
+def check_containers(content: bytes) -> int:
+    """Refuse too many objects and lists. Returns the number of opening brackets, those in strings included."""
+    openings = int(np.count_nonzero(_is_opening_bracket(np.frombuffer(content, np.uint8))))
+    if openings > MAX_CONTAINERS and _count_containers(content) > MAX_CONTAINERS:
+        raise TooLarge(f'The body has over {MAX_CONTAINERS:,} objects and lists. Send fewer rows, or use "columns".')
+    return openings
 
 
 def _count_containers(content: bytes) -> int:

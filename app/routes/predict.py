@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, SkipValidation
 from starlette.types import Receive, Scope
 
 from app.errors import InvalidRequest
+from app.http.alike_rows import parse_as_columns
 from app.http.arrays import parse_with_arrays
 from app.http.bodies import Body
 from app.http.openapi import BODY_ERRORS, MODEL_ERRORS, errors, json_body
@@ -30,6 +31,7 @@ PATH = "/predict"
 FEW_ROWS = 16
 SMALL_BODY = 32 * 1024  # answered in about the time that a hand-over to a thread would take
 _EXAMPLE: dict[str, Any] = {"model_id": "salary", "rows": [{"YearsExperience": 4}, {"YearsExperience": 7.5}]}
+_BESIDE_ROWS = ("model_id", *PredictOptions.model_fields)
 
 Cell = float | str | bool | None
 Label = int | float | str | bool
@@ -121,7 +123,8 @@ def to_json(document: object) -> bytes:
 
 
 def _parse_large(body: Body, sent: bytes) -> tuple[str, Data, PredictOptions]:
-    return _parse(parse_with_arrays(body.unpack(sent)))
+    content = body.unpack(sent)
+    return _parse(parse_as_columns(content, _BESIDE_ROWS) or parse_with_arrays(content))
 
 
 def _parse(fields: Any) -> tuple[str, Data, PredictOptions]:

@@ -55,3 +55,14 @@ def test_of_a_repeated_key_the_last_counts():
 def test_bad_json_gets_the_usual_error(end, error):
     with pytest.raises(error):
         parse_with_arrays(f'{{"x": {str(NUMBERS)[:-1]}, {end}'.encode())
+
+
+@pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999"])
+def test_a_number_that_is_not_finite_is_placed(number):
+    with pytest.raises(UnreadableValue, match="line 2, character 14"):
+        parse_with_arrays(f'{{"NaN": "1e999",\n"名": [1e300, {number}]}}'.encode())
+
+
+def test_bad_json_is_placed():
+    with pytest.raises(MalformedBody, match="trailing comma at line 2 column 4"):
+        parse_with_arrays(b'{"x":\n[1,]}')

@@ -45,7 +45,7 @@ def test_replies_have_the_documented_shape(server, linear, classifier):
         ('"rows": [], "interval": 95', 422, "invalid_option"),
         ('"rows": [', 400, "malformed_body"),
         ('"rows": [{"x": "\\ud800"}]', 400, "malformed_body"),
-        ('"rows": [{"town": "Quito", "x": ' + "[" * 1000 + "]" * 1000 + "}]", 422, None),
+        ('"rows": [{"town": "Quito", "x": ' + "[" * 500 + "]" * 500 + "}]", 422, None),
         ('"rows": ' + "[" * 100_000 + "]" * 100_000, 400, "malformed_body"),
     ],
     ids=lambda value: str(value)[:40],

@@ -1,26 +1,28 @@
 """One column of JSON values, or of a tensor, read as a model's column was in training."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from struct import Struct
 from struct import error as NotNumbers
-from typing import Any, TypeAlias
+from types import NoneType
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.arrays import Vector
+from fitline.arrays import Indices, Vector
 from fitline.data.bounds import MAX_MARKS_IN_A_ROW, excess, expands_too_much
 from fitline.data.cells import read_date, read_label, read_number
 from fitline.data.rows import Labels
 from fitline.data.table import Column
 from fitline.errors import TooLarge, UnreadableValue
 
+T = TypeVar("T")
 Cells: TypeAlias = Sequence[Any] | NDArray[Any]
 
 _LONGEST_QUOTE = 60  # of a cell in a message
-_LONG_ARRAY = 64  # a shorter one is not worth sorting
+_MANY_CELLS = 16  # among fewer, it is not worth looking for repeats
 
 
 def finite_doubles(cells: Sequence[Any]) -> Vector | None:
@@ -44,31 +46,43 @@ def holds_only_numbers(array: NDArray[Any]) -> bool:
 
 def read_numbers(cells: Cells, column: Column) -> Cells:
     """Of a number or date column. Where no code means a gap, finite numbers are what they seem, and are not read."""
-    if column.type == "date":
-        return _read_each(cells, read_date, column)
-    if column.missing_values:
-        return _read_each(cells, read_number, column)
+    if column.type == "number" and not column.missing_values:
+        numbers = _plain_numbers(cells)
+        if numbers is not None:
+            return numbers
+    values, places = _read_distinct(cells, read_date if column.type == "date" else read_number, column)
+    return values if places is None else np.array(values).take(places)
+
+
+def _plain_numbers(cells: Cells) -> Cells | None:
+    """None unless each cell is a finite number or a gap."""
     if isinstance(cells, np.ndarray):
-        if holds_only_numbers(cells):
-            return np.asarray(cells, float)
-    elif len(cells) == 1:
-        if type(cells[0]) is float and math.isfinite(cells[0]):
-            return cells
-    elif (values := finite_doubles(cells)) is not None:
-        return values
-    return _read_each(cells, read_number, column)
+        return np.asarray(cells, float) if holds_only_numbers(cells) else None
+    if len(cells) == 1:
+        return cells if type(cells[0]) is float and math.isfinite(cells[0]) else None
+    if (numbers := finite_doubles(cells)) is not None:
+        return numbers
+    gaps = [row for row, cell in enumerate(cells) if cell is None]
+    filled = list(cells)
+    for row in gaps:
+        filled[row] = 0.0
+    if (numbers := finite_doubles(filled)) is not None:
+        numbers = numbers.copy()
+        numbers[gaps] = np.nan
+    return numbers
 
 
 def read_labels(cells: Cells, column: Column) -> Labels:
     """Of a category or text column."""
-    labels = _read_each(cells, _read_label, column)
-    if column.type == "text" and expands_too_much([text for text in labels if text]):
-        detail = f"'{column.name}' has too many symbols that each stand for several characters. Send fewer rows."
-        raise TooLarge(detail, column.name)
+    labels, places = _read_distinct(cells, _read_label, column)
     code_of: dict[str | None, int] = {None: -1}
     # A new label takes the next code. The entry for gaps is not counted.
-    codes = [code_of.setdefault(label, len(code_of) - 1) for label in labels]
-    return Labels(np.array(codes, np.int32), [label for label in code_of if label is not None])
+    codes = np.array([code_of.setdefault(label, len(code_of) - 1) for label in labels], np.int32)
+    values = [label for label in code_of if label is not None]
+    column_of_labels = Labels(codes if places is None else codes.take(places), values)
+    if column.type == "text":
+        _refuse_expansion(column_of_labels, column)
+    return column_of_labels
 
 
 def _read_label(cell: object, column: Column) -> str | None:
@@ -79,48 +93,51 @@ def _read_label(cell: object, column: Column) -> str | None:
     return label
 
 
-def _read_each(cells: Cells, read: Callable[[Any, Column], Any], column: Column) -> list[Any]:
-    """Read every cell. Of a long array of numbers, each distinct one is read once."""
-    if not isinstance(cells, np.ndarray):
-        return _read_rows(enumerate(cells), read, column)
-    if cells.dtype.kind not in "fiub" or len(cells) < _LONG_ARRAY:
-        return _read_rows(enumerate(_as_json(cells)), read, column)
-    _, first_rows, places = np.unique(cells, return_index=True, return_inverse=True)
-    in_order = np.sort(first_rows)  # so that an error names the first bad row
-    values = _read_rows(zip(in_order.tolist(), _as_json(cells[in_order]), strict=True), read, column)
-    value_of_place = np.array(values, object)[np.searchsorted(in_order, first_rows)]
-    return list(value_of_place[places])
-
-
-def _as_json(array: NDArray[Any]) -> list[Any]:
-    """An array has no null, so there NaN is the way to send a gap."""
-    return [cell if cell == cell else None for cell in array.tolist()]
-
-
-def _read_rows(cells: Iterable[tuple[int, Any]], read: Callable[[Any, Column], Any], column: Column) -> list[Any]:
-    """Read cells that come with their rows, each distinct text or whole number once."""
-    known: dict[str | int, Any] = {}
-    values = []
-    for row, cell in cells:
+def _read_distinct(cells: Cells, read: Callable[[Any, Column], T], column: Column) -> tuple[list[T], Indices | None]:
+    """What the cells mean, with each repeated one read once; and each row's place among those, unless it is its own."""
+    distinct, places = _distinct(cells) if len(cells) >= _MANY_CELLS else (cells, None)
+    if isinstance(distinct, np.ndarray):  # an array has no null, so there NaN is the way to send a gap
+        distinct = [cell if cell == cell else None for cell in distinct.tolist()]
+    values: list[T] = []
+    for cell in distinct:
         try:
             if cell != cell:
                 raise ValueError("NaN")
-            if type(cell) is not str and type(cell) is not int:
-                values.append(read(cell, column))
-                continue
-            if cell not in known:
-                if type(cell) is str and len(cell) > MAX_MARKS_IN_A_ROW:  # no shorter text can pass a limit
-                    _refuse_excess(cell, row, column)
-                known[cell] = read(cell, column)
-            values.append(known[cell])
+            if type(cell) is str and len(cell) > MAX_MARKS_IN_A_ROW and (too_much := excess(cell)):
+                row = _first_row(len(values), places)
+                raise TooLarge(f"Row {row} has {too_much} for '{column.name}'. Shorten it.", column.name)
+            values.append(read(cell, column))
         except (ValueError, OverflowError):
-            raise _unreadable(cell, row, column) from None
-    return values
+            raise _unreadable(cell, _first_row(len(values), places), column) from None
+    return values, places
 
 
-def _refuse_excess(text: str, row: int, column: Column) -> None:
-    if too_much := excess(text):
-        raise TooLarge(f"Row {row} has {too_much} for '{column.name}'. Shorten it.", column.name)
+def _distinct(cells: Cells) -> tuple[Cells, Indices | None]:
+    """In the order in which they first appear, so that an error names the first bad row."""
+    if isinstance(cells, np.ndarray):
+        if cells.dtype.kind not in "fiub":
+            return cells, None
+        _, first_rows, places = np.unique(cells, return_index=True, return_inverse=True)
+        in_order = np.sort(first_rows)
+        return cells[in_order], np.searchsorted(in_order, first_rows)[places]
+    kinds = set(map(type, cells))
+    if not kinds <= {str, NoneType, int, bool}:  # fractions seldom repeat
+        return cells, None
+    # True equals 1 but is another label, and long whole numbers can be chosen so that their hashes collide.
+    keys = cells if kinds <= {str, NoneType} else list(map(repr, cells))
+    cell_of = dict(zip(keys, cells, strict=True))
+    place_of = {key: place for place, key in enumerate(cell_of)}
+    return list(cell_of.values()), np.fromiter(map(place_of.__getitem__, keys), np.intp, len(keys))
+
+
+def _first_row(place: int, places: Indices | None) -> int:
+    return place if places is None else int(np.argmax(places == place))
+
+
+def _refuse_expansion(texts: Labels, column: Column) -> None:
+    if expands_too_much([texts.values[code] for code in texts.codes.tolist() if code >= 0]):
+        detail = f"'{column.name}' has too many symbols that each stand for several characters. Send fewer rows."
+        raise TooLarge(detail, column.name)
 
 
 def _unreadable(cell: object, row: int, column: Column) -> UnreadableValue:
