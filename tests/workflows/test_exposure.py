@@ -43,3 +43,13 @@ def test_an_impossible_exposure_is_refused_with_a_way_out_that_works(years, y):
 def test_a_target_of_labels_is_still_the_fault_that_is_named():
     with pytest.raises(InvalidOption, match="needs a target of numbers"):
         train(WITH_IDLE_ROWS.assign(y=COUNTS.region))
+
+
+@pytest.mark.parametrize("family", ["poisson", "negative_binomial", "tweedie"])
+def test_no_exposure_is_predicted_nothing_and_spoils_no_other_row(family):
+    model = train(COUNTS, family)
+    answers, usual = (model.predict(rows, interval=0.9, reasons=1) for rows in (WITH_IDLE_ROWS, COUNTS))
+    assert (answers[IDLE].select_dtypes("number").to_numpy() == 0).all() and set(answers.reason_1[IDLE]) == {"years"}
+    assert answers[~IDLE].equals(usual[~IDLE])
+    with pytest.raises(fitline.Error, match="needs a number of 0 or more"):
+        model.predict(COUNTS.assign(years=-1))

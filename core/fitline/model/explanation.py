@@ -10,6 +10,7 @@ from fitline.data.rows import Labels, Rows
 from fitline.features.axes import LevelAxis
 from fitline.features.blueprint import Encoded
 from fitline.features.curves import Curves
+from fitline.model.exposure import log_exposure
 from fitline.model.predictor import Predictor
 
 _CELLS_AT_ONCE = 2**21  # rows times surfaces times outputs
@@ -99,7 +100,7 @@ def _contributions(predictor: Predictor, rows: Rows, encoded: Encoded, outputs: 
             for columns, effects in zip(columns_of_surfaces, surfaces, strict=True):
                 credit(columns, outputs.of_each_row(effects, part), part)
     if blueprint.exposure is not None:
-        credit((blueprint.exposure,), np.log(rows.number(blueprint.exposure)))
+        credit((blueprint.exposure,), log_exposure(rows.number(blueprint.exposure)))
 
     bases = np.broadcast_to(outputs.of_all_rows(means @ coefficients), len(rows))
     if curves and curves.ceiling is not None:

@@ -45,6 +45,8 @@ def intervals(predictor: Predictor, rows: Rows, eta: Matrix, level: float, metho
         assert calibration
         weights = _new_weights(rows, predictor.weights, calibration.mean_weight)
         bounds = calibration.bounds(stabiliser_of(predictor.target.family), eta[:, 0], weights, level)
+    if exposure := predictor.blueprint.exposure:
+        bounds[rows.number(exposure) == 0] = 0
     return np.exp(bounds) if predictor.target.log else bounds
 
 

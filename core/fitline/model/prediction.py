@@ -9,11 +9,12 @@ from pydantic_core import PydanticCustomError
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.rows import Labels, Rows
-from fitline.errors import InvalidOption, Overflow, StrictRefusal, UnreadableValue
+from fitline.errors import InvalidOption, Overflow, StrictRefusal
 from fitline.families.links import IDENTITY, sigmoid, softmax
 from fitline.features.blueprint import Encoded
 from fitline.features.target import Target
 from fitline.model.explanation import explain, reasons
+from fitline.model.exposure import log_exposure, read_exposure
 from fitline.model.intervals import AskedMethod, check_has_intervals, intervals
 from fitline.model.predictor import Predictor
 from fitline.notices import RowNotice
@@ -101,7 +102,7 @@ def linear_predictor(predictor: Predictor, rows: Rows, notices: list[RowNotice])
     if predictor.curves and predictor.curves.ceiling is not None:
         notices += _capped_notices(predictor.target, eta[:, 0] >= predictor.curves.ceiling)
     if blueprint.exposure is not None:
-        eta += np.log(_exposure(rows, blueprint.exposure))[:, None]
+        eta += log_exposure(read_exposure(rows, blueprint.exposure))[:, None]
         # A rate holds for any exposure, so none is out of range.
         notices[:] = [notice for notice in notices if notice.column != blueprint.exposure]
     if np.count_nonzero(np.isfinite(eta)) < eta.size:
@@ -151,15 +152,6 @@ def _capped_notices(target: Target, is_capped: Mask) -> list[RowNotice]:
         f"The effects multiply to more than any '{name}' seen in training, so the answer is held near the highest."
     )
     return [RowNotice("extrapolation", name, is_capped, message)]
-
-
-def _exposure(rows: Rows, column: str) -> Vector:
-    values = rows.number(column)
-    valid = values > 0
-    if not valid.all():
-        row = rows.place(int(valid.argmin()))
-        raise UnreadableValue(f"Row {row} needs a number above 0 for the exposure '{column}'.", column)
-    return values
 
 
 def _require_finite(values: Matrix, rows: Rows) -> Matrix:

@@ -11,6 +11,7 @@ from fitline.data.cells import read_label
 from fitline.data.table import Column
 from fitline.errors import InvalidOption
 from fitline.features.sql_row import Sql, Value
+from fitline.model.exposure import LOG_OF_ZERO
 from fitline.model.file import Model
 from fitline.model.predictor import Predictor
 from fitline.notices import listing
@@ -53,7 +54,7 @@ def _linear_predictors(predictor: Predictor, row: Row, steps: Steps) -> list[Sql
     exposure = predictor.blueprint.exposure
     if exposure is None:
         return [_capped(eta, predictor, row) for eta in steps.add_up(sums)]
-    log_exposure = row.sql("CASE WHEN x > 0 THEN LN(x) END", x=row.cell(exposure))
+    log_exposure = row.sql("CASE WHEN x > 0 THEN LN(x) WHEN x = 0 THEN low END", x=row.cell(exposure), low=LOG_OF_ZERO)
     eta, offset = steps.add_up([*sums, Sum(f"log({exposure})", log_exposure, [])])
     return [row.named("exposure", "log of the mean", row.sql("a + b", a=_capped(eta, predictor, row), b=offset))]
 
