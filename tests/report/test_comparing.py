@@ -1,8 +1,10 @@
 """Which models a comparison ranks, and what it says of them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from fitline.prepare import folds
 from fitline.report import comparing
 from fitline.report.documents import comparison
 from tests.support import fit, sample
@@ -63,3 +65,36 @@ def test_a_warning_that_models_share_is_given_once():
     stopped = [trained(table, solver="gradient_descent", learning_rate=rate, max_iter=2) for rate in (0.01, 0.02)]
     article = comparison([stopped[0], trained(table), stopped[1]], fragment=True)
     assert article.count("The solver stopped") == 1 and "<h3>A and C</h3>" in article
+
+
+def bent(rows=3000):
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-3, 3, (2, rows))
+    return pd.DataFrame({"x": x, "z": z, "y": np.sin(2 * x) + z + rng.normal(0, 0.3, rows)})
+
+
+def test_curves_and_lines_are_ranked_on_the_folds_that_both_reached(monkeypatch):
+    models = [trained(bent()), trained(bent(), shape="auto")]
+    held_out = models[1].metrics.validation
+    assert held_out["folds"] < models[0].metrics.validation["folds"]
+    article = comparison(models, fragment=True)
+    assert "B is best" in article and f"of the {held_out['rows']:,} rows on which all were tested" in article
+
+    # The straight model again, made to score only those folds.
+    monkeypatch.setattr(folds, "_folds_to_score", lambda *_: list(range(held_out["folds"])))
+    expected = trained(bent()).metrics.validation
+    straight, curved = (model.metrics.validation for model in comparing.on_shared_folds(models))
+    assert (straight["rmse"], straight["mae"]) == pytest.approx((expected["rmse"], expected["mae"]), rel=1e-9)
+    assert curved["rmse"] == held_out["rmse"]
+
+
+def test_first_folds_of_other_rows_rank_nothing():
+    curved = trained(bent(), shape="auto")
+    for other in trained(bent(), seed=1), trained(pd.concat([bent(1500)] * 2, ignore_index=True)):
+        assert "cannot be ranked" in comparison([curved, other], fragment=True)
+
+
+def test_the_rows_of_a_fold_are_known_at_any_block_size():
+    whole, in_blocks = (fit(bent(500), block_rows, target="y") for block_rows in (500, 37))
+    checksums = [[each.checksum for each in model.first_folds] for model in (whole, in_blocks)]
+    assert checksums[0] == checksums[1] and checksums[0][-1] == sum(place**2 for place in range(500))

@@ -1,8 +1,8 @@
 """Scores on rows that the scored fit never saw, beside those of a model that uses no feature."""
 
-import operator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from itertools import accumulate
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -19,6 +19,7 @@ from fitline.design.solution import Solution
 from fitline.executors.blocks import add_each
 from fitline.features.blueprint import Blueprint
 from fitline.features.target import Target
+from fitline.model.first_folds import FirstFolds, checksum
 from fitline.model.results import HeldOut, Scores, figure
 from fitline.prepare.folds import Folds
 
@@ -29,6 +30,7 @@ class Validation(NamedTuple):
     wild_misses: list[Miss]
     rows: HeldOutRows | None  # a sample, from which intervals are calibrated; None for classes
     fits: "list[FoldFit]"
+    first_folds: tuple[FirstFolds, ...]
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class _FoldTally:
     baseline: Tally
     misses: list[Miss]
     samples: list[HeldOutRows]
+    checksum: int  # of the rows' places
 
     def __add__(self, other: "_FoldTally") -> "_FoldTally":
         return _FoldTally(
@@ -75,6 +78,7 @@ class _FoldTally:
             self.baseline + other.baseline,
             self.misses + other.misses,
             self.samples + other.samples,
+            self.checksum + other.checksum,
         )
 
 
@@ -103,11 +107,14 @@ def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], t
     sampled_share = MOST_ROWS / max(held_out_rows, 1)
     tally_folds = partial(_tally_folds, scorer, fits, baselines, target, sampled_share)
     tallies = data.blocks.reduce(tally_folds, add_each)
-    pooled = reduce(operator.add, tallies)
+    *fewer, pooled = accumulate(tallies)
 
     about = {"scheme": folds.scheme, "folds": len(tallies), "rows": pooled.own.rows}
     spread = _spread([scorer.scores(tally.own) for tally in tallies])
-    held_out = cast(HeldOut, {**about, **scorer.scores(pooled.own), "spread": spread})
+    scores = scorer.scores(pooled.own)
+    held_out = cast(HeldOut, {**about, **scores, "spread": spread})
+    first_folds = [FirstFolds.of(tally.own.rows, tally.checksum, scorer.scores(tally.own)) for tally in fewer]
+    first_folds.append(FirstFolds.of(pooled.own.rows, pooled.checksum, scores))
     if pooled.own.ranking and scorer.target.threshold is not None:
         held_out["thresholds"] = pooled.own.ranking.decisions(scorer.target.threshold)
     if ranking := pooled.baseline.ranking:  # it ranks nothing; only its small changes between folds would seem to
@@ -116,7 +123,8 @@ def validate(data: Dataset, folds: Folds, scorer: Scorer, fits: list[FoldFit], t
     sample = HeldOutRows.join(pooled.samples) if pooled.samples else None
     if sample and folds.scheme == "time":
         sample = with_drift_in_doubt(sample, target.family)
-    return Validation(held_out, baseline, wild_misses(pooled.misses, pooled.own, pooled.baseline), sample, fits)
+    misses = wild_misses(pooled.misses, pooled.own, pooled.baseline)
+    return Validation(held_out, baseline, misses, sample, fits, tuple(first_folds))
 
 
 def _spread(folds: list[Scores]) -> dict[str, float | None]:
@@ -137,6 +145,7 @@ def _tally_folds(
     lowest = float(batch.y.min(initial=np.inf))
     for fit, baseline in zip(fits, baselines, strict=True):
         rows = np.flatnonzero(batch.folds == fit.fold)
+        places = batch.places(rows)
         y = batch.y[rows]
         weights = None if batch.weights is None else batch.weights[rows]
         eta = fit.solution.eta_of(batch, rows)
@@ -149,8 +158,9 @@ def _tally_folds(
             _FoldTally(
                 own=fit.scorer.tally(y, eta, weights),
                 baseline=scorer.tally(y, baseline_eta, weights),
-                misses=worst_misses(fit.scorer, y, eta, weights, batch.places(rows)),
+                misses=worst_misses(fit.scorer, y, eta, weights, places),
                 samples=samples,
+                checksum=checksum(places),
             )
         )
     return tallies

@@ -15,6 +15,7 @@ from fitline.model.covariances import Covariances
 from fitline.model.distributions import Distributions
 from fitline.model.estimates import Estimates
 from fitline.model.explanation import explain
+from fitline.model.first_folds import FirstFolds
 from fitline.model.json_rows import JsonReader
 from fitline.model.migration import in_current_format
 from fitline.model.pair_shares import PairShares
@@ -33,6 +34,7 @@ class Model(Findings, frozen=True):
     predictor: Predictor
     covariances: Covariances | None = None  # for the bands of effects, where there are valid errors
     pair_shares: Tuple[PairShares] = ()
+    first_folds: Tuple[FirstFolds] = ()  # the last is all that were scored
     all_estimates: Estimates | None  # only where `coefficients` is too long to list them all
     distributions: Distributions | None  # of the training rows; None if it was trained before they were kept
 

@@ -50,11 +50,11 @@ def _rows(model: Model) -> Hashable:
 
 
 def _split(model: Model) -> Hashable:
-    """The latest rows are the same under any seed, but not by another column of dates."""
-    options, held_out = _options(model), fairest(model)
-    dates = tuple(column.name for column in model.features if column.type == "date")
-    drawn_by = (options.validate_by or dates) if held_out.get("scheme") == "time" else options.seed
-    return held_out.get("rows"), held_out.get("folds"), options.validate_by, drawn_by
+    """All the rows can be scored in different folds. The latest rows are the same under any seed."""
+    options = _options(model)
+    drawn_by = None if fairest(model).get("scheme") == "time" else (options.seed, options.validate_by)
+    scored = model.first_folds[-1]
+    return drawn_by, scored.rows, scored.checksum
 
 
 def _question(model: Model) -> Hashable:
@@ -73,8 +73,23 @@ _MUST_AGREE: tuple[dict[str, Callable[[Model], Hashable]], ...] = (
         "They weight the rows differently.": lambda model: _options(model).weights,
     },
     {"They were tested in different ways.": _scheme},
-    {"Different rows were set aside to test them.": _split},
 )
+
+
+def on_shared_folds(models: Sequence[Model]) -> Sequence[Model]:
+    """With their scores on only the folds that all were tested on, if that lets them be ranked. Else as they are."""
+    counts = {len(model.first_folds) for model in models}
+    if len(counts) == 1 or 0 in counts:
+        return models
+    narrowed = [_on_first_folds(model, min(counts)) for model in models]
+    return models if obstacles(narrowed) else narrowed
+
+
+def _on_first_folds(model: Model, count: int) -> Model:
+    shared, own = model.first_folds[count - 1], fairest(model)
+    about = {"scheme": own.get("scheme"), "folds": count, "rows": shared.rows, "spread": own.get("spread", {})}
+    metrics = model.metrics.model_copy(update={"validation": about | shared.scores})
+    return model.model_copy(update={"metrics": metrics, "first_folds": model.first_folds[:count]})
 
 
 def obstacles(models: Sequence[Model]) -> list[str]:
@@ -84,8 +99,10 @@ def obstacles(models: Sequence[Model]) -> list[str]:
             return found + _causes(models)
     if not all(model.metrics.validation for model in models):
         return ["None was tested on unseen rows, and training rows favour the model with the most terms."]
-    if not all(model.options and model.source.sha256 for model in models):
+    if not all(model.options and model.source.sha256 and model.first_folds for model in models):
         return ["Not all of them record which rows they were tested on."]
+    if len(set(map(_split, models))) > 1:
+        return ["Different rows were set aside to test them.", *_causes(models)]
     return []
 
 
@@ -97,8 +114,8 @@ def _causes(models: Sequence[Model]) -> list[str]:
         return ["A model that uses a date is tested on the latest rows, which is harder than on random ones."]
     if len({_options(model).seed for model in models}) > 1:
         return ["The random seed decides which rows are set aside."]
-    if len({model.shape for model in models}) > 1:
-        return ["A search for curves is slow, and so is tested on fewer rows than straight lines are."]
+    if any(notice.code == "duplicate_rows" for model in models for notice in model.notices):
+        return ["Rows that repeat one another are set aside together, and which do depends on the columns."]
     return []
 
 
@@ -140,8 +157,8 @@ def best_in_words(models: Sequence[Model]) -> list[str]:
             f"{LETTERS[best]} is best",
             f"{figure}, against {score.write(errors[second])} for {LETTERS[second]}.",
         ]
-        spread = fairest(models[best]).get("spread", {}).get(score.key)
-        if spread and errors[second] - errors[best] < spread:
+        spread = max(fairest(models[place]).get("spread", {}).get(score.key) or 0 for place in (best, second))
+        if errors[second] - errors[best] < spread:
             sentences.append("That gap is smaller than the score varies from one part of the rows to another.")
     if left_out := [LETTERS[place] for place in range(len(models)) if place not in places]:
         sentences.append(f"{enumeration(left_out)} may have been shown the answer, and so cannot win.")
@@ -178,7 +195,7 @@ def headings(models: Sequence[Model]) -> list[list[str]]:
 
 
 def _heading(name: str, value: str) -> str:
-    speaks_for_itself = name in ("Kind", "Solver")
+    speaks_for_itself = name in ("Kind", "Shape", "Solver")
     return value if speaks_for_itself else f"{name}: {shorten(value, 28)}"
 
 
@@ -192,7 +209,8 @@ def _settings(model: Model, shared_features: set[str], retyped: set[str]) -> dic
         "Predicts": model.target,
         "File": _written(model.source.filename),
         "Sheet": _written(model.source.sheet),
-        "Kind": FAMILIES[model.family] + (" with curves" if is_curved else ""),
+        "Kind": FAMILIES[model.family],
+        "Shape": _shape(model),
         "Solver": "Search for curves" if is_curved else SOLVERS.get(model.fit.solver, model.fit.solver),
         "Learning rate": _written(model.fit.learning_rate),
         "Other columns": enumeration(own) if own else "None",
@@ -207,6 +225,12 @@ def _settings(model: Model, shared_features: set[str], retyped: set[str]) -> dic
         "Tested on": _scheme(model),
         "Read as": _written(types),
     }
+
+
+def _shape(model: Model) -> str:
+    if _options(model).shape == "straight":
+        return "Straight lines"
+    return "Best fit" if model.shape == "curved" else "Best fit, which stayed straight"
 
 
 def _written(value: object) -> str:

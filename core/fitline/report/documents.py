@@ -93,7 +93,8 @@ def report(model: Model, sample: Sample | None, fragment: bool) -> str:
     return article if fragment else document(f"Predicting {model.target}", article)
 
 
-def comparison(models: Sequence[Model], fragment: bool) -> str:
+def comparison(as_trained: Sequence[Model], fragment: bool) -> str:
+    models = comparing.on_shared_folds(as_trained)
     obstacles = comparing.obstacles(models)
     are_straight = all(model.shape == "straight" for model in models)
     figures = []
@@ -107,6 +108,7 @@ def comparison(models: Sequence[Model], fragment: bool) -> str:
         models=models,
         letters=comparing.LETTERS,
         obstacles=obstacles,
+        is_narrowed=models is not as_trained,
         best=[] if obstacles else comparing.best_in_words(models),
         is_testable=comparing.share_a_question(models),
         headings=comparing.headings(models),

@@ -59,6 +59,7 @@ def assemble_model(
         predictor=predictor,
         covariances=outcome.covariances,
         pair_shares=count_pairs(prepared.blueprint, outcome.solution.curves, prepared.sampled_rows),
+        first_folds=outcome.validation.first_folds if outcome.validation else (),
         all_estimates=outcome.coefficients.all_estimates,
         distributions=measure_spread(predictor, prepared.sampled_rows, prepared.data.rows),
     )
