@@ -25,6 +25,9 @@ home = APIRouter(include_in_schema=False)
 router = strict_router("Reports")
 
 Fragment = Annotated[bool, Query(description="Only the `<article>`, without styles, to put inside another page.")]
+Extend = Annotated[
+    float, Query(ge=0, le=10, description="For `fit`: draw the line past the rows, by this share of their range.")
+]
 _KINDS = ", ".join(f"`{kind}`" for kind in get_args(Plot))
 Kind = Annotated[str, Path(description=f"One of the model's `plots`: {_KINDS}; or `effect-1`, `effect-2` and so on.")]
 
@@ -48,10 +51,12 @@ async def read_report(reference: ModelReference, service: ServiceDependency, fra
 
 
 @router.get("/models/{id}/plots/{kind}.svg", response_class=SvgResponse, responses=errors(*DRAWING_ERRORS))
-async def read_plot(reference: ModelReference, kind: Kind, service: ServiceDependency) -> Response:
+async def read_plot(reference: ModelReference, kind: Kind, service: ServiceDependency, extend: Extend = 0) -> Response:
     """One chart. A kind that is neither among the model's `plots` nor an effect's is a 404."""
+    if extend and kind != "fit":
+        raise InvalidRequest("extend applies to the chart `fit`. Leave it unset.")
     stored = await on_store_thread(service.models.fetch, reference)
-    svg = await _draw(service, DrawPlot(stored, kind))
+    svg = await _draw(service, DrawPlot(stored, kind, extend))
     return SvgResponse(svg, headers=_headers(sealed_policy(DARK_STYLE)))
 
 

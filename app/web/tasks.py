@@ -17,6 +17,7 @@ class _Drawing:
 class DrawPlot(_Drawing):
     stored: StoredModel
     kind: str
+    extend: float
 
     def __call__(self, progress: Progress) -> str:
         from fitline.report.charts import catalogue, svg
@@ -26,7 +27,7 @@ class DrawPlot(_Drawing):
         kinds = model.plots(sample is not None)
         profiles = Profiles(model)
         if self.kind in kinds or self.kind in catalogue.effect_kinds(profiles):
-            return svg.standalone(catalogue.draw(self.kind, model, sample, profiles))
+            return svg.standalone(catalogue.draw(self.kind, model, sample, profiles, self.extend))
         raise PlotNotFound(f"{model.id} has no chart {listing([self.kind])}. It has {listing(kinds)}.")
 
 

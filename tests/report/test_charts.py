@@ -46,6 +46,26 @@ def test_the_curve_and_its_band_are_those_of_statsmodels(fitted):
     assert_allclose(outline[1 : len(grid) + 1, 1], expected["obs_ci_lower"], atol=1e-9)
 
 
+def test_the_line_can_be_drawn_past_the_rows(fitted):
+    x = np.arange(10.0, 51)
+    y = 3 * np.log(x) + np.sin(x) / 10
+    rows = "".join(f"{across},{up}\n" for across, up in zip(x, y, strict=True))
+    model, sample = fitted(f"x,y\n{rows}", terms=["log(x)"])
+    axes = draw("fit", model, sample, extend=1).axes
+    grid, curve = axes.lines[-1].get_data()
+    assert 0 < grid[0] < 0.1 and grid[-1] == 90 and axes.get_ylim()[1] > curve[-1]
+    estimates = {row["term"]: row["estimate"] for row in model.coefficients}
+    expected = estimates["(intercept)"] + estimates.get("x", 0) * grid + estimates["log(x)"] * np.log(grid)
+    assert_allclose(curve, expected, atol=1e-9)
+
+
+def test_dates_go_on_at_their_own_step(fitted):
+    days = np.datetime64("2024-01-01") + 7 * np.arange(41)
+    rows = "".join(f"{day},{week + week % 3}\n" for week, day in enumerate(days))
+    grid, _ = draw("fit", *fitted(f"day,y\n{rows}"), extend=0.25).axes.lines[-1].get_data()
+    assert np.diff(grid).tolist() == [7] * 50
+
+
 def test_counts_are_drawn_per_unit_of_exposure(fitted):
     model, sample = fitted("counts")
     (_, rates), (grid, curve) = (line.get_data() for line in draw("fit", model, sample).axes.lines)

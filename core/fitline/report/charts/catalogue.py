@@ -18,7 +18,6 @@ _OF_MODEL: dict[str, Callable[[Model], Chart]] = {
     "loss": losses.loss,
 }
 _OF_SAMPLE: dict[str, Callable[[Model, Sample], Chart]] = {
-    "fit": curves.fit,
     "boundary": curves.boundary,
     "predicted": misses.predicted,
     "residuals": misses.residuals,
@@ -33,8 +32,10 @@ def effect_kinds(profiles: Profiles) -> dict[str, Columns]:
 
 
 @house_style()
-def draw(kind: str, model: Model, sample: Sample | None, profiles: Profiles | None = None) -> Chart:
-    """Charts of one model's effects may share its `profiles`."""
+def draw(kind: str, model: Model, sample: Sample | None, profiles: Profiles | None = None, extend: float = 0) -> Chart:
+    """Charts of one model's effects may share its `profiles`. `extend` is for `fit`."""
+    if sample and kind == "fit":
+        return curves.fit(model, sample, extend)
     if sample and kind in _OF_SAMPLE:
         return _OF_SAMPLE[kind](model, sample)
     if kind in _OF_MODEL:

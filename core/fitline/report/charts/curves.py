@@ -1,5 +1,6 @@
 """The model itself, drawn over its rows. That is possible when it has one feature, or two and classes."""
 
+import math
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from fitline.report.words import label
 
 CURVE_POINTS = 200
 GRID_POINTS = 90  # along each side of a decision boundary's chart
+_MOST_LATER_DATES = 2000
 Legend = list[tuple[Artist, str]]
 
 
@@ -33,13 +35,17 @@ class _Horizontal(NamedTuple):
     grid_rows: Rows  # those places, as rows to predict
     note: str  # for the caption
     is_labels: bool
+    extend: float = 0
 
 
-def fit(model: Model, sample: Sample) -> Chart:
+def fit(model: Model, sample: Sample, extend: float = 0) -> Chart:
+    """`extend` draws the line past the rows, by this share of their range. Labels have nothing past them."""
     [feature] = model.features
     axes = new_axes(feature.name, _answer_name(model))
-    lay_out = _along_labels if feature.type == "category" else _along_numbers
-    horizontal = lay_out(axes, model, sample, feature)
+    if feature.type == "category":
+        horizontal = _along_labels(axes, model, sample, feature)
+    else:
+        horizontal = _along_numbers(axes, model, sample, feature, extend)
     draw = _draw_chances if model.classes else _draw_values
     caption = draw(axes, model, sample, horizontal, _answers(model, horizontal.grid_rows))
     return Chart(axes, "The data and the fit", caption + horizontal.note)
@@ -55,14 +61,37 @@ def _answer_name(model: Model) -> str:
     return f"{target.column.name} per {exposure}" if exposure else target.column.name
 
 
-def _along_numbers(axes: Axes, model: Model, sample: Sample, feature: Column) -> _Horizontal:
+def _along_numbers(axes: Axes, model: Model, sample: Sample, feature: Column, extend: float) -> _Horizontal:
     x = _numbers(sample, feature.name)
     grid = _grid(model, feature, x, CURVE_POINTS)
+    note = " Rows with a gap are not drawn." if np.isnan(x).any() else ""
+    if extend:
+        for end in grid[0], grid[-1]:
+            axes.axvline(end, color=INK, linewidth=0.8, linestyle=":")
+        grid = _with_later_dates(grid, extend) if feature.type == "date" else _with_further_numbers(grid, extend)
+        note += " Outside the dotted lines it saw no rows, so both the line and its range are a guess."
     axes.set_xlim(padded(grid))
     if feature.type == "date":
         canvas.as_dates(axes.xaxis)
-    note = " Rows with a gap are not drawn." if np.isnan(x).any() else ""
-    return _Horizontal(x, grid, _rows(model, {feature.name: grid}), note, is_labels=False)
+    return _Horizontal(x, grid, _rows(model, {feature.name: grid}), note, is_labels=False, extend=extend)
+
+
+def _with_further_numbers(grid: Vector, extend: float) -> Vector:
+    """A column that was never negative stays above 0, where its logarithm is defined."""
+    low, high = grid[0], grid[-1]
+    reach = extend * (high - low)
+    start = max(low - reach, 0) if low >= 0 else low - reach
+    before = np.linspace(start, low, CURVE_POINTS)[1:]
+    after = np.linspace(high, high + reach, CURVE_POINTS)
+    return np.unique(np.concatenate([before, grid, after]))
+
+
+def _with_later_dates(grid: Vector, extend: float) -> Vector:
+    """At the rows' usual step, for the reason that `_grid` gives."""
+    step = np.median(np.diff(grid))
+    steps = math.ceil(extend * np.ptp(grid) / step)
+    stride = math.ceil(steps / _MOST_LATER_DATES)
+    return np.append(grid, grid[-1] + step * np.arange(stride, steps + 1, stride))
 
 
 def _along_labels(axes: Axes, model: Model, sample: Sample, feature: Column) -> _Horizontal:
@@ -93,7 +122,7 @@ def _draw_values(axes: Axes, model: Model, sample: Sample, horizontal: _Horizont
     in_view = y  # the line and the band may widen the view, but only so far that the rows stay legible
     if prediction.values is not None:
         entries.append((_line(axes, horizontal, prediction.values, CONTRAST), "Prediction"))
-        in_view = np.append(in_view, np.clip(prediction.values, *padded(in_view, 0.5)))
+        in_view = np.append(in_view, np.clip(prediction.values, *padded(in_view, 0.5 + 2 * horizontal.extend)))
     if prediction.intervals is not None:
         low, high = np.clip(prediction.intervals, *padded(in_view, 1)).T
         entries.append((_band(axes, horizontal, low, high), "95% range"))
@@ -136,7 +165,8 @@ def _line(axes: Axes, horizontal: _Horizontal, values: Vector, ink: str) -> Arti
     if horizontal.is_labels:
         x = np.add.outer(x, [-0.35, 0.35, np.nan]).ravel()  # NaN breaks the line
         values = values.repeat(3)
-    thickness = 2 if len(x) <= CURVE_POINTS else 1
+    is_dense = len(x) > (3 * CURVE_POINTS if horizontal.extend else CURVE_POINTS)
+    thickness = 1 if is_dense else 2
     [line] = axes.plot(x, values, color=ink, linewidth=thickness, solid_capstyle="butt")
     return line
 
