@@ -238,7 +238,16 @@ def test_too_few_rows_stay_straight_and_say_so():
 def test_without_validation_it_still_decides_on_held_out_rows():
     model = fit(table(), shape="auto", validation="none", l2=0.1)
     assert model.shape == "curved" and model.metrics.validation is None
-    assert "'l2'" in notices(model, "options_unused")[0].message
+    assert "the option l2 had no effect" in notices(model, "options_unused")[0].message
+
+
+@pytest.mark.parametrize(("validation", "outcome"), [("auto", "only decided which rows"), ("random", "had no effect")])
+def test_a_cluster_that_set_the_folds_is_not_called_unused(validation, outcome):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 3, 600)
+    table = pd.DataFrame({"x": x, "firm": np.arange(600) % 30, "y": np.sin(2 * x) + rng.normal(0, 0.2, 600)})
+    model = fit(table, target="y", cluster="firm", shape="auto", validation=validation)
+    assert f"the option cluster {outcome}" in notices(model, "options_unused")[0].message
 
 
 @pytest.mark.parametrize("options", [{"solver": "sgd"}, {"intercept": False}])

@@ -50,6 +50,22 @@ def test_a_curve_is_told_as_it_is(truth, wording, figures):
     assert found and [float(each) for each in found.groups()] == approx(figures, rel=0.1, abs=0.5)
 
 
+def test_a_jagged_rise_is_not_told_as_a_smooth_one():
+    sentence = told(one_column(lambda x: 2 * x + 2 * np.sin(4 * x), noise=0.1))
+    assert re.fullmatch(r"As x grows, y rises by .*, with ups and downs on the way.", sentence)
+
+
+@pytest.mark.parametrize(("ends", "written"), [((1610, 5140), "1,610 and 5,140"), ((1903, 2019), "1903 and 2019")])
+def test_only_a_column_of_years_goes_without_commas(ends, written):
+    x = np.linspace(*ends, ROWS).round()
+    model = one_column(lambda x: 30 * ((x - ends[0]) / np.ptp(ends) + 1) ** 2, x)
+    assert told(model).endswith(f"between {written}.")
+
+
+def test_a_share_that_rounds_to_nothing_has_no_sign():
+    assert [words.percent(share) for share in (-1e-4, -0.004)] == ["0%", "−0.4%"]
+
+
 def test_a_curve_of_many_turns_is_told_by_its_extremes():
     sentence = told(one_column(lambda x: 3 * np.sin(2 * x), noise=0.1))
     assert re.fullmatch(r"As x grows, y moves up and down. Near \S+ it is [56][\d.]* higher than near \S+", sentence)

@@ -21,6 +21,7 @@ _VAGUE = 3  # times the usual width of the band
 _LEVEL = 0.07  # of a rise or a fall: so much may be left to a stretch that is called level
 _LEAST_LEVEL_STRETCH = 0.2  # of the axis
 _MOST_LEGS = 3
+_MOST_DETOUR = 1.5  # all of a smooth curve's rising and falling, over that of the legs that are told
 _LEAST_SHARE = 0.01  # of the rows, for a level to be named
 
 
@@ -138,7 +139,7 @@ def _level(ticks: Ticks, place: int) -> str:
     cell = ticks.cells[place]
     if cell is None:
         return "empty"
-    written = words.shorten(words.cell(cell, ticks.kind), LONGEST)
+    written = words.shorten(words.cell(cell, ticks.kind, words.may_be_years(ticks.cells)), LONGEST)
     return f"“{written}”" if ticks.kind in ("category", "ordered", "text") else written
 
 
@@ -164,7 +165,15 @@ def _along(profiles: Profiles, curve: _Curve) -> str:
         comparison = "as" if gap.endswith("as high") else "than"
         return f"{opening} {curve.verb('move')} up and down. {extremes} {comparison} near {places[lowest]}."
     clauses = ", then ".join(_clauses(profiles, curve, values, view.positions(at), places, turns))
-    return f"{opening} {clauses}{'' if turns == zigzags[0] else ', with ups and downs on the way'}."
+    is_smooth = turns == zigzags[0] and not _is_jagged(values, turns)
+    return f"{opening} {clauses}{'' if is_smooth else ', with ups and downs on the way'}."
+
+
+def _is_jagged(values: Vector, turns: list[int]) -> bool:
+    """Dips that are each too small to tell may still be much of what the chart shows."""
+    travelled = abs(np.diff(values)).sum()
+    told = abs(np.diff(values[turns])).sum()
+    return bool(travelled > _MOST_DETOUR * told)
 
 
 def _clauses(
@@ -234,5 +243,8 @@ def _rounded(profiles: Profiles, ticks: Ticks, value: float, reach: float) -> st
     if ticks.kind == "date":
         [cell] = profiles.chooser.given(ticks.variable, np.array([math.floor(value) if reach > 10 else value])).cells
         return words.cell(cell, "date")
+    span = profiles.chooser.spans[ticks.variable.column]
+    if words.may_be_years([span.low, span.high]):
+        return words.cell(value, "number", is_year=True)
     unit = min(reach, abs(value) or reach)
     return words.cell(round(float(value), 2 - math.floor(math.log10(unit))), "number")

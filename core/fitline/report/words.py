@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import accumulate
 
 from fitline import families
@@ -59,13 +60,18 @@ def factor(log: float, digits: int = 2) -> str:
     return f"×{float(f'{math.exp(log):.{digits}g}'):,.{digits + 4}g}"
 
 
-def cell(value: float | str | None, kind: str) -> str:
-    """A column's value, for a tick or a sentence. A date loses its seconds."""
+def may_be_years(values: Iterable[object]) -> bool:
+    """Of a column's values, or its two ends. One such value among others is a quantity like them."""
+    return all(value.is_integer() and 1500 <= value <= 2100 for value in values if isinstance(value, float))
+
+
+def cell(value: float | str | None, kind: str, is_year: bool = False) -> str:
+    """A column's value, for a tick or a sentence. A date loses its seconds, and a year takes no comma."""
     if value is None:
         return "(missing)"
     if isinstance(value, str):
         return value[:16].replace("T", " ") if kind == "date" else value
-    return f"{value:.0f}" if value.is_integer() and 1500 <= value <= 2100 else number(value)  # a year takes no comma
+    return f"{value:.0f}" if is_year else number(value)
 
 
 def percent(share: float | None) -> str:
@@ -74,7 +80,7 @@ def percent(share: float | None) -> str:
         return UNDEFINED
     if 0.999 < share < 1 - 1e-9:
         return "99.9%"
-    return f"{share:.1%}".replace(".0%", "%").replace("-", _MINUS)
+    return f"{share:z.1%}".replace(".0%", "%").replace("-", _MINUS)
 
 
 def p_value(value: float | None) -> str:

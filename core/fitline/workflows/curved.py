@@ -19,7 +19,7 @@ from fitline.curves.export import export
 from fitline.curves.search import can_extend, extend, has_clear_structure, search
 from fitline.design.dataset import Dataset
 from fitline.model.results import FitSummary
-from fitline.notices import Notice, listing
+from fitline.notices import Notice
 from fitline.options import TrainOptions
 from fitline.prepare.folds import LEAST_ROWS, ONE_FOLD_ABOVE
 from fitline.prepare.training_set import Prepared
@@ -127,7 +127,7 @@ def _outcome(
         effects=effects,
         uncertainty=None,
         covariances=keep_covariances(data, posterior.errors, posterior.factorised),
-        notices=_convergence(estimate) + _unused_options(options),
+        notices=_convergence(estimate) + _unused_options(options, prepared),
     )
 
 
@@ -161,12 +161,17 @@ def _convergence(estimate: Estimate) -> list[Notice]:
     return [Notice(code="not_converged", message=message, fixes=[{"shape": "straight"}])]
 
 
-def _unused_options(options: TrainOptions) -> list[Notice]:
+def _unused_options(options: TrainOptions, prepared: Prepared) -> list[Notice]:
     unused = [name for name in _OF_STRAIGHT_MODELS if getattr(options, name) != TrainOptions.model_fields[name].default]
     if not unused:
         return []
+    outcomes = []
+    if "cluster" in unused and prepared.folds.scheme == "group" and not prepared.roles.groups:
+        unused.remove("cluster")
+        outcomes.append("the option cluster only decided which rows were held out together")
+    outcomes += [f"the option {name} had no effect" for name in unused]
     message = (
         f"A curved model did better on held-out rows. It chooses its own penalties and has no p-values, so "
-        f"{listing(unused)} had no effect on it. Set shape=straight to use that."
+        f"{', and '.join(outcomes)}. Set shape=straight for p-values and penalties of your own."
     )
     return [Notice(code="options_unused", message=message, fixes=[{"shape": "straight"}])]

@@ -21,7 +21,8 @@ _TEN = math.log(10)
 
 
 def names_of(ticks: Ticks) -> list[str]:
-    return [words.cell(cell, ticks.kind) for cell in ticks.cells]
+    is_year = words.may_be_years(ticks.cells)
+    return [words.cell(cell, ticks.kind, is_year) for cell in ticks.cells]
 
 
 def effect_name(model: Model) -> str:
