@@ -11,10 +11,14 @@ from scipy.stats import multivariate_normal
 
 from fitline.curves.grid import Grid
 from fitline.curves.prior import Prior
+from fitline.curves.rows import CurvedData
 from fitline.curves.waves import FLAT, choose_knots, walk_waves
 from fitline.features.axes import LevelAxis, Locator, NumberAxis
 from fitline.features.curves import Curves, Surface
+from fitline.options import TrainOptions
+from fitline.prepare.training_set import prepare
 from fitline.stored import pack
+from tests.support import as_table, sample
 
 
 def located(seed=0, rows=300):
@@ -110,3 +114,9 @@ def test_stored_surfaces_are_read_as_scipy_interpolates_them(rows):
         RegularGridInterpolator([second, np.arange(3)], grids[1, 2])(np.column_stack([b, node])),
     ]
     assert_allclose(curves.effects(dense, lambda axis: codes), expected, atol=1e-12)
+
+
+def test_rows_with_curves_cannot_be_drawn_without_them():
+    straight = prepare(as_table(sample("linear")), TrainOptions(), []).data
+    with pytest.raises(TypeError, match="straight data set"):
+        CurvedData.of(straight, Locator([]), straight.scales).draw(10)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fitline.arrays import Matrix
+from fitline.arrays import Indices, Matrix
 from fitline.curves.grid import Grid
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
@@ -39,6 +39,10 @@ class CurvedBatch(Batch):
             for vector, out in zip(vectors, product, strict=True):
                 out[span] = grid.transposed_times(self.positions, vector)
         return product
+
+    def take(self, rows: Indices | slice) -> Batch:
+        """A plain batch would answer as if every curve were flat."""
+        raise TypeError("Rows with curves cannot be copied. Take them from the straight data set.")
 
 
 def locate(locator: Locator, batch: Batch) -> CurvedBatch:
