@@ -73,7 +73,8 @@ def _sum_over_weights(per_weight: Callable[[Vector], Vector], batch: Batch) -> f
 
 def fit_scores(family: Family, fit: Fit, fitted: Fitted, trained: Scores) -> Scores:
     """What an unpenalised fit adds to the scores of the rows that it was `trained` on."""
-    if fit.problem.penalty.l1 or fit.problem.penalty.l2:
+    penalty = fit.problem.penalty
+    if (penalty.l1 or penalty.l2) and not fit.limit:
         return {}
     scores = cast(Scores, {name: figure(value) for name, value in family.fit_scores(fitted).items()})
     if family.has_classic_intervals:

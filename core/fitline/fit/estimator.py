@@ -7,6 +7,7 @@ import numpy as np
 from fitline.arrays import Matrix
 from fitline.design.dataset import MOST_DENSE, Dataset
 from fitline.errors import Separation
+from fitline.fit.limit import with_limit
 from fitline.fit.requested import fit_as_requested
 from fitline.fit.result import Fit, Start
 from fitline.fit.single import fit_penalised, refit
@@ -50,7 +51,7 @@ class Estimator:
                 columns[0] if columns else None,
                 fixes=[{"l2": None}],
             )
-        return fit
+        return fit if self._options.learning_rate else with_limit(fit)
 
     def fit_without(self, fold: int, whole: Fit, progress: Progress) -> Matrix:
         """A fit that reached the optimum is repeated by the quickest route there; any other, as it was run."""

@@ -26,6 +26,7 @@ class Fit:
     coefficients: Matrix  # (outputs, terms), of the terms as encoded
     basis: Matrix | None  # if the problem's dense terms are the encoded ones times this
     separating: Vector | None  # how much of the separation each term accounts for
+    limit: "Fit | None" = None  # as the ridge on separating levels fades. It gives the errors and the likelihood
 
     @classmethod
     def of(cls, problem: Problem, run: Run, basis: Matrix | None = None, separating: Vector | None = None) -> "Fit":

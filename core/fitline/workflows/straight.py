@@ -63,9 +63,12 @@ class Straight:
         scorer = replace(self.scorer, loss=fit.problem.loss, mean_factor=mean_factor(data, target, solution))
         tally = tally_rows(data, scorer, solution)
         scores = scorer.scores(tally)
-        fitted = as_fitted(data, fit, tally)
+        likeliest = fit.limit or fit
+        likeliest_tally = tally_rows(data, scorer, Solution(likeliest.coefficients)) if fit.limit else tally
+        fitted = as_fitted(data, likeliest, likeliest_tally)
         to_user = origins(blueprint)
-        inference = infer(target.family, fit, fitted, to_user, self._options.wants_sandwich, prepared.cluster_sizes)
+        robust = self._options.wants_sandwich
+        inference = infer(target.family, likeliest, fitted, to_user, robust, prepared.cluster_sizes)
         tests = column_tests(fit, target.family, inference, [column.name for column in blueprint.inputs])
         coefficients = tabulate(data, fit, target, to_user, inference)
         effects = measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom_of_terms(fit))
@@ -79,7 +82,7 @@ class Straight:
             validation=validation,
             coefficients=coefficients,
             equation=equation(data, target, coefficients, blueprint.exposure, scorer.mean_factor),
-            effects=doubting(effects, tests) if self._options.wants_sandwich else effects,
+            effects=doubting(effects, tests) if robust else effects,
             uncertainty=inference.uncertainty if inference else None,
             covariances=inference.covariances if inference else None,
             notices=self._notices + self._diagnose(fitted, scores, inference, tests),
