@@ -141,8 +141,8 @@ class Blueprint(Stored, frozen=True):
         return np.argsort(places, kind="stable")
 
     @cached_property
-    def _dense_shift(self) -> Vector | None:
-        return self.shift[1 : 1 + self.dense_width] if self.shift.any() else None
+    def _dense_shift(self) -> Matrix | None:
+        return self.shift[None, 1 : 1 + self.dense_width] if self.shift.any() else None
 
     def encode(self, rows: Rows, notices: list[RowNotice] | None = None) -> Encoded:
         """What deserves a notice in these rows is added to `notices`, if that is given."""

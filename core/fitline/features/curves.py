@@ -75,7 +75,7 @@ class Curves(Stored, frozen=True):
     def bounded(self, dense: Matrix) -> Matrix:
         """A value beyond those of training counts as the nearest of them."""
         bounds = self.dense_bounds
-        return np.asarray(np.minimum(np.maximum(dense, bounds[0]), bounds[1]))
+        return np.asarray(np.minimum(np.maximum(dense, bounds[:1]), bounds[1:]))
 
     def capped(self, eta: Matrix) -> Matrix:
         return eta if self.ceiling is None else np.minimum(eta, self.ceiling)

@@ -26,9 +26,12 @@ class Span(Stored, frozen=True):
     def notices(self, values: Vector) -> Iterator[RowNotice]:
         """About gaps and values out of range. Whoever may predict reads these, so they quote nothing from training."""
         gaps = np.isnan(values)
-        if np.count_nonzero(gaps):
+        gap_count = np.count_nonzero(gaps)
+        if gap_count:
             message = f"'{self.column}' is empty, so its median in training stands in."
             yield RowNotice("missing_filled", self.column, gaps, message)
+        if gap_count == len(values):
+            return
         outside = (values < self.low) | (values > self.high)
         if np.count_nonzero(outside):
             message = f"'{self.column}' is outside the range seen in training, so the answer is less sure."
@@ -71,5 +74,5 @@ class Imputer:
                 for position in (~in_range).nonzero()[0].tolist():
                     notices.extend(self.spans[position].notices(values[:, position]))
             if np.count_nonzero(np.isnan(low)):
-                values = np.where(np.isnan(values), self.median, values)
+                values = np.where(np.isnan(values), self.median[None], values)
         return ImputedRows(rows, values, self.positions, notices)

@@ -56,10 +56,10 @@ class LinearMap:
         self.sparse = [blueprint.rows_by_code(index, table) for index in range(len(blueprint.sparse))]
 
     def __call__(self, encoded: Encoded) -> Matrix:
-        result: Matrix = encoded.dense.dot(self.dense)
-        result += self.intercept
+        # For one row, numpy takes three times as long to add in place, or to add a vector to a matrix.
+        result: Matrix = encoded.dense.dot(self.dense) + self.intercept[None]
         for index, entries in enumerate(encoded.sparse):
-            result += entries.times(self.sparse[index])
+            result = result + entries.times(self.sparse[index])
         return result
 
 
@@ -115,11 +115,10 @@ class Predictor(Stored, frozen=True):
 
     def eta(self, encoded: Encoded) -> Matrix:
         """The linear predictor, less any offset, shaped (rows, outputs)."""
-        if self.curves is None:
+        curves = self.curves
+        if curves is None:
             return self.linear(encoded)
-        eta = self.linear(self.bounded(encoded))
-        eta += self.curves.total(encoded.dense, encoded.codes_on)
-        return self.curves.capped(eta)
+        return curves.capped(self.linear(self.bounded(encoded)) + curves.total(encoded.dense, encoded.codes_on))
 
     def bounded(self, encoded: Encoded) -> Encoded:
         """The terms as the coefficients meet them. A curved model does not follow them beyond their training range."""
