@@ -7,13 +7,14 @@ body of a request that offers to upgrade, as Java's client does.
 import asyncio
 import sys
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from app.errors import HeadTooLarge, MalformedBody, Problem, UploadStalled
 from app.http.bodies import ARRIVED
+from app.http.gathering import GatheringTransport
 from app.http.problems import MEDIA_TYPE
 from app.logs import log
 from app.settings import Settings
@@ -61,11 +62,16 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._gathering = GatheringTransport(transport, self.loop)
+        self.transport = cast(asyncio.Transport, self._gathering)
         self._check_pace()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_check.cancel()
         super().connection_lost(exc)
+
+    def eof_received(self) -> None:
+        self._gathering.flush()  # the event loop is about to close the connection, though the client may still read
 
     def data_received(self, data: bytes) -> None:
         while data and not self._refused:

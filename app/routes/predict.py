@@ -129,8 +129,9 @@ def _parse_large(body: Body, sent: bytes) -> tuple[str, Data, PredictOptions]:
 
 def _parse(fields: Any) -> tuple[str, Data, PredictOptions]:
     """The model's id or name, the rows or columns, and the options."""
-    match fields:
-        case {"model_id": str(reference), "rows": list(rows)} if len(fields) == 2:  # no options to check
+    if type(fields) is dict and len(fields) == 2:  # no options to check
+        reference, rows = fields.get("model_id"), fields.get("rows")
+        if type(reference) is str and type(rows) is list:
             return reference, rows, PLAIN
     request = validate(PredictRequest, fields)
     match request.rows, request.columns:

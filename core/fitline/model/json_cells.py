@@ -75,22 +75,19 @@ def _plain_numbers(cells: Cells) -> Cells | None:
 def read_labels(cells: Cells, column: Column) -> Labels:
     """Of a category or text column."""
     labels, places = _read_distinct(cells, _read_label, column)
-    code_of: dict[str | None, int] = {None: -1}
-    # A new label takes the next code. The entry for gaps is not counted.
-    codes = np.array([code_of.setdefault(label, len(code_of) - 1) for label in labels], np.int32)
-    values = [label for label in code_of if label is not None]
-    column_of_labels = Labels(codes if places is None else codes.take(places), values)
+    codes = np.array([place if label else -1 for place, label in enumerate(labels)], np.int32)
+    column_of_labels = Labels(codes if places is None else codes.take(places), labels)
     if column.type == "text":
         _refuse_expansion(column_of_labels, column)
     return column_of_labels
 
 
-def _read_label(cell: object, column: Column) -> str | None:
-    is_free_text = column.type == "text" and isinstance(cell, str)
-    label = (str(cell).strip() or None) if is_free_text else read_label(cell)
+def _read_label(cell: object, column: Column) -> str:
+    """Empty for a gap."""
+    label = cell.strip() if isinstance(cell, str) and column.type == "text" else read_label(cell)
     if column.missing_values and label in map(read_label, column.missing_values):
-        return None
-    return label
+        return ""
+    return label or ""
 
 
 def _read_distinct(cells: Cells, read: Callable[[Any, Column], T], column: Column) -> tuple[list[T], Indices | None]:
