@@ -184,6 +184,20 @@ def test_plain_numbers_get_the_same_answers_by_the_short_cut():
         model.predict(table.assign(a=50, b=table.b * 0)[4:6], strict=True)
 
 
+@pytest.mark.parametrize("kind", sorted(COLUMNS.keys() - {"big-endian"}))
+def test_a_few_rows_get_the_answers_that_they_get_among_many(kind):
+    table = table_of(kind).assign(town=["Quito", "Bergen"] * 24)
+    model = fitline.train(table, target="y")
+    rows = table.reindex([1000, *table.index])
+    assert_frame_equal(model.predict(rows[:5], reasons=1), model.predict(rows, reasons=1)[:5], check_exact=False)
+
+
+def test_a_refusal_of_one_row_speaks_of_the_table():
+    model = fitline.train(homes())
+    with pytest.raises(fitline.Error, match=r"row 0 \(index home 5\) has 'inf'"):
+        model.predict(homes()[5:6].assign(area=np.inf))
+
+
 @pytest.mark.parametrize(("written", "unit"), [("{} min", "min"), ("{} days", "D"), ("{} s", "s"), ("{} h", "h")])
 def test_typed_durations_are_taken_in_the_unit_that_the_model_learned(library, written, unit):
     amounts = np.arange(5, 50)

@@ -63,10 +63,10 @@ def predict_records(records: Records, asked: PredictOptions, call: Callable[[Jso
 
 
 def _json_row(record: Mapping[Any, Any]) -> dict[str, Any]:
-    return {title_of(name): _json_cell(cell) for name, cell in record.items()}
+    return {title_of(name): json_cell(cell) for name, cell in record.items()}
 
 
-def _json_cell(cell: Any) -> Any:
+def json_cell(cell: Any) -> Any:
     """A cell of `DataFrame.to_dict`, or of a database's row, as `/predict` takes it."""
     if type(cell) in (str, int, bool):
         return cell

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fitline.data.rows import Labels
+from fitline.data.rows import Labels, Rows
 from fitline.model.file import Model
 from fitline.model.json_rows import Data
 from fitline.model.prediction import PLAIN, Prediction, PredictOptions, predict
@@ -11,13 +11,19 @@ from fitline.notices import MOST_LISTED, Notice, RowNotice, listing
 
 def answer(model: Model, data: Data, options: PredictOptions = PLAIN) -> dict[str, Any]:
     """The reply to `/predict`, with numbers left in numpy arrays."""
-    rows, ignored = model.reader.read(data)
-    if options.interval is not None and model.weights:
-        rows = model.reader.with_optional(model.weights, data, rows)
+    rows, ignored = read_rows(model, data, options)
     reply = as_reply(model, predict(model.predictor, rows, options))
     if ignored:
         reply["notices"].append(_ignored_columns(ignored, len(rows)))
     return reply
+
+
+def read_rows(model: Model, data: Data, options: PredictOptions) -> tuple[Rows, list[str]]:
+    """With their weights, if an interval needs those; and the names sent that the training file did not have."""
+    rows, ignored = model.reader.read(data)
+    if options.interval is not None and model.weights:
+        rows = model.reader.with_optional(model.weights, data, rows)
+    return rows, ignored
 
 
 def as_reply(model: Model, prediction: Prediction) -> dict[str, Any]:
