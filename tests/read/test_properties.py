@@ -72,14 +72,19 @@ def test_a_table_survives_a_random_dialect(seed, monkeypatch):
     assert list(starts) == np.cumsum([0, *sizes[:-1]]).tolist()
 
 
-@pytest.mark.parametrize("seed", range(30 * ROUNDS))
+ODD_CELLS = ["", "007", "NA", "null", "-", "True", "inf", "1,5", "1.5", "2.000", "2,000", " 4", '"5"', "1e999", "0x1A"]
+
+
+@pytest.mark.parametrize("seed", range(60 * ROUNDS))
 def test_numeric_chunks_read_as_the_whole_file_does(seed):
     rng = random.Random(seed)
+    mark = rng.choice(".,")
     forms = [rng.choice(["{:.0f}", "{:.3f}", "{:.1f}", "{!r}", "{:e}"]) for _ in range(3)]
-    rows = [[form.format(rng.uniform(-5, 900)) for form in forms] for _ in range(300)]
+    rows = [[form.format(rng.uniform(-5, 900)).replace(".", mark) for form in forms] for _ in range(300)]
     for _ in range(rng.randrange(3)):
-        rng.choice(rows[20:])[rng.randrange(3)] = rng.choice(["", "007", "NA", "True", "inf", "1,5", "2.000", " 4"])
-    text = "a;b;c\n" + "".join(";".join(row) + "\n" for row in rows)
+        rng.choice(rows[20:])[rng.randrange(3)] = rng.choice(ODD_CELLS)
+    labels = ["north", "NA", "null", "", '"a;b"']
+    text = "a;b;c;region\n" + "".join(";".join([*row, rng.choice(labels)]) + "\n" for row in rows)
     chunked, whole = read(text, block_bytes=800), read(text)
     assert [p.column for p in chunked.profiles] == [p.column for p in whole.profiles]
     assert values(chunked) == values(whole)

@@ -163,8 +163,9 @@ class Chunk:
 
 
 Task: TypeAlias = Callable[[], Chunk]
-# Tasks from the start, each with the share read so far. The argument asks for all text to be kept as written.
-Part: TypeAlias = Callable[[bool], Iterator[tuple[Task, float]]]
+Places: TypeAlias = frozenset[int]  # of columns, from 0
+# Tasks from the start, each with the share read so far. The argument has the columns to be kept as written.
+Part: TypeAlias = Callable[[Places], Iterator[tuple[Task, float]]]
 
 
 @dataclass(frozen=True)
@@ -174,5 +175,9 @@ class Grid:
     source: Callable[[], Source]  # complete once the chunks have been drawn
     notices: list[Notice] = field(default_factory=list)
 
-    def chunks(self, as_written: bool) -> Iterator[tuple[Task, float]]:
+    @property
+    def all_places(self) -> Places:
+        return frozenset(range(len(self.header.titles)))
+
+    def chunks(self, as_written: Places) -> Iterator[tuple[Task, float]]:
         return chain.from_iterable(part(as_written) for part in self.parts)

@@ -18,7 +18,7 @@ from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.converting import Converter, GapsAndStrays, TypedBlock
 from fitline.read.columns.drafts import Draft, Key, LineMap
 from fitline.read.columns.profiling import profile_columns, refine_types
-from fitline.read.columns.specs import ColumnSpec, column_specs
+from fitline.read.columns.specs import ColumnSpec, column_specs, places_as_written
 from fitline.read.columns.survey import Surveys
 from fitline.read.formats.opening import open_grid
 from fitline.read.grid import DEFAULT_LIMITS, NO_ROWS, File, Findings, Grid, Limits, Part, Task
@@ -100,8 +100,7 @@ def _draft_and_infer(
 
 
 def _drafts(number: int, part: Part, specs: Sequence[ColumnSpec]) -> Iterator[tuple[Callable[[], Draft], float]]:
-    as_written = any(spec.as_text for spec in specs)
-    for index, (task, share) in enumerate(part(as_written)):
+    for index, (task, share) in enumerate(part(places_as_written(specs))):
         yield partial(_draft, task, (number, index), specs), share
 
 

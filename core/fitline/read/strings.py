@@ -29,6 +29,15 @@ def pack(offsets: Codes, data: Bytes) -> pa.Array:
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
+def with_nulls_for_empty(cells: pa.Array) -> pa.Array:
+    offsets, data = unpack(cells)
+    is_filled = offsets[1:] > offsets[:-1]
+    if is_filled.all():
+        return cells
+    validity = np.packbits(is_filled, bitorder="little")
+    return pa.StringArray.from_buffers(len(cells), *map(pa.py_buffer, (offsets, data, validity)))
+
+
 def first_bytes(cells: pa.Array) -> Bytes:
     """Each cell's first byte; 0 for an empty one."""
     offsets, data = unpack(cells)

@@ -29,7 +29,7 @@ def marks_of(grid: Grid, given_decimal: str | None) -> Marks:
 
 
 def _decimal_mark(grid: Grid, delimiter: str) -> str:
-    first = next(grid.chunks(as_written=True), None)
+    first = next(grid.chunks(as_written=grid.all_places), None)
     if first is None:
         return "."
     read_chunk, _ = first

@@ -17,9 +17,9 @@ from fitline.read.columns.column_types import infer_types
 from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.converting import Converter, stray_error
 from fitline.read.columns.drafts import Draft
-from fitline.read.columns.specs import ColumnSpec, column_specs, file_columns
+from fitline.read.columns.specs import ColumnSpec, column_specs, file_columns, places_as_written
 from fitline.read.columns.survey import Surveys
-from fitline.read.grid import NO_ROWS, Chunk, Grid, Task
+from fitline.read.grid import NO_ROWS, Chunk, Grid, Places, Task
 from fitline.workflows.progress import READING_SHARE, Progress, between
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ class ModelRows:
     def each_chunk(self, function: Callable[[Chunk], T]) -> Iterator[T]:
         """The second pass: the results of `function` in the table's order, worked out on every core."""
         report = partial(between(READING_SHARE, 1, self._progress), "predicting")
-        return _visit(self._tasks(report, as_written=True), function)
+        return _visit(self._tasks(report, as_written=self._grid.all_places), function)
 
     def total(self, function: Callable[[Rows], T]) -> T:
         """The sum of `function` over all the rows, as a rule in one pass.
@@ -135,9 +135,9 @@ class ModelRows:
 
     def _first_pass(self, specs: list[ColumnSpec]) -> Iterator[Task]:
         report = partial(between(0, READING_SHARE, self._progress), "reading")
-        return self._tasks(report, as_written=any(spec.as_text for spec in specs))
+        return self._tasks(report, places_as_written(specs))
 
-    def _tasks(self, report: Callable[[float], None], as_written: bool) -> Iterator[Task]:
+    def _tasks(self, report: Callable[[float], None], as_written: Places) -> Iterator[Task]:
         for task, share in self._grid.chunks(as_written):
             report(share)
             yield task

@@ -102,11 +102,19 @@ def _may_be_labels(numbers: Vector, cells: pa.Array, mark: str) -> bool:
     return bool(is_small and matching(cells[:_SAMPLE].drop_null(), TICK_LIST).all())
 
 
+def is_sure_decimal(cell: str, mark: str) -> bool:
+    """Whether this one number shows that its column holds decimals with this mark, and not ticked boxes."""
+    return _proves(cell, mark) and not re.match(TICK_LIST, cell)
+
+
+def _proves(cell: str, mark: str) -> bool:
+    return mark in cell and cell[-1].isdigit() and not _HAS_TWO_READINGS.match(cell.strip())
+
+
 def _mark_shown(cells: pa.Array, first_cells: list[str], mark: str) -> str | None:
     """None where the cells may not be the numbers they were cast to: 1,234, or a code such as 007."""
-    for cell in first_cells:
-        if mark in cell and cell[-1].isdigit() and not _HAS_TWO_READINGS.match(cell.strip()):
-            return mark
+    if any(_proves(cell, mark) for cell in first_cells):
+        return mark
     offsets, data = unpack(cells)
     if (data == ord(mark)).any():
         marked = cells.filter(pc.match_substring(cells, mark))

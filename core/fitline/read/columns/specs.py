@@ -14,7 +14,7 @@ from fitline.errors import InvalidOption
 from fitline.notices import listing
 from fitline.options import ReadOptions
 from fitline.read.columns.column_names import AMOUNT_NAMES, DATE_NAMES, NAMES_OF_CODES
-from fitline.read.grid import Header
+from fitline.read.grid import Header, Places
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +81,11 @@ def column_specs(header: Header, options: ReadOptions, known: Sequence[Column]) 
         )
         for place, column in enumerate(columns)
     ]
+
+
+def places_as_written(specs: Sequence[ColumnSpec]) -> Places:
+    """The columns that a format should not parse as numbers. Codes may yet turn out to be labels."""
+    return frozenset(spec.place for spec in specs if spec.as_text or spec.is_code)
 
 
 def _spec(

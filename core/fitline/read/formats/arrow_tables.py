@@ -11,7 +11,7 @@ from fitline.data.table import Source
 from fitline.errors import InvalidOption, UnreadableFile
 from fitline.options import ReadOptions
 from fitline.read.formats.columnar import duration_places, field_cells, nested_notices
-from fitline.read.grid import Chunk, Grid, Header, Limits, Task
+from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
 
 _OPTIONS_OF_FILES = ("encoding", "delimiter", "sheet", "header_row")
 _CELL_BYTES = 8  # once read, however tightly the table packs it
@@ -24,7 +24,7 @@ def open_arrow_table(table: pa.Table, options: ReadOptions, limits: Limits) -> G
     size = max(table.nbytes, _CELL_BYTES * table.num_rows * table.num_columns)
     block_rows = limits.rows_per_block(size / max(table.num_rows, 1))
 
-    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
         for start in range(0, table.num_rows, block_rows):
             block = table.slice(start, block_rows)
             yield partial(_chunk, block, start + 1), (start + block.num_rows) / table.num_rows

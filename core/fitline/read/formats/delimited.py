@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from fitline.read.formats.decoding import NOT_A_TABLE, TextFile
 from fitline.read.formats.delimiters import NONE, SPACES, detect_delimiter, given_delimiter
 from fitline.read.formats.parsing import Parser, numbered_records
 from fitline.read.formats.pieces import split_records
-from fitline.read.grid import Grid, Header, Limits, Task
+from fitline.read.formats.regular import NO_DECIMALS, Decimals
+from fitline.read.grid import Grid, Header, Limits, Places, Task
 from fitline.read.layout.beside import beside_notices
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.head import HEAD_ROWS
@@ -27,6 +28,7 @@ _MOST_COMMENTS = 10_000
 _FEWEST_HEAD_ROWS = 20
 _HEAD_BYTES = 2**18
 _FIRST_ROWS = 5
+_DECIMAL_ROWS = 32
 _MOST_SPARE_FIELDS = 100
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0e-\x19]")
 _OTHER_FORMATS = {
@@ -60,12 +62,14 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, purpose: Pu
     parser = Parser(header, delimiter, _usual_fields(rows, header, delimiter), purpose, ruler)
     size = limits.bytes_per_block(sum(map(len, head)) / len(head))
     unread = [chain([start], blocks)]  # the first pass goes on from the head; a later one opens the file again
+    decimals = cache(partial(Decimals.shown_by, rows[header.size : header.size + _DECIMAL_ROWS]))
 
-    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
         text = unread.pop() if unread else file.blocks()
         body = chain([next(text)[offset:]], text)
         for piece in split_records(body, delimiter, size, first_line + above):
-            yield partial(parser.parse, piece, as_written), file.share_read
+            # Totals and footnotes, which end a table, are judged as they are written.
+            yield partial(parser.parse, piece, NO_DECIMALS if piece.is_last else decimals(as_written)), file.share_read
 
     def source() -> Source:
         shown = None if delimiter == NONE else delimiter

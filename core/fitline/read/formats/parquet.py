@@ -15,7 +15,7 @@ from fitline.data.cells import PADDING
 from fitline.data.table import Source
 from fitline.errors import UnreadableFile
 from fitline.read.formats.columnar import duration_places, field_cells, nested_notices
-from fitline.read.grid import Chunk, Grid, Header, Limits, Task
+from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
 
 _UNNAMED_INDEX = re.compile(r"^__index_level_\d+__$")  # as pandas stores it
 _BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
@@ -36,7 +36,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
     limits.check_size(size)
     batch_rows = limits.rows_per_block(size / max(metadata.num_rows, 1))
 
-    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
         rows_done = 0
         unpacked = 0
         texts = [field.name for field in schema if _is_text(field.type)]

@@ -1,4 +1,4 @@
-"""One piece of CSV text to cells, by the quickest of three parsers that is sure to read it right."""
+"""One piece of CSV text to cells: at once if its lines are regular, and otherwise record by record."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -8,15 +8,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from fitline.arrays import Indices, Mask
 from fitline.errors import UnreadableFile
 from fitline.read.formats.aligned import Ruler
 from fitline.read.formats.delimiters import SPACES
 from fitline.read.formats.long_cells import csv
-from fitline.read.formats.numeric_text import read_numeric
 from fitline.read.formats.pieces import Piece
+from fitline.read.formats.regular import NO_DECIMALS, Decimals, read_regular
 from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.kinds import cell_kind, is_comment_line
@@ -59,15 +58,13 @@ class Parser:
     def width(self) -> int:
         return len(self.header.titles)
 
-    def parse(self, piece: Piece, as_written: bool) -> Chunk:
+    def parse(self, piece: Piece, decimals: Decimals) -> Chunk:
         if piece.count * self.width > max(_MOST_PADDING, 4 * len(piece.data)):
             detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
             raise UnreadableFile(detail, line=piece.line)
-        if self.header.columns is not None:
-            return self._irregular(piece)
-        if not as_written and (chunk := self._numeric(piece)):
+        if decimals.places and (chunk := self._regular(piece, decimals)):
             return self._data_rows(chunk, piece)
-        if chunk := self._regular(piece):
+        if chunk := self._regular(piece, NO_DECIMALS):
             return self._data_rows(chunk, piece)
         return self._irregular(piece)
 
@@ -82,48 +79,18 @@ class Parser:
         texts = pa.array(piece.data.splitlines(), pa.binary()).take(lines - piece.line)
         return as_mask(pc.match_substring(texts, self.delimiter))
 
-    def _numeric(self, piece: Piece) -> Chunk | None:
-        """Not for a file of one piece, which is too small to gain from it."""
-        if piece.is_whole_file or self.delimiter not in ",;\t|" or self.fields != self.width:
-            return None
-        read = read_numeric(piece.data, self.delimiter, piece.count, self.fields)
-        if not read:
-            return None
-        columns, marks = read
-        return Chunk(columns, piece.lines, marks=marks)
-
-    def _regular(self, piece: Piece) -> Chunk | None:
+    def _regular(self, piece: Piece, decimals: Decimals) -> Chunk | None:
         """The cells, if every line is one record of the usual length."""
-        data = piece.data
-        quoted = b'"' in data
-        if self.delimiter == SPACES or not self.delimiter.isascii() or (quoted and self._pads_quotes(data)):
+        if self.header.columns is not None or self.delimiter == SPACES or not self.delimiter.isascii():
             return None
-        names = list(map(str, range(self.fields)))
-        types = dict.fromkeys(names, pa.string())
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=len(data) + 1),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=quoted, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types, check_utf8=False, null_values=[""], strings_can_be_null=True
-                ),
-            )
-        except pa.ArrowInvalid:
+        columns = read_regular(piece, self.delimiter, self.fields, decimals)
+        if columns is None:
             return None
-        columns = [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
-        has_surplus = any(cells.null_count < len(table) for cells in columns[self.width :])
-        if len(table) != piece.count or has_surplus:
+        has_surplus = any(cells.null_count < piece.count for cells in columns[self.width :])
+        if has_surplus:
             return None
-        absent = [pa.nulls(len(table), pa.string())] * (self.width - self.fields)
-        return Chunk(columns[: self.width] + absent, piece.lines)
-
-    def _pads_quotes(self, data: bytes) -> bool:
-        """Whether a space comes between a delimiter and a quote, which Arrow would take for part of the cell."""
-        array = np.frombuffer(data, np.uint8)
-        spaces = np.flatnonzero((array[1:] == ord('"')) & (array[:-1] == ord(" ")))
-        before_spaces = array[np.maximum(spaces - 1, 0)]
-        return bool(np.isin(before_spaces, list(b" \r\n" + self.delimiter.encode())).any())
+        absent = [pa.nulls(piece.count, pa.string())] * (self.width - self.fields)
+        return Chunk(columns[: self.width] + absent, piece.lines, marks=decimals.marks(self.width))
 
     def _irregular(self, piece: Piece) -> Chunk:
         """Short rows are padded. A long one is refused, unless it turns out to be a note."""

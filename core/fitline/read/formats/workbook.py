@@ -18,7 +18,7 @@ from fitline.read.columns.specs import column_specs
 from fitline.read.formats.archive import Archive, check_extent
 from fitline.read.formats.markup import Markup, read_markup
 from fitline.read.formats.sheets import Sheet, column_cells
-from fitline.read.grid import Chunk, Grid, Header, Limits, Task
+from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
 from fitline.read.layout.beside import beside_notices
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.stretch import Stretch
@@ -39,7 +39,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits, purpose: Pur
         header = sheet.header(options, limits, purpose.known)
     size = limits.rows_per_block(8 * cells.width)  # 8 bytes a number
 
-    def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
+    def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
         rows = sheet.body(header)
         done = header.size
         with _refusing_damage():

@@ -22,7 +22,7 @@ from fitline.options import ReadOptions
 from fitline.progress import Progress
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.columnar import as_cells, duration_places
-from fitline.read.grid import Chunk, Grid, Header, Limits, Task
+from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
 from fitline.read.pipeline import read_grid
 from fitline.read.sources import dialects
 from fitline.read.sources.dialects import Dialect, Selected
@@ -58,7 +58,7 @@ def read_database(
         query = _query(name, columns, needed, key)
         size = limits.rows_per_block(_CELL_BYTES * len(columns))
 
-        def chunks(as_written: bool) -> Iterator[tuple[Task, float]]:
+        def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
             done = 0
             with connection.execute(query, execution_options={"yield_per": size}) as result:
                 for rows in result.partitions():

@@ -15,7 +15,7 @@ from fitline.options import ReadOptions
 from fitline.progress import Progress
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.opening import open_grid
-from fitline.read.grid import Chunk, File, Findings, Grid, Header, Limits, Lines, Task
+from fitline.read.grid import Chunk, File, Findings, Grid, Header, Limits, Lines, Places, Task
 from fitline.read.pipeline import read_grid, read_table
 from fitline.read.sources.paths import Entry, Place
 
@@ -87,12 +87,14 @@ class _Reader:
             source = grid.source()
         return Grid(header, [], lambda: source, grid.notices)
 
-    def chunks(self, run: list[Entry], header: Header, first: Entry, as_written: bool) -> Iterator[tuple[Task, float]]:
+    def chunks(
+        self, run: list[Entry], header: Header, first: Entry, as_written: Places
+    ) -> Iterator[tuple[Task, float]]:
         for done, file in enumerate(run):
             with self._open(file) as grid:
                 places = _places(header, grid.header, first)
                 above = Lines() if file == first else grid.header.skipped
-                for task, share in grid.chunks(as_written):
+                for task, share in grid.chunks(frozenset(places[place] for place in as_written)):
                     yield partial(_aligned, task, file, places, above), (done + share) / len(run)
                     above = Lines()
 
