@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
     prints_report = arguments.report == STANDARD_STREAM
     if prints_report and arguments.json:
         raise InvalidOption("--json and --report - would both be printed. Give the report a file.")
-    model = read_model(arguments.model).file
+    model = read_model(arguments.model)
     report = output_file(arguments.report, arguments.file, arguments.model) if arguments.report else nullcontext()
     with report as out, table_file(arguments.file) as path, terminal.progress_bar() as progress:
         found = drift(model, File(path), reading, progress=progress)

@@ -28,8 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     options = checked(EvaluateOptions, flags.given_options(arguments, EvaluateOptions.model_fields))
-    model = read_model(arguments.model).file
-    against = read_model(arguments.against).file if arguments.against else None
+    model = read_model(arguments.model)
+    against = read_model(arguments.against) if arguments.against else None
     with table_file(arguments.file) as path, terminal.progress_bar() as progress:
         evaluation = read_and_evaluate(model, File(path), options, against, progress=progress)
 

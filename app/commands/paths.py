@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from app.arrow_setup import keep_arrow_from_loading_pandas
 from fitline.api.files import replacing, scratch_file
-from fitline.api.local import LocalModel
 from fitline.errors import InvalidModel, InvalidOption
+from fitline.model.file import Model
 
 STANDARD_STREAM = "-"
 
@@ -18,6 +19,7 @@ STANDARD_STREAM = "-"
 @contextmanager
 def table_file(name: str) -> Iterator[Path]:
     """A table is read more than once, so what comes through a pipe is first kept in a temporary file."""
+    keep_arrow_from_loading_pandas()
     if name != STANDARD_STREAM and Path(name).is_file():
         yield Path(name)
         return
@@ -28,12 +30,12 @@ def table_file(name: str) -> Iterator[Path]:
         yield path
 
 
-def read_model(name: str) -> LocalModel:
+def read_model(name: str) -> Model:
     content = Path(name).read_bytes()
     if not content.lstrip().startswith(b"{"):
         raise InvalidModel(f"{name} is not a model file. Name the model first, and then any table.")
     try:
-        return LocalModel.read(content)
+        return Model.read(content)
     except InvalidModel as error:
         raise InvalidModel(f"{name}: {error.detail}") from None
 

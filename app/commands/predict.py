@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     given = flags.given_options(arguments, [*ANSWER_OPTIONS, *ReadOptions.model_fields])
     reading, asked = checked_for_predicting(given)
     _refuse_other_formats(arguments)
-    model = read_model(arguments.model).file
+    model = read_model(arguments.model)
     is_printed = arguments.output == STANDARD_STREAM
 
     with (

@@ -7,10 +7,11 @@ from pathlib import Path
 from app.commands import flags, terminal
 from app.commands.paths import STANDARD_STREAM, output_file, output_name, read_model, table_file
 from app.commands.train import add_training_options, summary
-from fitline.api.files import replacing
+from fitline.api.files import named_file, replacing
 from fitline.api.keywords import checked
-from fitline.api.local import LocalModel, retrain_with
+from fitline.api.training import retrain_on
 from fitline.errors import InvalidOption
+from fitline.model.file import Model
 from fitline.model.retraining import Promotion, RetrainOptions, with_promotion
 
 
@@ -38,35 +39,35 @@ def run(arguments: Namespace) -> None:
         others = arguments.file, arguments.model, str(_backup_of(live))
         output = arguments.output and files.enter_context(output_file(arguments.output, *others))
         with table_file(arguments.file) as path, terminal.progress_bar() as progress:
-            model = retrain_with(previous.file, path, asked, progress)
+            model, _, promotion = retrain_on(previous, named_file(path), asked, progress)
         if output:
-            model.save(output)
-    promotion = model.promotion
+            output.write_bytes(model.dump())
     if promotion and promotion.promoted:
         promotion = _replace(live, previous, model, promotion)
 
     if arguments.output == STANDARD_STREAM:  # that is the output, and nothing may follow it
         terminal.tell(_what_happened(arguments, promotion))
     elif arguments.json:
-        terminal.show_json(with_promotion(model.file.view(sampled=True), promotion))
+        terminal.show_json(with_promotion(model.view(sampled=True), promotion))
     else:
-        terminal.show(*summary(model.file), terminal.paragraph(_what_happened(arguments, promotion)))
+        terminal.show(*summary(model), terminal.paragraph(_what_happened(arguments, promotion)))
 
 
 def _backup_of(live: Path) -> Path:
     return live.with_name(f"{live.stem}.previous{live.suffix}")
 
 
-def _replace(live: Path, previous: LocalModel, new: LocalModel, promotion: Promotion) -> Promotion:
+def _replace(live: Path, previous: Model, new: Model, promotion: Promotion) -> Promotion:
     """A reader finds one whole model or the other, and the old one is safe before it is replaced."""
     content = live.read_bytes() if live.exists() else None
-    if content is None or LocalModel.read(content).file.dump() != previous.file.dump():
+    if content is None or Model.read(content).dump() != previous.dump():
         reason = f"{promotion.reason} But someone else changed {live} meanwhile, and that stands."
         return Promotion(promoted=False, reason=reason)
     with replacing(_backup_of(live)) as backup:
         backup.chmod(live.stat().st_mode)
         backup.write_bytes(content)
-    new.save(live)
+    with replacing(live) as draft:
+        draft.write_bytes(new.dump())
     return promotion
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from app.commands import flags, terminal
 from app.commands.paths import STANDARD_STREAM, output_file, output_name, table_file
+from app.commands.report import write_report
+from fitline.api.files import named_file
 from fitline.api.keywords import checked
-from fitline.api.local import train_with
+from fitline.api.training import train_on
 from fitline.errors import InvalidOption
 from fitline.model.file import Model
 from fitline.model.profiles import Profiles
@@ -54,18 +56,18 @@ def run(arguments: Namespace) -> None:
             output_file(arguments.report, arguments.file, arguments.output)
         )
         with table_file(arguments.file) as path, terminal.progress_bar() as progress:
-            model = train_with(path, options, progress)
+            model, sample = train_on(named_file(path), options, progress)
         if model_path:
-            model.save(model_path)
+            model_path.write_bytes(model.dump())
         if report_path:
-            model.report(report_path)
+            write_report(model, sample, report_path)
 
     if STANDARD_STREAM in (arguments.output, arguments.report):  # that is the output, and nothing may follow it
         return
     if arguments.json:
-        terminal.show_json(model.file.view(sampled=True))
+        terminal.show_json(model.view(sampled=True))
         return
-    terminal.show(*summary(model.file), _what_was_saved(arguments))
+    terminal.show(*summary(model), _what_was_saved(arguments))
 
 
 def summary(model: Model) -> list[str]:

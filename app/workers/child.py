@@ -13,6 +13,7 @@ from typing import IO
 
 import pyarrow
 
+from app.arrow_setup import keep_arrow_from_loading_pandas
 from app.errors import as_fitline_error
 from app.workers.messages import Done, Step, Task, send
 from app.workers.tasks import rehearse
@@ -74,6 +75,7 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), _STDOUT)
     tasks: SimpleQueue[Task[object]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    keep_arrow_from_loading_pandas()
     rehearse()
     gc.freeze()
     send(replies, Done(os.getpid()))

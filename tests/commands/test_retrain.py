@@ -34,12 +34,12 @@ def test_flags_override_in_both_directions(run):
 
 
 def test_a_file_that_changed_meanwhile_stays(run, monkeypatch):
-    other, retrain_with = fitline.train("shops.csv", degree=2), retrain.retrain_with
+    other, retrain_on = fitline.train("shops.csv", degree=2), retrain.retrain_on
 
     def overtaken(*arguments):
         other.save("model.json")
-        return retrain_with(*arguments)
+        return retrain_on(*arguments)
 
-    monkeypatch.setattr(retrain, "retrain_with", overtaken)
+    monkeypatch.setattr(retrain, "retrain_on", overtaken)
     assert "someone else changed" in run("retrain model.json shops.csv --promote unless_worse")
     assert fitline.load("model.json") == other

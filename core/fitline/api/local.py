@@ -1,8 +1,5 @@
 """Training and predicting in this process, with no server."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any, Unpack
 
 import pandas as pd
@@ -10,13 +7,12 @@ import pyarrow as pa
 
 from fitline.api.answers import JsonRows, Reply
 from fitline.api.drift import Drift
-from fitline.api.files import PathLike, as_path, with_hash
+from fitline.api.files import PathLike, as_path
 from fitline.api.inputs import Data, Input
 from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenting
 from fitline.api.model import Model
 from fitline.api.numeric_frames import predict_numbers
 from fitline.api.wording import Wording
-from fitline.data.table import Column, Table
 from fitline.model.answers import answer
 from fitline.model.effect_pages import EffectPoints, effect_page
 from fitline.model.evaluation import EvaluateOptions, Evaluation
@@ -27,12 +23,10 @@ from fitline.model.results import Coefficient, Findings
 from fitline.model.retraining import RetrainOptions
 from fitline.model.sample import Sample
 from fitline.options import ReadOptions, TrainOptions
-from fitline.read.grid import File
 from fitline.sql.options import SqlOptions
 from fitline.workflows import inspect as inspecting
 from fitline.workflows.answer_columns import answer_columns
-from fitline.workflows.progress import READING_SHARE, Progress, between, ignore_progress
-from fitline.workflows.reading import Readable, read
+from fitline.workflows.progress import Progress, ignore_progress
 from fitline.workflows.score import columns_read, score
 
 
@@ -42,7 +36,13 @@ def train(data: Data, *, progress: Progress | None = None, **options: Unpack[Tra
 
     `progress(stage, fraction)` is called often, and may raise to cancel. A refusal is a `fitline.Error`.
     """
-    return train_with(data, checked(TrainOptions, options), progress or ignore_progress)
+    from fitline.api.training import train_on  # a program that only predicts loads no solver
+
+    asked = checked(TrainOptions, options)
+    given = Input.of(data)
+    with given.reworded_errors():
+        model, sample = train_on(given.readable, given.with_own_types(asked), progress or ignore_progress)
+    return _just_trained(given, model, sample)
 
 
 def load(path: PathLike) -> Model:
@@ -60,42 +60,8 @@ def inspect(data: Data, **options: Unpack[ReadKeywords]) -> Inspection:
     return inspection.model_copy(update={"notices": given.reworded(inspection.notices)})
 
 
-def train_with(data: Data, options: TrainOptions, progress: Progress) -> "LocalModel":
-    from fitline.workflows import train as training  # a program that only predicts loads no solver
-
-    given = Input.of(data)
-    options = given.with_own_types(options)
-    with given.reworded_errors():
-        table = read(_hashed(given.readable), options, progress=between(0, READING_SHARE, progress))
-        model, sample = training.train(table, options, between(READING_SHARE, 1, progress))
-    return _just_trained(given, model, sample)
-
-
-def retrain_with(previous: ModelFile, data: Data, asked: RetrainOptions, progress: Progress) -> "LocalModel":
-    from fitline.workflows.retrain import retrain
-
-    given = Input.of(data)
-    readable = _hashed(given.readable)
-
-    @contextmanager
-    def open_table(options: TrainOptions, progress: Progress, known: Sequence[Column]) -> Iterator[Table]:
-        yield read(readable, options, known=known, progress=progress)
-
-    with given.reworded_errors():
-        retrained = retrain(previous, open_table, given.with_own_types(asked), progress)
-    model = _just_trained(given, retrained.model, retrained.sample)
-    model.promotion = retrained.promotion
-    return model
-
-
 def _just_trained(given: Input, model: ModelFile, sample: Sample) -> "LocalModel":
-    created_at = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    model = model.model_copy(update={"created_at": created_at, "notices": given.reworded(model.notices)})
-    return LocalModel(model, sample)
-
-
-def _hashed(data: Readable) -> Readable:
-    return with_hash(data) if isinstance(data, File) else data
+    return LocalModel(model.model_copy(update={"notices": given.reworded(model.notices)}), sample)
 
 
 class LocalModel(Model):
@@ -166,7 +132,14 @@ class LocalModel(Model):
         return answer_columns(self.classes, score(self.file, given.readable, reading, asked))
 
     def _retrain(self, data: Data, asked: RetrainOptions, progress: Progress) -> Model:
-        return retrain_with(self.file, data, asked, progress)
+        from fitline.api.training import retrain_on
+
+        given = Input.of(data)
+        with given.reworded_errors():
+            retrained = retrain_on(self.file, given.readable, given.with_own_types(asked), progress)
+        model = _just_trained(given, retrained.model, retrained.sample)
+        model.promotion = retrained.promotion
+        return model
 
     def _evaluate(self, given: Input, asked: EvaluateOptions, against: Model | None) -> Evaluation:
         from fitline.workflows.evaluate import read_and_evaluate
