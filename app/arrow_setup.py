@@ -3,6 +3,14 @@
 import sys
 
 
+class _RefusePandas:
+    """Python asks each finder in `sys.meta_path` for a module that is not yet loaded."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def keep_arrow_from_loading_pandas() -> None:
     """pyarrow imports pandas on first use, to see if it was given a Series. That costs 0.2 s and 35 MB.
 
@@ -10,10 +18,9 @@ def keep_arrow_from_loading_pandas() -> None:
     """
     import pyarrow
 
-    if "pandas" in sys.modules:
-        return
-    sys.modules["pandas"] = None  # type: ignore[assignment]  # Python's way to make an import fail
+    finder = _RefusePandas()
+    sys.meta_path.insert(0, finder)
     try:
         pyarrow.array([])
     finally:
-        del sys.modules["pandas"]
+        sys.meta_path.remove(finder)

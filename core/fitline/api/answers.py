@@ -16,11 +16,11 @@ from fitline.api.inputs import Records
 from fitline.api.wording import Wording
 from fitline.arrays import Vector
 from fitline.data.cells import read_label
+from fitline.data.names import title_of
 from fitline.data.rows import Labels
 from fitline.features.target import Label
 from fitline.model.prediction import Prediction, PredictOptions
 from fitline.notices import RowNotice
-from fitline.read.formats.data_frames import title_of
 from fitline.read.strings import is_text
 from fitline.workflows.answer_columns import answer_titles, joined
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from fitline.data.names import title_of
 from fitline.errors import InvalidOption
 from fitline.families import FamilyName
 from fitline.model.intervals import AskedMethod
@@ -14,7 +15,6 @@ from fitline.model.prediction import PredictOptions
 from fitline.model.retraining import PromoteRule
 from fitline.option_errors import invalid_field, unknown_name
 from fitline.options import ReadOptions, SolverName
-from fitline.read.formats.data_frames import title_of
 
 M = TypeVar("M", bound=BaseModel)
 F = TypeVar("F", bound=Callable[..., Any])

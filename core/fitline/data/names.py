@@ -66,3 +66,12 @@ def expand(values: Sequence[str], columns: Sequence[Column], argument: str | Non
 def _split(value: str, commas: str, columns: Sequence[Column]) -> list[str]:
     parts = re.split(commas, value)
     return [value] if len(parts) > 1 and _matches(value, columns) else parts
+
+
+def title_of(label: object) -> str:
+    """A DataFrame's name for a column as text. The levels of a MultiIndex are joined, as a header's rows are."""
+    if isinstance(label, tuple):
+        return " ".join(filter(None, map(title_of, label)))
+    is_pandas_na = type(label).__name__ == "NAType"  # by name, since pandas may not be loaded
+    is_absent = label is None or is_pandas_na or label != label
+    return "" if is_absent else str(label)

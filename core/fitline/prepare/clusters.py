@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from fitline.arrays import Codes, Hashes, Indices, Vector
 from fitline.data.rows import Rows
@@ -70,6 +69,8 @@ def _is_told_apart_by_case(roles: Roles, sample: Rows, notices: list[Notice]) ->
 
 def _keys(column: str, exact_case: bool, rows: Rows) -> tuple[Vector | Hashes, Indices | Codes]:
     """A block's keys, which may repeat or go unused, and each row's place among them."""
+    import pandas as pd  # slow to load, and no other training needs it
+
     cells = rows.labels.get(column)
     if cells is None:
         places, numbers = pd.factorize(rows.number(column))
@@ -86,5 +87,7 @@ def _sizes_in_block(column: str, exact_case: bool, rows: Rows) -> _Sizes:
 
 
 def _merged(parts: list[_Sizes]) -> _Sizes:
+    import pandas as pd
+
     places, keys = pd.factorize(np.concatenate([part.keys for part in parts]), sort=True)
     return _Sizes(np.asarray(keys), np.bincount(places, np.concatenate([part.rows for part in parts])).astype(float))

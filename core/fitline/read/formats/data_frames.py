@@ -7,20 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fitline.data.names import title_of
 from fitline.errors import UnreadableValue
 from fitline.notices import listing
 
 # What pandas calls columns of objects that Arrow takes faithfully. Among others it would cut the time off a datetime
 # that follows a date, or move all times to the first one's zone.
 _UNIFORM_OBJECTS = {"string", "bytes", "boolean", "integer", "floating", "mixed-integer-float", "timedelta", "time"}
-
-
-def title_of(label: object) -> str:
-    """A column's name as text. The levels of a MultiIndex are joined, as the rows of a file's header are."""
-    if isinstance(label, tuple):
-        return " ".join(filter(None, map(title_of, label)))
-    is_absent = label is None or label is pd.NA or label != label
-    return "" if is_absent else str(label)
 
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
