@@ -27,8 +27,8 @@ from fitline.read.grid import Limits
 from fitline.read.sources.files import read_files
 from fitline.read.sources.folder import Folder
 from fitline.read.sources.paths import find
+from fitline.solvers.gram_problem import pose
 from fitline.solvers.penalty import Penalty
-from fitline.solvers.problem import pose
 
 FILES, FILE_ROWS = 40, 500_000
 FEATURES = [f"x{number}" for number in range(20)]

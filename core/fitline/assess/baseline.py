@@ -12,13 +12,13 @@ from fitline.data.rows import Rows
 from fitline.data.usable import UsableRows
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
+from fitline.design.fitted_rows import median_over_rows
 from fitline.families.family import HeadlineScore
 from fitline.features.target import Target
 from fitline.features.terms import INTERCEPT
 from fitline.fit.single import fit_intercept
 from fitline.model.results import Metrics, Scores
 from fitline.notices import Notice
-from fitline.solvers.extras import median_over_rows
 
 # In twice the log-likelihood of the held-out rows. One column of noise gains more than the first about once in 20.
 _SOME_EVIDENCE, _STRONG_EVIDENCE = 3, 10

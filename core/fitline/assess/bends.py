@@ -4,7 +4,6 @@ A quick look at every number picks a few suspects. Each of those is then tested 
 """
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -36,7 +35,8 @@ _CELLS_AT_ONCE = 2**16
 def bends(prepared: Prepared, fit: Fit, options: TrainOptions) -> Iterator[Notice]:
     """The notice `curved`, unless curves were tried already, or the straight fit is not yet at its best."""
     is_certain = fit.separating is not None and fit.problem.penalty.on_all_terms  # of every row's class
-    if options.shape != "straight" or not fit.run.converged or is_certain or len(prepared.sample) < _LEAST_ROWS:
+    can_be_judged = fit.run.converged and not is_certain and len(prepared.sample) >= _LEAST_ROWS
+    if options.shape != "straight" or not can_be_judged:
         return
     with np.errstate(all="ignore"):  # what overflows passes no test
         search = _Search(prepared, fit)
@@ -60,7 +60,8 @@ class _Search:
         dense = self._rows.dense
         columns = list(self._numbers)
         splines: dict[str, Matrix] = {}
-        for suspect, output in _suspects(dense, [places[0] for places in self._numbers.values()], self._by_output):
+        lines = [places[0] for places in self._numbers.values()]
+        for suspect, output in _suspects(dense, lines, self._by_output):
             places = self._numbers[columns[suspect]]
             controls = dense[:, np.union1d(self._controls, places)]
             if gain := self._clear_gain(output, dense[:, places[0]], controls, list(splines.values())):
@@ -70,7 +71,8 @@ class _Search:
     def bends_in_fitted_values(self) -> bool:
         fit, rows = self._fit, self._rows
         terms = np.count_nonzero(fit.problem.terms)
-        if len(fit.coefficients) > 1 or not 2 < terms <= fit.problem.data.rows / _ROWS_A_TERM:
+        is_telling = 2 < terms <= fit.problem.data.rows / _ROWS_A_TERM  # with one slope, they are that number again
+        if fit.problem.loss.outputs > 1 or not is_telling:
             return False
         fitted = rows.times(fit.coefficients).T
         if not _suspects(fitted, [0], self._by_output):
@@ -110,12 +112,11 @@ def _residuals(fit: Fit, rows: Batch) -> list[Residuals]:
     """For the one output, or for the commonest few classes. Nothing for a fit that misses only by rounding."""
     loss = fit.problem.loss
     eta = rows.eta(fit.coefficients)
-    curvatures = np.array([each for _, _, each in islice(loss.expected_curvatures(rows.y, eta), loss.outputs)])
-    _, slopes = loss.evaluate(rows.y, eta.copy())
+    curvatures = loss.expected_diagonal(eta)
+    slopes = loss.slopes(rows.y, eta.copy())
     if not abs(slopes).sum() > _ROUNDING * (curvatures * abs(eta)).sum():
         return []
-    weights = rows.weigh(np.ones(len(rows)))
-    weights = weights / weights.mean()
+    weights = rows.row_weights / rows.row_weights.mean()
     commonest = np.argsort(-curvatures @ weights)[:_MOST_CLASSES]
     least_dispersion = 1.0 if loss.is_of_classes else 0.0
     are_warped = fit.problem.penalty.on_all_terms and not loss.is_quadratic

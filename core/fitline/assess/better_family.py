@@ -14,6 +14,7 @@ from fitline.families.loss import Loss
 from fitline.fit.result import Start
 from fitline.fit.single import fit_penalised
 from fitline.notices import Notice
+from fitline.numerics.skewness import skewness
 from fitline.options import DESCENT, TrainOptions
 from fitline.prepare.training_set import Prepared
 from fitline.solvers.penalty import Penalty
@@ -79,8 +80,7 @@ def _lopsided_shape(y: Vector) -> str | None:
     zeros = float(np.mean(y == 0))
     if zeros >= _MANY_ZEROS:
         return "mostly zero" if zeros > 0.5 else "often zero, and never negative"
-    skewness = np.mean(((y - y.mean()) / y.std()) ** 3)
-    return "skewed, and never negative" if skewness > _LEAST_SKEWNESS else None
+    return "skewed, and never negative" if skewness(y) > _LEAST_SKEWNESS else None
 
 
 def _candidate(data: Dataset, some_y: Vector) -> Family | None:
@@ -102,11 +102,10 @@ def _held_out(data: Dataset, loss: Loss, folds: list[int]) -> _HeldOut:
     assert rows.folds is not None
     linear = _cross_predicted(sample, rows, folds, curvature=1.0)
     in_logs = replace(sample, loss=loss, y_centre=0.0, most_dense=_MOST_DENSE)
-    mean_eta = in_logs.mean_eta()[:, None]
-    [(_, _, curvature)] = loss.expected_curvatures(mean_eta[0], mean_eta)
-    other = _cross_predicted(in_logs, rows, folds, float(curvature[0]))
+    curvature = loss.expected_diagonal(in_logs.mean_eta()[:, None]).item()
+    other = _cross_predicted(in_logs, rows, folds, curvature)
     is_held_out = np.isin(rows.folds, folds)
-    return _HeldOut(*(part[is_held_out] for part in (rows.y, rows.weigh(np.ones(len(rows))), linear, other)))
+    return _HeldOut(rows.y[is_held_out], rows.row_weights[is_held_out], linear[is_held_out], other[is_held_out])
 
 
 def _cross_predicted(sample: Dataset, rows: Batch, folds: list[int], curvature: float) -> Vector:
@@ -127,12 +126,13 @@ def _finding(rows: _HeldOut, loss: Loss, evidence_a_row: float) -> str | None:
     """What speaks for the other family: it predicts better, or as well and with the right kind of noise."""
     if len(rows.y) < _ROWS_A_TERM:
         return None
-    linear_error, other_error = (dot((rows.y - means) ** 2, rows.weights) for means in (rows.linear, rows.other))
+    linear_error = dot((rows.y - rows.linear) ** 2, rows.weights)
+    other_error = dot((rows.y - rows.other) ** 2, rows.weights)
     if not other_error <= (1 + _MOST_EXTRA_SQUARED_ERROR) * linear_error:
         return None
 
     def deviances(means: Vector) -> Vector:
-        return rows.weights * (loss.evaluate(rows.y, np.log(means)[None])[0] - loss.saturated(rows.y))
+        return rows.weights * (loss.values(rows.y, np.log(means)[None]) - loss.saturated(rows.y))
 
     def evidence(values: Vector) -> float:
         """How many standard errors their mean is above zero."""

@@ -78,7 +78,7 @@ def _gradients(loss: Loss, coefficients: Matrix, outputs: list[int], wanted: ran
     is_wanted = (clusters >= 0) & (clusters < len(wanted))
     if not is_wanted.all():
         batch, clusters = batch.take(np.flatnonzero(is_wanted)), clusters[is_wanted]
-    _, slopes = loss.evaluate(batch.y, batch.eta(coefficients))
+    slopes = loss.slopes(batch.y, batch.eta(coefficients))
     slopes = batch.weigh(slopes[outputs])
     sparse = _sparse_gradients(batch, slopes, clusters, len(wanted))
 

@@ -54,7 +54,7 @@ def tabulate(data: Dataset, fit: Fit, target: Target, to_user: Vector, inference
 
     shown = fit.problem.terms.copy()
     shown[dependent] = True
-    order = data.order[shown[data.order]]
+    order = data.in_order(shown)
     names = tuple(data.terms[term].name for term in order.tolist())
     estimates, errors = estimates[:, order], errors[:, order]
     link = target.family.link.name

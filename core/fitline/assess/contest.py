@@ -56,7 +56,8 @@ class Contest:
         """The gain in standard errors, less what is needed."""
         before, after = self._errors
         gain = standard_gain(before, after) * math.sqrt(self._evidence_a_row)
-        if self._is_straight_crowded or np.mean(self._structures) >= 0.5:
+        most_have_structure = 2 * self._structures.count(True) >= len(self._structures)
+        if self._is_straight_crowded or most_have_structure:
             return gain
         is_worthwhile = after.sum() < (1 - _WORTHWHILE) * before.sum()
         return (gain if is_worthwhile else min(gain, 0)) - _NEEDED_OF_SHRINKING
@@ -69,9 +70,11 @@ def standard_gain(before: Vector, after: Vector) -> float:
     """
     gains = np.nan_to_num(before - after).clip(-1e150, 1e150)
     plain = _mean_over_its_error(gains)
-    if not len(gains) or plain < _CHANCE_LOSS or after.sum() > (1 + _BEARABLE_LOSS) * before.sum():
+    is_clear_loss = plain < _CHANCE_LOSS or after.sum() > (1 + _BEARABLE_LOSS) * before.sum()
+    if is_clear_loss or not len(gains):
         return plain
-    steady = _mean_over_its_error(gains.clip(*np.quantile(gains, [_TRIMMED, 1 - _TRIMMED])))
+    low, high = np.quantile(gains, [_TRIMMED, 1 - _TRIMMED])
+    steady = _mean_over_its_error(gains.clip(low, high))
     return max(plain, steady)
 
 
@@ -90,6 +93,5 @@ def _row_errors(fit: FoldFit, rows: Batch) -> Vector:
     """A log target is judged in logs, as it is fitted. In its own units, its few largest rows would decide."""
     eta = fit.solution.eta(rows)
     if fit.scorer.target.log:
-        losses, _ = fit.scorer.loss.evaluate(rows.y, eta)
-        return losses
+        return fit.scorer.loss.values(rows.y, eta)
     return fit.scorer.row_errors(rows.y, eta)

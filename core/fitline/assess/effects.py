@@ -12,13 +12,13 @@ from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.assess.metrics import Scorer
 from fitline.design.batch import Batch
 from fitline.design.solution import Solution
+from fitline.families.loss import contrasts_of
 from fitline.features.blueprint import Blueprint
 from fitline.fit.result import Fit
 from fitline.model.parts import effect_of
 from fitline.model.results import Effect
 from fitline.numerics.discoveries import discoveries
 from fitline.numerics.linalg import Cholesky
-from fitline.solvers.problem import own_curvatures
 
 _TANGLED_INFLATION = 10  # others then explain 90% of the column, so it hardly ever changes alone
 _MOST_COMPARED = 50
@@ -33,7 +33,7 @@ class Freedom(NamedTuple):
 
 
 def freedom_of_terms(fit: Fit) -> Freedom:
-    contrasts = max(len(fit.coefficients) - 1, 1)
+    contrasts = contrasts_of(len(fit.coefficients))
     return Freedom(np.where(fit.problem.terms, contrasts, 0.0), np.empty(0))
 
 
@@ -49,10 +49,9 @@ def measure_effects(
     if len(coefficients) > 1:  # only differences between classes matter
         coefficients = coefficients - coefficients.mean(axis=0)
         surfaces -= surfaces.mean(axis=2, keepdims=True)
-    weights = rows.weigh(np.ones(len(rows)))
-    weights /= weights.sum()
+    weights = rows.row_weights / rows.total()
     eta = solution.eta(rows)
-    curvatures = own_curvatures(scorer.loss, rows.y, eta)
+    curvatures = scorer.loss.diagonal(rows.y, eta)
 
     variances = np.zeros(len(groups))
     information = np.zeros(len(groups))
@@ -69,7 +68,7 @@ def measure_effects(
     inflation = np.ones(len(groups))
     inflation[comparable] = _variance_inflation(effects[comparable], weights)
 
-    _, slopes = scorer.loss.evaluate(rows.y, eta)
+    slopes = scorer.loss.slopes(rows.y, eta)
     mean_squared_slope = float((slopes**2).sum(axis=0) @ weights)
     mean_curvature = float(curvatures.sum(axis=0) @ weights)
     dispersion = mean_squared_slope / max(mean_curvature, 1e-300)
@@ -105,8 +104,7 @@ def _effects_on_rows(rows: Batch, coefficients: Vector, group_of_term: Indices, 
         effects[group_of_term[term]] += coefficients[term] * values
     if rows.sparse:
         terms = rows.sparse.terms
-        row_of_entry = np.repeat(np.arange(len(rows)), np.diff(rows.sparse.starts))
-        cells = group_of_term[terms] * len(rows) + row_of_entry
+        cells = group_of_term[terms] * len(rows) + rows.sparse.row_of_each_entry()
         np.add.at(effects.reshape(-1), cells, coefficients[terms] * rows.sparse.values)
     return effects
 
@@ -133,7 +131,7 @@ def _beyond_chance(information: Vector, dispersion: float, freedom: Vector, rows
 
     None if there are so many terms that the residuals say nothing of the noise.
     """
-    contrasts = max(outputs - 1, 1)
+    contrasts = contrasts_of(outputs)
     residual_freedom = rows - 1 - freedom.sum() / contrasts
     if residual_freedom < rows / 2:
         return None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import cast
 
 import numpy as np
@@ -13,6 +14,7 @@ from fitline.assess.covariances import covariances_of_fit
 from fitline.assess.metrics import Tally
 from fitline.design.batch import Batch
 from fitline.design.dataset import Dataset
+from fitline.design.fitted_rows import RowsOfFit
 from fitline.families import Family
 from fitline.families.family import Fitted
 from fitline.families.links import IDENTITY
@@ -22,7 +24,6 @@ from fitline.model.covariances import Covariances
 from fitline.model.predictor import Uncertainty, pack_triangle
 from fitline.model.results import Scores, figure
 from fitline.numerics.linalg import Cholesky, semidefinite_factor
-from fitline.solvers.extras import RowsOfFit
 from fitline.solvers.problem import Problem
 
 _NO_VARIANCE = 1e-10  # of what the family expects. A sandwich that gives less holds only rounding
@@ -174,5 +175,6 @@ def _slope_products(problem: Problem, theta: Vector) -> Matrix:
 
 
 def _squared_slopes(loss: Loss, y: Vector, eta: Matrix) -> Curvatures:
-    slopes = loss.evaluate(y, eta)[1]
-    return ((a, b, slopes[a] * slopes[b]) for a in range(len(slopes)) for b in range(a, len(slopes)))
+    slopes = loss.slopes(y, eta)
+    for a, b in combinations_with_replacement(range(len(slopes)), 2):
+        yield a, b, slopes[a] * slopes[b]

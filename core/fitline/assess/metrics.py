@@ -104,7 +104,7 @@ class Scorer:
         """`y` as the target encodes it, and `eta` shaped (outputs, rows)."""
         if weights is None:
             weights = np.ones(len(y))
-        losses, _ = self.loss.evaluate(y, eta.copy())
+        losses = self.loss.values(y, eta.copy())
         tally = Tally(rows=len(y), weight=float(weights.sum()), loss=dot(losses, weights))
         if self._has_deviance:
             tally.deviance = dot(self._deviances(y, eta, losses), weights)
@@ -125,7 +125,7 @@ class Scorer:
         """Each row's part in the headline score, unweighted. For rmse it is the squared error."""
         score = self.target.headline_score
         if score in ("log_loss", "mean_deviance"):
-            losses, _ = self.loss.evaluate(y, eta.copy())
+            losses = self.loss.values(y, eta.copy())
             return losses if score == "log_loss" else self._deviances(y, eta, losses)
         actual, predicted = self.in_own_units(y, eta)
         return abs(actual - predicted) if score == "mae" else (actual - predicted) ** 2
@@ -152,7 +152,7 @@ class Scorer:
         loss = self.loss
         if self.final_target and self.final_target.loss.link is not loss.link:
             loss = self.final_target.loss
-            losses, _ = loss.evaluate(y, np.log(self.loss.mean(eta)))
+            losses = loss.values(y, np.log(self.loss.mean(eta)))
         return 2 * (losses - loss.saturated(y))
 
     def _confusion(self, y: Vector, eta: Matrix, weights: Vector) -> Matrix:

@@ -37,7 +37,7 @@ def straight_part(data: Dataset, blueprint: Blueprint, target: Target, solution:
     estimates[:, 0] -= estimates @ origins(blueprint)
     is_listed = np.count_nonzero(estimates, axis=0) > 0
     is_listed[0] = True
-    order = data.order[is_listed[data.order]]
+    order = data.in_order(is_listed)
     names = tuple(data.terms[term].name for term in order.tolist())
     every = Estimates(
         terms=names,

@@ -15,7 +15,7 @@ from fitline.curves.layout import Layout
 from fitline.curves.prior import Prior
 from fitline.curves.rows import CurvedData
 from fitline.design.batch import Batch
-from fitline.families.loss import Loss
+from fitline.families.loss import Loss, contrasts_of
 from fitline.solvers.extras import refit_extra
 from fitline.solvers.lbfgs import quasi_newton
 from fitline.solvers.penalty import Penalty
@@ -59,6 +59,10 @@ class Estimate:
         grids = enumerate(self.data.grids)
         return {place: self.layout.axes[grid.down.axis].term for place, grid in grids if not grid.is_pair}
 
+    @property
+    def freedom_of_grids(self) -> Vector:
+        return np.array([self.freedom[span].sum() for _, span in self.data.spans])
+
     def curve_with_line(self, grid: Grid, span: slice) -> Matrix:
         """A number's whole effect at its knots, a row for each output."""
         axis = self.layout.numbers[grid.down.axis]
@@ -73,7 +77,8 @@ class Estimate:
     def set_grids(self, kept: Sequence[int], added: Sequence[Grid] = (), variances: Sequence[Vector] = ()) -> None:
         """Keep some of the grids as they are, and add others, which start flat."""
         grids = [*(self.data.grids[place] for place in kept), *added]
-        self.prior = self.prior.with_grids(grids, [*map(self.prior.of_grid, kept), *variances])
+        kept_variances = [self.prior.of_grid(place) for place in kept]
+        self.prior = self.prior.with_grids(grids, [*kept_variances, *variances])
         straight = self.coefficients[:, : self.data.straight.width]
         of_kept = [self.coefficients[:, self.data.spans[place][1]] for place in kept]
         of_added = np.zeros((len(self.coefficients), sum(grid.width for grid in added)))
@@ -91,23 +96,25 @@ class Estimate:
         self.information = float(np.mean([own.diagonal[0] for own in information]))
         for _ in range(updates):
             self._fit(information, _ROUGH_GAP, _ROUGH_STEPS, check)
-            self.prior = self.prior.updated(self.standardised, self.freedom).with_lines_as_free(self.line_of_grid)
-        gap, steps = (_FINAL_GAP, _FINAL_STEPS) if finish else (_ROUGH_GAP, _ROUGH_STEPS)
-        self._fit(information, gap, steps, check)
+            updated = self.prior.updated(self.standardised, self.freedom)
+            self.prior = updated.with_lines_as_free(self.line_of_grid)
+        if finish:
+            self._fit(information, _FINAL_GAP, _FINAL_STEPS, check)
+        else:
+            self._fit(information, _ROUGH_GAP, _ROUGH_STEPS, check)
 
     def _fit(self, information: list[Information], gap: float, most_steps: int, check: Check) -> None:
         """The penalised fit under the present prior, by the solver of any wide problem."""
         ridge = self.dispersion / self.prior.of_terms
         self.posteriors = [Posterior(own, ridge) for own in information]
         outputs = len(information)
-        contrasts = max(outputs - 1, 1)  # between classes, only differences count
-        self.freedom = np.sum([own.freedom for own in self.posteriors], axis=0) * contrasts / outputs
+        self.freedom = np.sum([own.freedom for own in self.posteriors], axis=0) * contrasts_of(outputs) / outputs
 
         weight = self.data.moments.weight
         penalty = Penalty(l2=1 / weight, multipliers=ridge)
         problem = Problem(self.data, np.ones(self.data.width, bool), penalty).with_loss(self.loss)
         inverse = partial(_solve_each_output, problem, self.posteriors)
-        steps = quasi_newton(problem, problem.theta_of(self.coefficients), inverse, _NEVER, "l-bfgs")
+        steps = quasi_newton(problem, problem.theta_of(self.coefficients), inverse, patience=_NEVER, method="l-bfgs")
         for step in islice(steps, most_steps):
             check()
             self.passes += 1
@@ -150,11 +157,11 @@ class Estimate:
 
 def _noise_sums(loss: Loss, coefficients: Matrix, batch: Batch) -> Vector:
     if loss.is_of_classes:
-        weights = batch.weigh(np.ones(len(batch)))
+        weights = batch.row_weights
         return np.array([weights @ weights, weights.sum()])
     eta = batch.eta(coefficients)
     information = row_information(loss, batch, eta)
-    slopes = batch.weigh(loss.evaluate(batch.y, eta)[1])
+    slopes = batch.weigh(loss.slopes(batch.y, eta))
     return np.array([np.vdot(slopes, slopes), information.sum()])
 
 

@@ -95,7 +95,7 @@ def _by_node(by_output: Matrix) -> str:
 def _node_weights(batch: Batch) -> list[Matrix]:
     """For each grid, the rows' weights as shared among its nodes."""
     assert isinstance(batch, CurvedBatch)
-    weights = batch.weigh(np.ones(len(batch)))
+    weights = batch.row_weights
     return [grid.node_totals(batch.positions, weights) for grid, _ in batch.grids]
 
 

@@ -37,11 +37,11 @@ def measure_information(
     data: CurvedData, sample: CurvedData, loss: Loss, coefficients: Matrix, prior: Vector
 ) -> list[Information]:
     """For each output. `prior` is each term's variance over the noise's. The Gram matrices come from `sample`."""
-    diagonals = sampled = _diagonals(data, data.scales, loss, coefficients)
-    if sample is not data:
-        sampled = _diagonals(sample, data.scales, loss, coefficients)
+    diagonals = _diagonals(data, data.scales, loss, coefficients)
+    sampled = diagonals if sample is data else _diagonals(sample, data.scales, loss, coefficients)
     most = int(_MOST_LEADING / len(coefficients) ** (1 / 3))  # so that the work is the same for any number of classes
-    leading = [_leading_terms(signals, most) for signals in prior * diagonals * (sampled > 0)]
+    signals = np.where(sampled > 0, prior * diagonals, 0)
+    leading = [_leading_terms(of_output, most) for of_output in signals]
     grams = sample.reduce(partial(_grams, data.scales, loss, coefficients, leading), add_each)
 
     found = []
@@ -81,9 +81,9 @@ class Posterior:
 
 def row_information(loss: Loss, batch: Batch, eta: Matrix) -> Matrix:
     """Each row's weight times its curvature in each output. Classes are treated one at a time."""
-    # The mean stands in for y, which gives the expected curvature. A robust loss needs the true miss to weigh a row.
-    y = batch.y if loss.link is IDENTITY else loss.mean(eta)[0]
-    return batch.weigh(np.array([curvature for _, _, curvature in loss.own_curvatures(y, eta)]))
+    # A robust loss needs the true miss to weigh a row.
+    curvatures = loss.diagonal(batch.y, eta) if loss.link is IDENTITY else loss.expected_diagonal(eta)
+    return batch.weigh(curvatures)
 
 
 def _diagonals(data: CurvedData, scales: Scales, loss: Loss, coefficients: Matrix) -> Matrix:
@@ -134,7 +134,7 @@ def _columns(batch: CurvedBatch, scales: Scales, terms: Indices) -> NDArray[np.f
         column_of_term[terms] = np.arange(len(terms))
         places = column_of_term[sparse.terms]
         wanted = np.flatnonzero(places >= 0)
-        rows = np.repeat(np.arange(len(batch)), np.diff(sparse.starts))
+        rows = sparse.row_of_each_entry()
         columns[rows[wanted], places[wanted]] = sparse.values[wanted] / scales.scale[sparse.terms[wanted]]
     for grid, span in batch.grids:
         first, last = terms.searchsorted([span.start, span.stop])

@@ -99,7 +99,7 @@ def _twins(knots: dict[int, Knots], rows: Batch) -> list[int]:
     distances = [np.interp(some[:, term - 1], own.at, own.distance) for term, own in knots.items()]
     with np.errstate(invalid="ignore"):  # a rare flag may not vary in these rows
         is_alike = np.abs(np.corrcoef(distances)) > _TWIN_CORRELATION
-    has_earlier_twin = np.triu(is_alike, 1).sum(axis=0) > 0
+    has_earlier_twin = np.asarray(np.triu(is_alike, 1).any(axis=0))
     return list(compress(knots, has_earlier_twin))
 
 
@@ -108,7 +108,8 @@ def _each_to_one(shapes: list[Vector]) -> Matrix:
 
 
 def _most_relevant(candidates: list[int], relevance: Vector, most: int) -> list[int]:
-    return sorted(sorted(candidates, key=lambda candidate: -relevance[candidate])[:most])
+    ranked = sorted(candidates, key=lambda candidate: -relevance[candidate])
+    return sorted(ranked[:most])
 
 
 def _level_axis(encoder: int, span: slice, rows: Batch) -> list[LevelAxis]:

@@ -12,6 +12,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.curves.estimate import Estimate
 from fitline.design.batch import Batch
 from fitline.families.loss import Loss
+from fitline.numerics.skewness import skewness
 
 _CLOSE = 0.15  # two whose errors differ by less than this share both get a round of pairs
 _CLEARLY_BETTER = 0.998  # effects that add are easier to read, so they win a tie
@@ -34,7 +35,7 @@ def _expected_errors(rivals: list[Estimate]) -> Vector:
     errors = np.array([_cross_validated(estimate) for estimate in rivals])
     adding = rivals[0]
     errors[0] *= _CLEARLY_BETTER
-    if _skewness(adding.data.blocks[0].y) > _SKEWED:
+    if skewness(adding.data.blocks[0].y) > _SKEWED:
         # Least squares then spends its freedom on the few large rows, and flatters itself about twice as much.
         errors[0] /= adding.unfitted_share**2
     return errors
@@ -50,8 +51,3 @@ def _cross_validated(estimate: Estimate) -> float:
 def _errors(loss: Loss, coefficients: Matrix, batch: Batch) -> Vector:
     misses = abs(batch.y - loss.mean(batch.eta(coefficients))[0])
     return np.array([batch.total(misses**2), batch.total(misses)])
-
-
-def _skewness(y: Vector) -> float:
-    standardised = (y - y.mean()) / (y.std() or 1)
-    return float(np.mean(standardised**3))

@@ -36,7 +36,8 @@ class Screened(NamedTuple):
 def promising_pairs(estimate: Estimate, kept: Sequence[Grid]) -> list[Screened]:
     """Pairs that it lacks, the most promising first, and as many as there is room for beside the `kept` grids."""
     present = {grid.axes for grid in estimate.data.grids}
-    strongest = sorted(np.argsort(-_axis_strengths(estimate), kind="stable")[:_MOST_AXES].tolist())
+    by_strength = np.argsort(-_axis_strengths(estimate), kind="stable")
+    strongest = sorted(by_strength[:_MOST_AXES].tolist())
     candidates = [estimate.layout.pair(*axes) for axes in combinations(strongest, 2) if axes not in present]
     pairs = [grid for grid in kept if grid.is_pair]
     most = min(_MOST_A_ROUND, _MOST_PAIRS - len(pairs))
@@ -92,7 +93,7 @@ def _scores_and_information(grids: Sequence[Grid], loss: Loss, coefficients: Mat
     assert isinstance(batch, CurvedBatch)
     eta = batch.eta(coefficients)
     weights = row_information(loss, batch, eta)
-    slopes = batch.weigh(loss.evaluate(batch.y, eta)[1])
+    slopes = batch.weigh(loss.slopes(batch.y, eta))
     if not loss.is_of_classes:  # halfway to a sandwich estimate, or a few wild rows would pass for a pair
         squares = slopes**2
         weights = (weights + squares * weights.sum() / max(squares.sum(), 1e-300)) / 2
@@ -106,7 +107,8 @@ def _best_gain(grid: Grid, scores: Matrix, information: Matrix) -> Screened:
     variances: Vector = _SIGNALS / max(information.mean(axis=0) @ grid.shapes[-1], 1e-300)
     of_terms = np.multiply.outer(variances, grid.shapes)[:, :, None]  # (variances, components, 1, terms)
     shrinkage = 1 + of_terms * information
-    gains = (scores**2 * of_terms / shrinkage - np.log(shrinkage)).sum(axis=(2, 3)).max(axis=1) / 2
+    gains_of_terms = (scores**2 * of_terms / shrinkage - np.log(shrinkage)) / 2
+    gains = gains_of_terms.sum(axis=(2, 3)).max(axis=1)  # for each variance, by its best component
     outputs = len(scores)
     if outputs > 1:  # the classes' residuals add up to zero, so one of them tells nothing new
         gains *= (outputs - 1) / outputs

@@ -12,9 +12,10 @@ import numpy as np
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.curves.grid import Grid
+from fitline.families.loss import contrasts_of
 
 _FREE = 1e8  # the intercept's variance, over the first guess at any other
-_DOUBT = 1e-3
+_SHRUNK = 1e-3  # of a variance
 _LARGEST_CHANGE = 100  # in one update
 
 
@@ -35,7 +36,14 @@ class Prior:
         count = components.max() + 1
         typical = total / count
         terms = 1 + np.arange(len(components))
-        return cls(np.full(count, typical), np.full(count, -1), components, terms, np.ones(len(terms)), typical)
+        return cls(
+            variances=np.full(count, typical),
+            owners=np.full(count, -1),
+            components=components,
+            terms=terms,
+            shares=np.ones(len(terms)),
+            typical=typical,
+        )
 
     @cached_property
     def of_terms(self) -> Vector:
@@ -48,8 +56,11 @@ class Prior:
         is_straight: Mask = self.owners < 0
         entries = is_straight[self.components]
         owners = [self.owners[is_straight]]
-        components, terms, shares = [self.components[entries]], [self.terms[entries]], [self.shares[entries]]
-        component_count, width = len(owners[0]), 1 + len(terms[0])
+        components = [self.components[entries]]
+        terms = [self.terms[entries]]
+        shares = [self.shares[entries]]
+        component_count = len(owners[0])
+        width = 1 + len(terms[0])  # with the intercept
         for owner, grid in enumerate(grids):
             own_components, own_terms = grid.shapes.nonzero()
             components.append(own_components + component_count)
@@ -92,10 +103,10 @@ class Prior:
             variances[component] = max(variances[component], self.of_grid(grid).sum())
         return replace(self, variances=variances)
 
-    def doubting(self, terms: list[int]) -> "Prior":
+    def shrinking(self, terms: list[int]) -> "Prior":
         """These straight terms start at next to nothing, and grow only if they add to what the others say."""
         variances = self.variances.copy()
-        variances[self.components[np.array(terms, np.intp) - 1]] *= _DOUBT
+        variances[self.components[np.array(terms, np.intp) - 1]] *= _SHRUNK
         return replace(self, variances=variances)
 
     def at_least(self, variance: float) -> "Prior":
@@ -111,7 +122,7 @@ class Prior:
 
         A term's coefficient and degrees of freedom give its score and its information (Tipping and Faul, 2003).
         """
-        contrasts = max(len(coefficients) - 1, 1)
+        contrasts = contrasts_of(len(coefficients))
         fitted = np.minimum(freedom / contrasts, 1 - 1e-9)
         unfitted_variances = self.of_terms * (1 - fitted)
         squared_scores = ((coefficients / unfitted_variances) ** 2).sum(axis=0)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from itertools import accumulate, pairwise, starmap
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -76,7 +76,8 @@ class CurvedData(Dataset):
     def spans(self) -> list[tuple[Grid, slice]]:
         """Each grid, and where its terms are."""
         edges = accumulate((grid.width for grid in self.grids), initial=self.straight.width)
-        return list(zip(self.grids, starmap(slice, pairwise(edges)), strict=True))
+        spans = [slice(start, end) for start, end in pairwise(edges)]
+        return list(zip(self.grids, spans, strict=True))
 
     def masked(self, function: Callable[[Batch], T]) -> Callable[[Batch], T]:
         return super().masked(partial(_with_grids, function, self.spans, self.width))
@@ -90,7 +91,7 @@ class CurvedData(Dataset):
         """Waves are standardised already. The ridge acts on the standardised coefficients."""
         own = self.straight_scales
         zeros = np.zeros(self.width - self.straight.width)
-        ones = zeros + 1
+        ones = np.ones_like(zeros)
         scale = np.append(own.scale, ones)
         return Scales(
             mean=np.append(own.mean, zeros),

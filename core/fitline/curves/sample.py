@@ -24,7 +24,7 @@ def first_sample(data: Dataset) -> Dataset:
     if len(rows) < data.moments.rows:
         far = far_ends(_range_of_counted_rows(rows), dense_range(data))
         if not np.isnan(far).all():
-            of_each_block = data.blocks.gather(data.masked(partial(_first_rows_at, far)))
+            of_each_block = data.gather(partial(_first_rows_at, far))
             rows = Batch.join([rows, _first_rows_at(far, Batch.join(of_each_block))])
     if rows.weights is not None and (rows.weights == 1).all():
         rows = replace(rows, weights=None)
@@ -33,7 +33,7 @@ def first_sample(data: Dataset) -> Dataset:
 
 def dense_range(data: Dataset) -> Matrix:
     """Two rows: the lowest and the highest value of each dense term, in the folds that are not left out."""
-    ranges = np.array(data.blocks.gather(data.masked(_range_of_counted_rows)))
+    ranges = np.array(data.gather(_range_of_counted_rows))
     return np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
 
 
@@ -61,7 +61,7 @@ def _range_of_counted_rows(batch: Batch) -> Matrix:
 
 def _first_rows_at(ends: Matrix, batch: Batch) -> Batch:
     """For each of the ends that is not NaN, the first counted row that has it, if any does."""
-    is_counted = batch.weigh(np.ones(len(batch))) > 0
+    is_counted = batch.row_weights > 0
     found = []
     for end, term in np.argwhere(~np.isnan(ends)):
         is_at_end = batch.dense[:, term] == ends[end, term]

@@ -26,6 +26,7 @@ from fitline.features.blueprint import Blueprint
 from fitline.solvers.driver import Progress
 
 _MOST_OWN_LINES = 200  # with more dense terms, those without an axis share one variance
+_VARIANCE_OF_LOG_ODDS = 2.0  # a first guess
 _ROUNDS = 4
 _STAGES_ON_ALL_ROWS = 4  # for progress: going on from a sample takes about as long as so many rounds
 _FIRST_UPDATES, _ROUND_UPDATES = 3, 2
@@ -69,7 +70,8 @@ def search(
 
 def can_extend(begun: Estimate, data: Dataset) -> bool:
     """Not if the further rows have a far value, which would flatten a line that only a new search could restore."""
-    return bool(np.isnan(far_ends(dense_range(begun.data.straight), dense_range(data))).all())
+    far = far_ends(dense_range(begun.data.straight), dense_range(data))
+    return bool(np.isnan(far).all())
 
 
 def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
@@ -81,8 +83,10 @@ def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
 
 def _moved_to(begun: Estimate, data: Dataset) -> Estimate:
     layout = begun.layout.spanning(*dense_range(data))
-    curved = CurvedData.of(data, Locator(layout.axes), begun.data.straight_scales).with_grids(begun.data.grids)
-    sample = CurvedData.of(begun.sample.straight, Locator(layout.axes), curved.straight_scales).with_grids(curved.grids)
+    locator = Locator(layout.axes)
+    scales, grids = begun.data.straight_scales, begun.data.grids
+    curved = CurvedData.of(data, locator, scales).with_grids(grids)
+    sample = CurvedData.of(begun.sample.straight, locator, scales).with_grids(grids)
     moved = replace(begun, layout=layout, data=curved, sample=sample)
     moved.check_sample()
     return moved
@@ -117,7 +121,8 @@ def _start(layout: Layout, data: CurvedData, loss: Loss, evidence_a_row: float, 
     if loss != straight.loss:
         straight = replace(straight, loss=loss, y_centre=0.0)
         data = replace(data, straight=straight, loss=loss)
-    prior = Prior.of_straight_terms(_straight_components(layout), _guess_variance(straight) / 2).doubting(layout.twins)
+    prior = Prior.of_straight_terms(_straight_components(layout), _guess_variance(straight) / 2)
+    prior = prior.shrinking(layout.twins)
     estimate = Estimate(layout, data, data, loss, prior, straight.null_coefficients(), evidence_a_row)
     estimate.measure_noise()
     if not loss.is_of_classes:
@@ -150,7 +155,9 @@ def _guess_variance(data: Dataset) -> float:
     variance = max(moments.outcome_squares / moments.weight - mean**2, 1e-100)
     if data.loss.link is IDENTITY:
         return variance
-    return math.log1p(variance / max(mean**2, 1e-100)) if data.loss.link is LOG else 2.0
+    if data.loss.link is LOG:  # as for a log-normal target
+        return math.log1p(variance / max(mean**2, 1e-100))
+    return _VARIANCE_OF_LOG_ODDS
 
 
 def _restore_curves(estimate: Estimate) -> None:
@@ -195,6 +202,4 @@ def _drop_weak_roughness(estimate: Estimate, from_last: int, least_evidence: flo
 
 
 def _live_grids(estimate: Estimate) -> list[int]:
-    return [
-        place for place, (_, span) in enumerate(estimate.data.spans) if estimate.freedom[span].sum() > _LEAST_FREEDOM
-    ]
+    return [place for place, freedom in enumerate(estimate.freedom_of_grids) if freedom > _LEAST_FREEDOM]

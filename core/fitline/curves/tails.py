@@ -42,7 +42,7 @@ class Tails:
     def held(self, values: Matrix, dimension: int) -> Matrix:
         """Values at the nodes, which run along this dimension, with each end's repeated for its new node."""
         widths = [(0, 0)] * values.ndim
-        widths[dimension] = (int(self.below > 0), int(self.above > 0))
+        widths[dimension] = (1 if self.below else 0, 1 if self.above else 0)
         return np.pad(values, widths, mode="edge")
 
     def continued(self, curves: Matrix) -> Matrix:
@@ -56,7 +56,8 @@ class Tails:
         """The last stretch has few rows. So its slope counts only as far as that from the median bears it out."""
         knots = self.axis.knots
         inner = neighbour if knots[self.middle] == knots[end] else self.middle
-        last, overall = ((curves[:, end] - curves[:, knot]) / (knots[end] - knots[knot]) for knot in (neighbour, inner))
+        last = (curves[:, end] - curves[:, neighbour]) / (knots[end] - knots[neighbour])
+        overall = (curves[:, end] - curves[:, inner]) / (knots[end] - knots[inner])
         return np.asarray(last.clip(np.minimum(overall, 0), np.maximum(overall, 0)))
 
 

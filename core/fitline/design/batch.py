@@ -119,6 +119,11 @@ class Batch:
         """The same rows with every cell of X squared."""
         return replace(self, dense=self.dense**2, sparse=self.sparse and self.sparse.squared())
 
+    @property
+    def row_weights(self) -> Vector:
+        """`weights`, or ones if there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def weigh(self, values: Matrix) -> Matrix:
         return values if self.weights is None else values * self.weights
 

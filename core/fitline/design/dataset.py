@@ -53,6 +53,10 @@ class Dataset:
     def whole(self) -> "Dataset":
         return self.part_of or self
 
+    def in_order(self, terms: Mask) -> Indices:
+        """The numbers of these terms, in `order`."""
+        return self.order[terms[self.order]]
+
     # Other sets of rows.
 
     def excluding(self, folds: Iterable[int]) -> "Dataset":
@@ -77,7 +81,7 @@ class Dataset:
     def draw(self, size: int) -> Batch:
         """Up to `size` rows from all through the table, brought to this process."""
         take_drawn = partial(_take_drawn, draw(self.rows, size))
-        return Batch.join(self.blocks.gather(self.masked(take_drawn)))
+        return Batch.join(self.gather(take_drawn))
 
     def sample(self, size: int) -> "Dataset":
         """Those rows as a data set, in two blocks so that two cores share the work."""
@@ -99,6 +103,9 @@ class Dataset:
             return function
         fold_weights = np.array([fold not in self.without for fold in range(FOLDS)], float)
         return partial(_with_fold_weights, function, fold_weights)
+
+    def gather(self, function: Callable[[Batch], T]) -> list[T]:
+        return self.blocks.gather(self.masked(function))
 
     def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
         return self.blocks.reduce(self.masked(function), combine)
@@ -131,11 +138,9 @@ class Dataset:
         rest = self._whole_less_folds
         whole = self._by_fold.whole()
         is_lost = (rest.squares < _OUTWEIGHED * whole.squares) & self.is_number
-        return bool(
-            is_lost[: self.dense_end].any()
-            or rest.weight < _OUTWEIGHED * whole.weight
-            or rest.outcome_squares < _OUTWEIGHED * whole.outcome_squares
-        )
+        is_weight_lost = rest.weight < _OUTWEIGHED * whole.weight
+        is_target_lost = rest.outcome_squares < _OUTWEIGHED * whole.outcome_squares
+        return bool(is_lost[: self.dense_end].any() or is_weight_lost or is_target_lost)
 
     @cached_property
     def scales(self) -> Scales:
@@ -189,7 +194,8 @@ class Dataset:
         at_the_rarer_end = np.minimum(sums - low * weight, high * weight - sums) * (high - low)
         two_valued: Mask = (abs(between) <= 1e-9 * at_the_rarer_end) & (high > low)
         # Beside a far value, all others pass for the lowest. So the rows decide, but for plain 0 and 1.
-        doubtful = np.flatnonzero((two_valued & (high - low != 1))[: self.dense_end])
+        is_doubtful = two_valued & (high - low != 1)
+        doubtful = np.flatnonzero(is_doubtful[: self.dense_end])
         if len(doubtful):
             two_valued[doubtful] = self.reduce(partial(_count_between, doubtful, self.extent)) == 0
         return two_valued

@@ -32,7 +32,7 @@ class Moments:
         if with_gram:
             gram = batch.gram(batch.weights)
         else:
-            weights = batch.weigh(np.ones((1, len(batch))))
+            weights = batch.row_weights[None]
             gram = np.vstack([batch.transposed_times(weights), batch.squared().transposed_times(weights)])
         outcomes = loss.outcomes(batch.y - y_centre if y_centre else batch.y)
         weighted_outcomes = batch.weigh(outcomes)

@@ -39,7 +39,7 @@ def independent(data: Dataset, candidates: Mask) -> Mask:
     """The candidates that earlier ones do not determine. Of very many, only the absent go, which suits a fold."""
     if not data.has_gram:
         return candidates & (data.moments.squares > 0)
-    order = data.order[candidates[data.order]]
+    order = data.in_order(candidates)
     gram = data.correlations.take(order, axis=0).take(order, axis=1)
     least = 1e-9 * gram.diagonal() + 1e-13  # of a term's variance, what rounding could leave of a dependent one
     factor = factorise(gram)
@@ -71,7 +71,7 @@ def condition_terms(data: Dataset, candidates: Mask) -> Conditioned:
         is_continuous = candidates & ~data.two_valued
         is_continuous[data.dense_end :] = False
     is_continuous[0] = False
-    continuous = data.order[is_continuous[data.order]]
+    continuous = data.in_order(is_continuous)
     enough = _WELL_CONDITIONED if is_small(data) else _FAIRLY_CONDITIONED
     if condition(dense_data.correlations[continuous[:, None], continuous]) < enough:
         return Conditioned(data, independent(data, candidates), None)

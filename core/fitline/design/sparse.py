@@ -52,6 +52,10 @@ class Sparse:
         entries = _runs(firsts, lengths)
         return Sparse(np.concatenate([[0], lengths.cumsum()]), self.terms[entries], self.values[entries])
 
+    def row_of_each_entry(self) -> Indices:
+        lengths = np.diff(self.starts)
+        return np.repeat(np.arange(len(lengths)), lengths)
+
     def squared(self) -> "Sparse":
         return Sparse(self.starts, self.terms, self.values**2)
 

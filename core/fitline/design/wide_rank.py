@@ -32,7 +32,7 @@ def independent_of_many(data: Dataset, candidates: Mask) -> Mask:
         more_than_rows = max(int(kept.sum()) - data.moments.rows, 0)  # at least so many are still dependent
         if dropped + more_than_rows > _MOST_DEPENDENT:
             break
-        order = data.order[kept[data.order]]
+        order = data.in_order(kept)
         starts = rng.normal(size=(probes, len(order)))
         combinations = _null_space(_UnitDesign(data, order).gram_times, starts)
         kept[order[_last_terms(combinations)]] = False

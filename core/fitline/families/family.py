@@ -44,8 +44,8 @@ class Fitted:
         loss = self.loss
 
         def pearson(y: Vector, eta: Matrix, weights: Vector) -> Vector:
-            [(_, _, information)] = loss.expected_curvatures(y, eta)
-            slope = loss.evaluate(y, eta)[1][0]
+            [information] = loss.expected_diagonal(eta)
+            [slope] = loss.slopes(y, eta)
             return np.asarray(weights * slope**2 / np.maximum(information, 1e-300))
 
         return self.sum_over_rows(pearson) / (self.rows - self.parameters)
@@ -137,5 +137,9 @@ class Family(ABC):
 
     def likelihood_scores(self, fit: Fitted) -> dict[str, float]:
         log_likelihood = self.log_likelihood(fit)
-        estimated = fit.parameters + int(self.has_dispersion) + int(fit.loss.fits_extra)
+        estimated = fit.parameters
+        if self.has_dispersion:
+            estimated += 1
+        if fit.loss.fits_extra:
+            estimated += 1
         return {"log_likelihood": log_likelihood, "aic": 2 * (estimated - log_likelihood)}

@@ -8,9 +8,7 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.families.family import Family, Fitted
 from fitline.families.links import LOG
-from fitline.families.loss import Curvatures, Loss
-
-_LOWEST_ETA = -300.0  # a wild trial step then gives a huge loss, not an overflow
+from fitline.families.loss import FARTHEST_ETA, Curvatures, Loss
 
 
 @dataclass(frozen=True)
@@ -20,17 +18,17 @@ class GammaLoss(Loss):
     link = LOG
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
-        np.maximum(eta, _LOWEST_ETA, out=eta)
+        np.maximum(eta, -FARTHEST_ETA, out=eta)
         ratio = y * np.exp(-eta)
         eta += ratio
         return eta[0], np.subtract(1, ratio, out=ratio)
 
     def curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
-        yield 0, 0, y * np.exp(-np.maximum(eta[0], _LOWEST_ETA))
+        yield 0, 0, y * np.exp(-np.maximum(eta[0], -FARTHEST_ETA))
 
     @staticmethod
     def row_slope(y: float, eta: Vector, extra: float) -> None:
-        eta[0] = 1 - y * math.exp(-max(eta[0], _LOWEST_ETA))
+        eta[0] = 1 - y * math.exp(-max(eta[0], -FARTHEST_ETA))
 
     def constant(self, y: Vector) -> Vector:
         return -np.log(y) - 1

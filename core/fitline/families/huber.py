@@ -58,7 +58,8 @@ class HuberLoss(Loss):
             return 0.0
         move = min(abs(self.scale - before.extra) / self.share, self.scale)
         rounding = (1e-15 * self.typical) ** 2
-        return max(max(gap, 0.01 * move**2) - rounding, 0) / self.scale**2 * value
+        beyond_rounding = max(gap, 0.01 * move**2) - rounding
+        return max(beyond_rounding, 0) / self.scale**2 * value
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
         eta -= y
@@ -104,7 +105,7 @@ class Huber(Family):
         assert isinstance(loss, HuberLoss)
         if observations <= fit.parameters:
             return None
-        squared_slopes = fit.sum_over_rows(lambda y, eta, weights: weights * loss.evaluate(y, eta)[1][0] ** 2)
+        squared_slopes = fit.sum_over_rows(lambda y, eta, weights: weights * loss.slopes(y, eta)[0] ** 2)
         within = fit.sum_over_rows(lambda y, eta, weights: weights * loss.is_within(y, eta)) / fit.weight
         correction = 1 + fit.parameters / (observations - 1) * (1 - within) / within
         return squared_slopes / (observations - fit.parameters) * (correction / within) ** 2

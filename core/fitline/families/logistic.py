@@ -97,7 +97,8 @@ class MultinomialLoss(Loss):
             eta[a] = math.exp(eta[a] - top)
             total += eta[a]
         for a in range(len(eta)):
-            eta[a] = eta[a] / total - (a == y)
+            eta[a] /= total
+        eta[int(y)] -= 1
 
     def mean(self, eta: Matrix) -> Matrix:
         return softmax(eta)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import ClassVar, Protocol, TypeAlias, TypeVar
 
+import numpy as np
+
 from fitline.arrays import Matrix, Vector
 from fitline.families.links import Link
 
@@ -16,6 +18,15 @@ T = TypeVar("T")
 OfRows: TypeAlias = Callable[[Vector, Matrix, Vector], T]  # from the y, eta and weights of some rows
 Curvatures: TypeAlias = Iterator[tuple[int, int, Vector]]  # two outputs, and each row's second derivative in them
 CurvatureRule: TypeAlias = Callable[[Vector, Matrix], Curvatures]  # from y and eta
+
+
+# Under a log link, a loss takes no `eta` beyond this. A wild trial step then gives a huge loss, not an overflow.
+FARTHEST_ETA = 300.0
+
+
+def contrasts_of(outputs: int) -> int:
+    """How many of so many outputs are free. Between classes, only differences count."""
+    return max(outputs - 1, 1)
 
 
 class FittedRows(Protocol):
@@ -60,13 +71,21 @@ class Loss(ABC):
         """Replace one row's `eta` by the derivative there. Stochastic solvers compile this, so it is plain loops."""
         raise NotImplementedError
 
+    def values(self, y: Vector, eta: Matrix) -> Vector:
+        """The first part of `evaluate`. May overwrite `eta`."""
+        return self.evaluate(y, eta)[0]
+
+    def slopes(self, y: Vector, eta: Matrix) -> Matrix:
+        """The second part of `evaluate`. May overwrite `eta`."""
+        return self.evaluate(y, eta)[1]
+
     def constant(self, y: Vector) -> Vector | None:
         """The part of each row's loss that no coefficient changes. With it, the loss is never below zero."""
         return None
 
     def saturated(self, y: Vector) -> Vector:
         """Each row's loss, less `constant`, were its number predicted exactly. Deviance is twice the excess."""
-        return self.evaluate(y, self.link.eta(y[None].copy()))[0]
+        return self.values(y, self.link.eta(y[None].copy()))
 
     def mean(self, eta: Matrix) -> Matrix:
         return self.link.mean(eta)
@@ -82,6 +101,14 @@ class Loss(ABC):
     def own_curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
         """Each output's curvature in itself."""
         return islice(self.curvatures(y, eta), self.outputs)
+
+    def diagonal(self, y: Vector, eta: Matrix) -> Matrix:
+        """The same as a matrix, shaped (outputs, rows)."""
+        return np.array([curvature for _, _, curvature in self.own_curvatures(y, eta)])
+
+    def expected_diagonal(self, eta: Matrix) -> Matrix:
+        """The same where y is its own mean."""
+        return self.diagonal(self.mean(eta)[0], eta)
 
     def expected_curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
         """Fisher's information, from which R takes standard errors: the curvature where y is its own mean."""

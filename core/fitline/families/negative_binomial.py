@@ -10,9 +10,8 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector, dot
 from fitline.families.family import Family
 from fitline.families.links import LOG
-from fitline.families.loss import Curvatures, FittedRows, Loss
+from fitline.families.loss import FARTHEST_ETA, Curvatures, FittedRows, Loss
 
-_HIGHEST_ETA = 300.0  # a wild trial step then gives a huge loss, not an overflow
 _LEAST_THETA = 1e-8
 _MOST_THETA = 1e8  # counts that vary no more than Poisson's would take it to infinity
 _LARGE_THETA = 1e3  # above it, a difference of gamma functions loses more digits than Stirling's series does
@@ -42,7 +41,7 @@ class NegativeBinomialLoss(Loss):
         return replace(self, theta=_likeliest_theta(rows, self.theta)) if self.fits_extra else self
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
-        np.minimum(eta, _HIGHEST_ETA, out=eta)
+        np.minimum(eta, FARTHEST_ETA, out=eta)
         mean = np.exp(eta[0])
         excess = mean / self.theta  # the variance is the mean times 1 + this
         values = (y + self.theta) * np.log1p(excess) - y * eta[0]
@@ -51,12 +50,12 @@ class NegativeBinomialLoss(Loss):
         return values, mean[None]
 
     def curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
-        mean = np.exp(np.minimum(eta[0], _HIGHEST_ETA))
+        mean = np.exp(np.minimum(eta[0], FARTHEST_ETA))
         yield 0, 0, mean * (1 + y / self.theta) / (1 + mean / self.theta) ** 2
 
     @staticmethod
     def row_slope(y: float, eta: Vector, extra: float) -> None:
-        mean = math.exp(min(eta[0], _HIGHEST_ETA))
+        mean = math.exp(min(eta[0], FARTHEST_ETA))
         eta[0] = (mean - y) / (1 + mean / extra)
 
     def constant(self, y: Vector) -> Vector:
@@ -102,7 +101,8 @@ def _likeliest_theta(rows: FittedRows, theta: float) -> float:
         else:  # as when every count is 0
             break
         curvature = (score - nudged_score) / _NUDGE
-        step = score / curvature if curvature * _LONGEST_STEP > abs(score) else math.copysign(_LONGEST_STEP, score)
+        is_short = curvature * _LONGEST_STEP > abs(score)
+        step = score / curvature if is_short else math.copysign(_LONGEST_STEP, score)
         guess = min(max(theta * math.exp(step), _LEAST_THETA), _MOST_THETA)
         if math.isclose(guess, theta, rel_tol=1e-8):
             break
@@ -114,7 +114,7 @@ def _likeliest_theta(rows: FittedRows, theta: float) -> float:
 
 def _scores(theta: float, y: Vector, eta: Matrix, weights: Vector) -> list[float]:
     """The log-likelihood's slope in log(theta), at `theta` and a nudge above it."""
-    mean = np.exp(np.minimum(eta[0], _HIGHEST_ETA))
+    mean = np.exp(np.minimum(eta[0], FARTHEST_ETA))
     scores = []
     for at in (theta, theta * math.exp(_NUDGE)):
         slopes = _for_each_count(partial(_digamma_rise, at), y) - np.log1p(mean / at) + (mean - y) / (mean + at)

@@ -8,9 +8,8 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.families.family import Family
 from fitline.families.links import LOG
-from fitline.families.loss import Curvatures, Loss
+from fitline.families.loss import FARTHEST_ETA, Curvatures, Loss
 
-_HIGHEST_ETA = 300.0  # a wild trial step then gives a huge loss, not an overflow
 _LARGE_COUNT = 30
 
 
@@ -23,7 +22,7 @@ class PoissonLoss(Loss):
     is_canonical = True
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:
-        np.minimum(eta, _HIGHEST_ETA, out=eta)
+        np.minimum(eta, FARTHEST_ETA, out=eta)
         mean = np.exp(eta)
         eta *= y
         values = np.subtract(mean, eta, out=eta)[0]
@@ -31,11 +30,11 @@ class PoissonLoss(Loss):
         return values, mean
 
     def curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
-        yield 0, 0, np.exp(np.minimum(eta[0], _HIGHEST_ETA))
+        yield 0, 0, np.exp(np.minimum(eta[0], FARTHEST_ETA))
 
     @staticmethod
     def row_slope(y: float, eta: Vector, extra: float) -> None:
-        eta[0] = math.exp(min(eta[0], _HIGHEST_ETA)) - y
+        eta[0] = math.exp(min(eta[0], FARTHEST_ETA)) - y
 
     def constant(self, y: Vector) -> Vector:
         from scipy.special import gammaln  # only training asks, and the serving process starts sooner without scipy

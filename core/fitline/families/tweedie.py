@@ -12,9 +12,8 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector, dot
 from fitline.families.family import Family, Fitted
 from fitline.families.links import LOG
-from fitline.families.loss import Curvatures, FittedRows, Loss
+from fitline.families.loss import FARTHEST_ETA, Curvatures, FittedRows, Loss
 
-_FARTHEST_ETA = 300.0  # a wild trial step then gives a huge loss, not an overflow
 _LEAST_POWER, _MOST_POWER = 1.05, 1.95  # of those tried. Nearer to 1, the density is a row of spikes
 _POWER_STEPS = (0.08, 0.04, 0.02, 0.01)
 _ROWS_FOR_POWER = 50_000  # they give it to about 0.01, even if nine in ten are zero
@@ -56,7 +55,7 @@ class TweedieLoss(Loss):
 
     @staticmethod
     def row_slope(y: float, eta: Vector, extra: float) -> None:
-        bounded = min(max(eta[0], -_FARTHEST_ETA), _FARTHEST_ETA)
+        bounded = min(max(eta[0], -FARTHEST_ETA), FARTHEST_ETA)
         eta[0] = math.exp((2 - extra) * bounded) - y * math.exp((1 - extra) * bounded)
 
     def constant(self, y: Vector) -> Vector:
@@ -67,7 +66,7 @@ class TweedieLoss(Loss):
 
     def _parts(self, y: Vector, eta: Vector) -> tuple[Vector, Vector]:
         """mean^(2 - p), which rises with eta, and y * mean^(1 - p), which falls."""
-        bounded = eta.clip(-_FARTHEST_ETA, _FARTHEST_ETA)
+        bounded = eta.clip(-FARTHEST_ETA, FARTHEST_ETA)
         rising = np.exp((2 - self.power) * bounded)
         if self.power == 1.5:  # each power of the mean is then the other's reciprocal
             return rising, y / rising
@@ -164,7 +163,7 @@ def _likeliest_power(rows: FittedRows, power: float) -> float:
     @cache
     def log_likelihood(power: float) -> float:
         loss = TweedieLoss(power)
-        deviance = 2 * dot(loss.evaluate(y, eta)[0] - loss.saturated(y), weights)
+        deviance = 2 * dot(loss.values(y, eta) - loss.saturated(y), weights)
         return _log_likelihood([_Positives.of(power, y, eta, weights)], power, deviance)
 
     def best_beside(power: float, step: float) -> float:

@@ -23,6 +23,7 @@ _FOLD_TOL = 1e-8
 _TUNED_FOLD_TOL = 1e-6
 _SMALL_FOLD_TOL = 1e-12
 _SMALL_TABLE = 20_000  # rows
+_MANY_TERMS, _LEAST_ROWS_A_TERM = 50, 10
 _MOST_DENSE_UNDER_RIDGE = 1000  # past this many terms, L-BFGS beats forming Hessians
 
 
@@ -90,11 +91,10 @@ def _needed_ridge(data: Dataset, options: TrainOptions, notices: list[Notice]) -
         "shrunk towards zero and have no standard errors."
     )
     if text or terms >= data.rows:
-        notices.append(Notice(code="penalty_added", message=message))
+        notice = Notice(code="penalty_added", message=message)
     else:
-        notices.append(
-            Notice(code="penalty_added", message=f"{message} Set l2=0 for unshrunk ones.", fixes=[{"l2": 0}])
-        )
+        notice = Notice(code="penalty_added", message=f"{message} Set l2=0 for unshrunk ones.", fixes=[{"l2": 0}])
+    notices.append(notice)
     return "auto"
 
 
@@ -103,4 +103,5 @@ def _has_too_many(terms: int, rows: int, options: TrainOptions) -> bool:
         return True
     if options.wants_sandwich and terms + 1 < rows:  # errors were asked for, and a penalty has none
         return False
-    return (terms > 50 and rows < 10 * terms) or terms >= MOST_DENSE
+    has_few_rows_a_term = terms > _MANY_TERMS and rows < _LEAST_ROWS_A_TERM * terms
+    return has_few_rows_a_term or terms >= MOST_DENSE

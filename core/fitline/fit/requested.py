@@ -15,8 +15,9 @@ from fitline.fit.terms import penalised_terms, unpenalised_terms
 from fitline.options import DESCENT, TrainOptions
 from fitline.solvers.choice import EXACT, exact_steps, most_exact_steps, textbook_descent, untuned_descent
 from fitline.solvers.driver import Progress, Run, is_near_optimum, run
+from fitline.solvers.gram_problem import GramProblem, pose
 from fitline.solvers.penalty import Penalty
-from fitline.solvers.problem import GramProblem, Problem, pose
+from fitline.solvers.problem import Problem
 
 _SETTLING_TOL = 1e-13  # far enough to notice separation
 _JITTER = 0.005  # a stochastic descent that circles this close to the least loss has arrived
@@ -56,9 +57,8 @@ def fit_as_requested(
         return Fit.of(problem, _checked(found, problem, options, optimum), None, separating)
 
     problem = pose(settled.problem.data if settled else data, terms, penalty).with_loss(loss)
-    found = (
-        untuned_descent(problem, options, progress) if is_descent else _exact_within_limits(problem, options, progress)
-    )
+    solver = untuned_descent if is_descent else _exact_within_limits
+    found = solver(problem, options, progress)
     if settled is None:
         return Fit.of(problem, found)
     return Fit.of(problem, _checked(found, problem, options, optimum), settled.basis, separating)

@@ -16,9 +16,10 @@ from fitline.numerics.linalg import Cholesky, condition
 from fitline.solvers import separation
 from fitline.solvers.choice import exact_steps, first_guess, most_exact_steps
 from fitline.solvers.driver import Run, run
+from fitline.solvers.gram_problem import GramProblem, pose
 from fitline.solvers.least_squares import refine
 from fitline.solvers.penalty import Penalty
-from fitline.solvers.problem import GramProblem, Problem, Units, pose
+from fitline.solvers.problem import Problem, Units
 from fitline.solvers.pure_levels import pure_levels
 
 _QUICK_STEPS = 15  # a fit from a good start that takes more than this may be drifting
@@ -43,7 +44,8 @@ def fit_penalised(
 def fit_intercept(data: Dataset, loss: Loss) -> Start:
     """The best fit that uses no feature. It is the mean, unless there is an extra to fit or an exposure."""
     has_exposure = data.moments.exposure != data.moments.weight
-    if not data.intercept or loss.is_canonical or not (loss.fits_extra or has_exposure):
+    is_the_mean = loss.is_canonical or not (loss.fits_extra or has_exposure)
+    if is_the_mean or not data.intercept:
         return Start(data.null_coefficients(), None, loss)
     problem = Problem(data, np.arange(data.width) == 0, Penalty()).with_loss(loss)
     found = run(exact_steps(problem, problem.null), _INTERCEPT_TOL, _MOST_INTERCEPT_STEPS, problem.least_value)
@@ -113,8 +115,8 @@ def _slight_ridge(data: Dataset) -> float:
     if not data.loss.has_units:
         return 1 / max(moments.rows, moments.weight)  # a weight of 1,000 is so many trials
     mean = moments.outcome_totals / moments.weight
-    [(_, _, curvature)] = data.loss.expected_curvatures(mean, data.loss.eta_for(mean)[None])
-    return float(curvature[0]) / max(data.reduce(_count_cases), 1)
+    curvature = data.loss.expected_diagonal(data.loss.eta_for(mean)[None]).item()
+    return float(curvature) / max(data.reduce(_count_cases), 1)
 
 
 def _count_cases(batch: Batch) -> int:
@@ -165,8 +167,10 @@ def _refined(data: Dataset, fit: Fit) -> Fit:
     hessian = fit.problem.recent_hessian()
     extended = fit.basis is not None or is_small(data)
     if extended or condition(hessian) > 1e5:
-        factor: Matrix = fit.directions(Cholesky(hessian).inverse_factor())[0] / np.sqrt(data.moments.weight)
+        [of_mean_loss] = fit.directions(Cholesky(hessian).inverse_factor())
+        factor: Matrix = of_mean_loss / np.sqrt(data.moments.weight)
         fit = replace(fit, coefficients=refine(data, fit.coefficients, factor, extended=extended))
     if fit.basis is not None:
-        fit = replace(fit, run=replace(fit.run, last=fit.run.last._replace(method="qr")))
+        last_step = fit.run.last._replace(method="qr")
+        fit = replace(fit, run=replace(fit.run, last=last_step))
     return fit

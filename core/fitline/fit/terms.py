@@ -36,7 +36,7 @@ def columns_of(data: Dataset, terms: Iterable[int]) -> list[str]:
 def dependent_terms(data: Dataset, fit: Fit) -> Indices:
     """Terms left without an estimate because earlier ones determine them. A cycle added unasked goes without a word."""
     is_lost = unpenalised_terms(data) & ~fit.problem.terms
-    lost = data.order[is_lost[data.order]]
+    lost = data.in_order(is_lost)
     return np.array([term for term in lost if data.terms[term].stage != "calendar"], np.intp)
 
 

@@ -11,8 +11,9 @@ from fitline.fit.result import Start
 from fitline.fit.single import fit_intercept, fit_penalised
 from fitline.fit.terms import penalised_terms
 from fitline.solvers.driver import Progress
+from fitline.solvers.gram_problem import GramProblem, pose
 from fitline.solvers.penalty import Penalty
-from fitline.solvers.problem import GramProblem, Problem, pose
+from fitline.solvers.problem import Problem
 
 Strength: TypeAlias = float | Literal["auto"]
 
@@ -134,7 +135,8 @@ def _lasso_grid(problem: Problem, is_thorough: bool) -> _Grid:
     """Down from the least penalty that keeps every term at zero."""
     is_penalised = problem.ridge > 0
     null = fit_intercept(problem.data, problem.loss)
-    slopes = abs(problem.with_loss(null.loss or problem.loss).at(problem.theta_of(null.coefficients)).gradient)
+    problem = problem.with_loss(null.loss or problem.loss)
+    slopes = abs(problem.at(problem.theta_of(null.coefficients)).gradient)
     top = (slopes[is_penalised] / problem.lasso[is_penalised]).max(initial=1e-12)
     weakest = top * min(1e-4, 1 / problem.data.rows)
     return _Grid.of(6 if is_thorough else 4, weakest, first=top / 20, strongest=top)

@@ -11,10 +11,11 @@ from fitline.options import TrainOptions
 from fitline.solvers import gradient_descent
 from fitline.solvers.driver import Progress, Run, Step, run
 from fitline.solvers.extras import by_turns
+from fitline.solvers.gram_problem import GramProblem
 from fitline.solvers.lbfgs import lbfgs
 from fitline.solvers.least_squares import least_squares
 from fitline.solvers.newton import newton, solve_a_sample
-from fitline.solvers.problem import GramProblem, Problem
+from fitline.solvers.problem import Problem
 from fitline.solvers.textbook import Textbook
 
 EXACT = 1e-19  # a relative gap; a coefficient's error goes as its square root, so this is about nine digits

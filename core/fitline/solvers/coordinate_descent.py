@@ -66,7 +66,8 @@ def _solve_active(hessian: Matrix, gradient: Vector, lasso: Vector, theta: Vecto
     """The move to the minimum over terms that are not zero, on the assumption that none changes its sign."""
     move = -Cholesky(hessian)(gradient + lasso * np.sign(theta))
     changes_sign = (theta * (theta + move) < 0) & (lasso > 0)
-    up_to_the_first_zero = move * (-theta[changes_sign] / move[changes_sign]).min(initial=1)
+    shares_to_zero = -theta[changes_sign] / move[changes_sign]
+    up_to_the_first_zero = move * shares_to_zero.min(initial=1)
     # Under a slight penalty, going all the way gains more even though the assumption fails.
     return min(up_to_the_first_zero, move, key=partial(_change, hessian, gradient, lasso, theta))
 

@@ -29,7 +29,7 @@ def refine(data: Dataset, coefficients: Matrix, factor: Matrix, *, extended: boo
     """
     times_residuals, rounds = (_extended, 2) if extended else (_plain, 1)
     for _ in range(rounds):
-        parts = data.blocks.gather(data.masked(partial(times_residuals, coefficients=coefficients)))
+        parts = data.gather(partial(times_residuals, coefficients=coefficients))
         gradient = np.array([math.fsum(term) for term in np.vstack(parts).T.tolist()])  # the parts nearly cancel
         coefficients = coefficients + factor @ (gradient @ factor)
     return coefficients

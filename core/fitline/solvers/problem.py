@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fitline.arrays import Mask, Matrix, Vector, dot
+from fitline.arrays import Mask, Matrix, Vector
 from fitline.design.batch import Batch
 from fitline.design.dataset import MOST_DENSE, Dataset
 from fitline.design.scales import standardise
@@ -77,9 +77,11 @@ class Problem:
     def constant(self) -> float:
         """The part of the total loss that no coefficient changes. An extra may."""
         if self._constant is None:
-            is_in_moments = self.loss == self.data.loss or self.loss.constant(np.ones(1)) is None
-            of_batch = partial(_total_constant, self.loss)
-            self._constant = self.data.moments.constant if is_in_moments else self.data.reduce(of_batch)
+            has_none = self.loss.constant(np.ones(1)) is None
+            if has_none or self.loss == self.data.loss:
+                self._constant = self.data.moments.constant
+            else:
+                self._constant = self.data.reduce(partial(_total_constant, self.loss))
         return self._constant
 
     # Between `theta` and coefficients.
@@ -151,8 +153,9 @@ class Problem:
     def _loss_at(self, theta: Vector) -> tuple[float, Vector]:
         moments = self.data.moments
         sums = self.data.reduce(partial(_gradient_then_loss, self.loss, self.coefficients(theta)))
-        gradient = standardise(sums[:-1].reshape(self.loss.outputs, -1), self.centre, self.scale)
-        return (sums[-1] + self.constant) / moments.weight, self.pick(gradient) / moments.weight
+        by_term, total_loss = sums[:-1], sums[-1]
+        gradient = standardise(by_term.reshape(self.loss.outputs, -1), self.centre, self.scale)
+        return (total_loss + self.constant) / moments.weight, self.pick(gradient) / moments.weight
 
     # The curvature.
 
@@ -228,50 +231,6 @@ class Problem:
         return np.maximum(diagonal, 0) + self.ridge
 
 
-class GramProblem(Problem):
-    """Squared loss needs the rows once: after X' X and X' y, a step costs the same for thirty rows or a million."""
-
-    @cached_property
-    def _gram(self) -> Matrix:
-        if self.units == "standard":
-            return self.data.correlations.take(self.free_terms, axis=0).take(self.free_terms, axis=1)
-        return self.block(self.data.moments.gram / self.data.moments.weight, 0, 0)
-
-    @cached_property
-    def _cross(self) -> Vector:
-        moments = self.data.moments
-        return self.pick(standardise(moments.cross / moments.weight, self.centre, self.scale))
-
-    @cached_property
-    def _origin(self) -> Vector:
-        """The moments are of y less its centre, so `theta` is measured from an intercept of that centre."""
-        return np.where(self.free_terms == 0, self.data.y_centre, 0)
-
-    def _loss_at(self, theta: Vector) -> tuple[float, Vector]:
-        moments = self.data.moments
-        theta = theta - self._origin
-        gradient = self._gram @ theta - self._cross
-        mean_squared_error = moments.outcome_squares / moments.weight + dot(gradient - self._cross, theta)
-        return max(mean_squared_error / 2, 0.0), gradient
-
-    def hessian(self, theta: Vector) -> Matrix:
-        return self.recent_hessian()
-
-    def recent_hessian(self) -> Matrix:
-        return self._with_ridge(self._gram.copy())
-
-
-def pose(data: Dataset, terms: Mask, penalty: Penalty, units: Units = "standard") -> Problem:
-    """The quickest kind of problem that suits the loss and the width."""
-    kind = GramProblem if data.loss.is_quadratic and data.has_gram else Problem
-    return kind(data, terms, penalty, units)
-
-
-def own_curvatures(loss: Loss, y: Vector, eta: Matrix) -> Matrix:
-    """Each row's second derivative in each of its outputs, as (outputs, rows)."""
-    return np.array([curvature for _, _, curvature in loss.own_curvatures(y, eta)])
-
-
 def _centre_and_scale(data: Dataset, units: Units) -> tuple[Vector, Vector]:
     match units:
         case "standard":
@@ -293,7 +252,7 @@ def _total_constant(loss: Loss, batch: Batch) -> float:
 
 
 def _curved_sums_and_squares(loss: Loss, coefficients: Matrix, batch: Batch) -> Matrix:
-    curvatures = batch.weigh(own_curvatures(loss, batch.y, batch.eta(coefficients)))
+    curvatures = batch.weigh(loss.diagonal(batch.y, batch.eta(coefficients)))
     return np.array([batch.transposed_times(curvatures), batch.squared().transposed_times(curvatures)])
 
 

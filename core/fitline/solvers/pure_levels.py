@@ -37,8 +37,9 @@ def pure_levels(data: Dataset, terms: Mask) -> Mask:
 
 def pure_shares(data: Dataset) -> Vector:
     """The share of the rows in each level, or on each side of a flag, that lacks an outcome."""
-    share, high_lacks, low_lacks = _sides(data)
-    return np.concatenate([share[high_lacks], 1 - share[low_lacks]])
+    sides = _sides(data)
+    low_share = 1 - sides.high_share
+    return np.concatenate([sides.high_share[sides.high_lacks], low_share[sides.low_lacks]])
 
 
 def _sides(data: Dataset) -> _Sides:
@@ -56,7 +57,11 @@ def _sides(data: Dataset) -> _Sides:
         return np.asarray(data.two_valued & has_rows & is_lacking.any(axis=0))
 
     is_dense = np.arange(data.width) < data.dense_end  # a level's low side is other levels, which speak for themselves
-    return _Sides(at_high[0] / moments.weight, lacks_an_outcome(at_high), lacks_an_outcome(at_low) & is_dense)
+    return _Sides(
+        high_share=at_high[0] / moments.weight,
+        high_lacks=lacks_an_outcome(at_high),
+        low_lacks=lacks_an_outcome(at_low) & is_dense,
+    )
 
 
 def _column_of(data: Dataset, term: int) -> object:

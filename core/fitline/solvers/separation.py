@@ -87,7 +87,7 @@ def _rows_in_doubt(problem: Problem, coefficients: Matrix, output: int, certaint
     loss = problem.loss
 
     def curvature(y: Vector, eta: Matrix) -> Vector:
-        _, _, of_output = next(islice(loss.own_curvatures(y, eta), output, None))
+        _, _, of_output = next(islice(loss.own_curvatures(y, eta), output, None))  # no later output is worked out
         return of_output
 
     null_eta = problem.data.null_coefficients()[:, :1]

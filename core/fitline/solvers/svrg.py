@@ -15,7 +15,7 @@ from fitline.design.batch import Batch
 from fitline.numerics.linalg import Cholesky
 from fitline.solvers.driver import Step
 from fitline.solvers.gradient_descent import with_momentum
-from fitline.solvers.problem import Point, Problem, own_curvatures
+from fitline.solvers.problem import Point, Problem
 from fitline.solvers.steps import Inverse
 from fitline.solvers.stochastic import Passes
 
@@ -94,11 +94,11 @@ class _OnePass:
             rows = replace(rows, dense=whitened, sparse=None)
 
         # A row of high leverage would overshoot, so it counts for less. The optimum stays put: there, nothing moves.
-        leverage = rows.squared().times(coordinates.rate) * own_curvatures(loss, rows.y, eta)
+        leverage = rows.squared().times(coordinates.rate) * loss.diagonal(rows.y, eta)
         overshoot = rows.weigh(leverage).max(axis=0) / self._passes.batch_size
         weights = rows.weigh(1 / np.maximum(overshoot, 1))
 
-        _, slopes = loss.evaluate(rows.y, eta.copy())
+        slopes = loss.slopes(rows.y, eta.copy())
         return replace(rows, weights=weights, offset=eta), slopes
 
 

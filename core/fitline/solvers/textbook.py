@@ -12,7 +12,7 @@ from fitline.arrays import dot
 from fitline.design.batch import Batch
 from fitline.errors import Diverged
 from fitline.solvers.driver import Step, is_near_optimum
-from fitline.solvers.problem import Point, Problem, own_curvatures
+from fitline.solvers.problem import Point, Problem
 
 _WATCHED = 10  # passes
 
@@ -115,7 +115,7 @@ def _sharpest_row(problem: Problem, batch: Batch) -> float:
     squared_lengths = squares - 2 * products + centre**2 @ per_variance
 
     null = problem.data.null_coefficients()
-    curvatures = [own_curvatures(problem.loss, batch.y, batch.eta(at)) for at in (null, np.zeros_like(null))]
+    curvatures = [problem.loss.diagonal(batch.y, batch.eta(at)) for at in (null, np.zeros_like(null))]
     sharpest = np.vstack(curvatures).max(axis=0)
     return float(batch.weigh(squared_lengths * sharpest).max(initial=0))
 

@@ -112,8 +112,7 @@ def _outcome(
     scorer = replace(scorer, loss=estimate.loss, mean_factor=mean_factor(data, target, solution))
     tally = tally_rows(data, scorer, solution)
 
-    of_grids = np.array([estimate.freedom[span].sum() for _, span in estimate.data.spans])
-    freedom = Freedom(estimate.freedom[: data.width], of_grids)
+    freedom = Freedom(estimate.freedom[: data.width], estimate.freedom_of_grids)
     effects = measure_effects(blueprint, solution, scorer, prepared.typical_rows, freedom)
     posterior = StraightTerms(estimate)
     return Outcome(
