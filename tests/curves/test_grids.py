@@ -9,10 +9,11 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.optimize import minimize_scalar
 from scipy.stats import multivariate_normal
 
+from fitline.curves.basis import FLAT, random_walk_basis
 from fitline.curves.grid import Grid
+from fitline.curves.knots import choose_knots
 from fitline.curves.prior import Prior
 from fitline.curves.rows import CurvedData
-from fitline.curves.waves import FLAT, choose_knots, walk_waves
 from fitline.features.axes import LevelAxis, Locator, NumberAxis
 from fitline.features.curves import Curves, Surface
 from fitline.options import TrainOptions
@@ -27,17 +28,17 @@ def located(seed=0, rows=300):
     knots = [choose_knots(column) for column in dense.T]
     axes = [NumberAxis(term=place + 1, knots=tuple(own.at)) for place, own in enumerate(knots)]
     positions = Locator(axes)(dense, None)
-    return positions, [walk_waves(axis, own.distance, positions[axis]) for axis, own in enumerate(knots)]
+    return positions, [random_walk_basis(axis, own.distance, positions[axis]) for axis, own in enumerate(knots)]
 
 
-def written_out(waves, positions):
-    nodes = np.arange(len(waves.values))
-    return np.column_stack([np.interp(positions[waves.axis], nodes, wave) for wave in waves.values.T])
+def written_out(basis, positions):
+    nodes = np.arange(len(basis.values))
+    return np.column_stack([np.interp(positions[basis.axis], nodes, values) for values in basis.values.T])
 
 
-def test_waves_average_zero_and_are_orthonormal_over_the_rows():
-    positions, (waves, _) = located()
-    columns = written_out(waves, positions)
+def test_basis_functions_average_zero_and_are_orthonormal_over_the_rows():
+    positions, (basis, _) = located()
+    columns = written_out(basis, positions)
     assert_allclose(columns.mean(axis=0), 0, atol=1e-3)  # a ridge of 1e-6 keeps empty nodes from breaking it
     assert_allclose(columns.T @ columns / len(columns), np.eye(columns.shape[1]), atol=2e-3)
 

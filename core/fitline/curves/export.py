@@ -1,4 +1,4 @@
-"""From an estimate, which is a sum of waves, to what a model stores: the value at each node."""
+"""From an estimate, which is a sum of basis functions, to what a model stores: the value at each node."""
 
 import math
 
@@ -112,7 +112,7 @@ def _errors(estimate: Estimate, posterior: Posterior, grid: Grid, span: slice) -
 
     diagonal, places, factor = posterior.parts(terms)
     variances = down**2 @ diagonal.reshape(down.shape[1], -1) @ across.T**2
-    down_waves, across_waves = np.divmod(places, across.shape[1])
-    leading_at_nodes = down[:, None, down_waves] * across[None, :, across_waves]
+    down_places, across_places = np.divmod(places, across.shape[1])
+    leading_at_nodes = down[:, None, down_places] * across[None, :, across_places]
     variances += (leading_at_nodes @ (factor @ factor.T) * leading_at_nodes).sum(axis=2)
     return np.asarray(np.sqrt(estimate.dispersion * np.maximum(variances, 0)))

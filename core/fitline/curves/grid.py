@@ -1,4 +1,4 @@
-"""A curve or a pair while it is being fitted: a grid of nodes, whose values are a sum of products of two waves."""
+"""A curve or a pair while it is being fitted: a grid of nodes, with the tensor product of two bases over it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.curves import kernels
-from fitline.curves.waves import FLAT, Waves
+from fitline.curves.basis import FLAT, Basis
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """It has a term for each wave down and each wave across. `positions` are always those of a `Locator`."""
+    """It has a term for each basis function down times each one across. `positions` are those of a `Locator`."""
 
-    down: Waves
-    across: Waves
+    down: Basis
+    across: Basis
     shapes: Matrix  # (components, terms): how each component of the prior shares its variance among the terms
 
     @property
@@ -32,8 +32,8 @@ class Grid:
         return (self.down.axis, self.across.axis) if self.is_pair else (self.down.axis,)
 
     def at_nodes(self, coefficients: Vector) -> Matrix:
-        by_wave = coefficients.reshape(len(self.down.sizes), -1)
-        return np.asarray(self.down.values @ by_wave @ self.across.values.T)
+        by_function = coefficients.reshape(len(self.down.sizes), -1)
+        return np.asarray(self.down.values @ by_function @ self.across.values.T)
 
     def add_times(self, positions: Matrix, coefficients: Vector, out: Vector) -> None:
         """Add X b."""
@@ -45,18 +45,18 @@ class Grid:
 
     def squares(self, positions: Matrix, weights: Vector) -> Vector:
         """The diagonal of X' W X, or a little more: the squares are interpolated, and not the terms."""
-        down, across = self._squared_waves
+        down, across = self._squared_bases
         return np.ravel(down.T @ self.node_totals(positions, weights) @ across)
 
     def fill(self, positions: Matrix, terms: Indices, out: NDArray[np.float32], first_column: int) -> None:
         """Write some columns of X."""
         down, across = np.divmod(terms, len(self.across.sizes))
-        down_waves = self.down.values.take(down, axis=1).astype(np.float32)
-        across_waves = self.across.values.take(across, axis=1).astype(np.float32)
-        kernels.fill_terms(*self._located(positions), down_waves, across_waves, out, first_column)
+        down_basis = self.down.values.take(down, axis=1).astype(np.float32)
+        across_basis = self.across.values.take(across, axis=1).astype(np.float32)
+        kernels.fill_terms(*self._located(positions), down_basis, across_basis, out, first_column)
 
     @cached_property
-    def _squared_waves(self) -> tuple[Matrix, Matrix]:
+    def _squared_bases(self) -> tuple[Matrix, Matrix]:
         return self.down.values**2, self.across.values**2
 
     def _located(self, positions: Matrix) -> tuple[Vector, Vector]:

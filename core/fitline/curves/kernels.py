@@ -59,18 +59,18 @@ def add_to_nodes(down: Vector, across: Vector, amounts: Vector, out: Matrix) -> 
 def fill_terms(
     down: Vector,
     across: Vector,
-    down_waves: NDArray[np.float32],
-    across_waves: NDArray[np.float32],
+    down_basis: NDArray[np.float32],
+    across_basis: NDArray[np.float32],
     out: NDArray[np.float32],
     first_column: int,
 ) -> None:
-    """Write out terms as columns. Term t is the product of column t of each of the waves, which have a row a node."""
-    terms = down_waves.shape[1]
+    """Write out terms as columns. Term t is the product of column t of each basis, which has a row for each node."""
+    terms = down_basis.shape[1]
     for row in range(len(out)):
-        top, bottom, lower = _between(down[row], len(down_waves))
-        left, right, further = _between(across[row], len(across_waves))
+        top, bottom, lower = _between(down[row], len(down_basis))
+        left, right, further = _between(across[row], len(across_basis))
         cells = out[row, first_column:]
         for term in range(terms):
-            first = down_waves[top, term] + np.float32(lower) * (down_waves[bottom, term] - down_waves[top, term])
-            rise = across_waves[right, term] - across_waves[left, term]
-            cells[term] = first * (across_waves[left, term] + np.float32(further) * rise)
+            first = down_basis[top, term] + np.float32(lower) * (down_basis[bottom, term] - down_basis[top, term])
+            rise = across_basis[right, term] - across_basis[left, term]
+            cells[term] = first * (across_basis[left, term] + np.float32(further) * rise)

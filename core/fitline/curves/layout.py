@@ -7,8 +7,9 @@ from itertools import compress
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.curves.basis import FLAT, Basis, level_basis, random_walk_basis, standardised
 from fitline.curves.grid import Grid
-from fitline.curves.waves import FLAT, Knots, Waves, choose_knots, level_waves, standardised, walk_waves
+from fitline.curves.knots import Knots, choose_knots
 from fitline.design.batch import Batch
 from fitline.features.axes import Axis, LevelAxis, Locator, NumberAxis
 from fitline.features.blueprint import Blueprint
@@ -26,7 +27,7 @@ _ROWS_COMPARED = 5000
 class Layout:
     blueprint: Blueprint
     axes: list[Axis]
-    waves: list[Waves]  # along each axis
+    bases: list[Basis]  # along each axis
     positions: Matrix  # of the rows that it was learned from
     twins: list[int]  # the terms of numbers that only repeat an earlier one, and so have no axis
 
@@ -45,11 +46,11 @@ class Layout:
             axes += _level_axis(encoder, blueprint.sparse_slices[encoder], rows)
 
         positions = Locator(axes)(rows.dense, rows.codes_on)
-        waves = [walk_waves(axis, distance, positions[axis]) for axis, distance in enumerate(distances)]
+        bases = [random_walk_basis(axis, distance, positions[axis]) for axis, distance in enumerate(distances)]
         for axis in range(len(distances), len(axes)):
             counts = np.bincount(positions[axis].astype(np.intp), minlength=axes[axis].nodes)
-            waves.append(level_waves(axis, counts[:-1] / len(rows)))
-        return cls(blueprint, axes, waves, positions, twins)
+            bases.append(level_basis(axis, counts[:-1] / len(rows)))
+        return cls(blueprint, axes, bases, positions, twins)
 
     def spanning(self, lowest: Vector, highest: Vector) -> "Layout":
         """With the outermost knots moved out to these values of the dense terms."""
@@ -70,22 +71,22 @@ class Layout:
 
     def pair(self, first: int, second: int) -> Grid:
         """Its prior has a smooth and a rough component."""
-        down, across = self.waves[first], self.waves[second]
+        down, across = self.bases[first], self.bases[second]
         sizes = np.outer(down.sizes, across.sizes).ravel()
         return Grid(down, across, _each_to_one([sizes**2, sizes]))
 
     def _curve(self, place: int, axis: NumberAxis) -> Grid:
         """Its prior has a smooth, a rough and a jagged component and, for amounts, a logarithm first."""
-        waves = self.waves[place]
-        shapes = _each_to_one([waves.sizes**2, waves.sizes, np.sqrt(waves.sizes)])
+        basis = self.bases[place]
+        shapes = _each_to_one([basis.sizes**2, basis.sizes, np.sqrt(basis.sizes)])
         knots = np.array(axis.knots)
         is_amount = knots[0] >= 0 and not self.blueprint.shift[axis.term]
         if not is_amount or axis.nodes < _LEAST_KNOTS_FOR_A_LOG:
-            return Grid(waves, FLAT, shapes)
+            return Grid(basis, FLAT, shapes)
 
         above_zero = knots if knots[0] > 0 else knots + knots[1]
         logs = standardised(np.log(above_zero), self.positions[place])
-        with_logs = Waves(place, np.column_stack([logs, waves.values]), np.append(1, waves.sizes))
+        with_logs = Basis(place, np.column_stack([logs, basis.values]), np.append(1, basis.sizes))
         shapes = np.pad(shapes, ((1, 0), (1, 0)))  # a new first component, which has only the new first term
         shapes[0, 0] = 1
         return Grid(with_logs, FLAT, shapes)

@@ -88,7 +88,7 @@ class CurvedData(Dataset):
 
     @cached_property
     def scales(self) -> Scales:
-        """Waves are standardised already. The ridge acts on the standardised coefficients."""
+        """Basis functions are standardised already. The ridge acts on the standardised coefficients."""
         own = self.straight_scales
         zeros = np.zeros(self.width - self.straight.width)
         ones = np.ones_like(zeros)
