@@ -33,9 +33,14 @@ class Count:
     impossible: int = 0  # rows that chance cannot explain, however few they are
 
     def __add__(self, later: "Count") -> "Count":
-        unseen = Counter(dict((self.unseen + later.unseen).most_common(_UNSEEN_KEPT))) if later.unseen else self.unseen
-        in_bins, gaps = self.in_bins + later.in_bins, self.gaps + later.gaps
-        return Count(in_bins, gaps, self.total + later.total, unseen, self.impossible + later.impossible)
+        commonest_unseen = (self.unseen + later.unseen).most_common(_UNSEEN_KEPT)
+        return Count(
+            in_bins=self.in_bins + later.in_bins,
+            gaps=self.gaps + later.gaps,
+            total=self.total + later.total,
+            unseen=Counter(dict(commonest_unseen)),
+            impossible=self.impossible + later.impossible,
+        )
 
     @property
     def filled(self) -> int:
@@ -81,14 +86,16 @@ class NumberBins(Bins):
         ends = ordered.searchsorted(self._edges)
         filled = int(ends[-1])
         first, end = ordered.searchsorted(self._possible).tolist()
+        possible = end - first
         total = float(ordered[:filled].sum())
-        return Count(np.diff(ends, prepend=0.0), len(values) - filled, total, impossible=filled - (end - first))
+        return Count(np.diff(ends, prepend=0.0), len(values) - filled, total, impossible=filled - possible)
 
     def labels(self) -> list[str]:
         written = _told_apart(self._bounds)
         ranges = [low if low == high else f"{low} to {high}" for low, high in pairwise(written)]
         if np.isinf(self._bounds[0]):
-            ranges[0], ranges[-1] = f"under {written[1]}", f"{written[-2]} or more" if len(ranges) > 1 else "all"
+            ranges[0] = f"under {written[1]}"
+            ranges[-1] = f"{written[-2]} or more" if len(ranges) > 1 else "all"
         return [f"under {written[0]}", *ranges, f"over {written[-1]}"]
 
     def p_value(self, new: Vector) -> float:
@@ -117,18 +124,22 @@ class LabelBins(Bins):
         self._lookup = Lookup(known, unknown=len(known))
         others = len(kept.labels)
         bin_of_label = {label: place for place, label in enumerate(kept.labels)}
-        self._bin_of_code: Indices = np.array([*(bin_of_label.get(label or "", others) for label in known), others + 1])
+        bins_of_known = [bin_of_label.get(label or "", others) for label in known]
+        self._bin_of_code: Indices = np.array([*bins_of_known, others + 1])
         *named, unnamed = kept.shares
         unseen = min(kept.unseen, unnamed)
         self.training = np.array([*named, unnamed - unseen, unseen]) * kept.rows
         self.is_novel = np.arange(others + 2) > others
 
     def count(self, cells: Labels) -> Count:
-        rows_of_value = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)
-        gaps, rows_of_value = int(rows_of_value[0]), rows_of_value[1:]
-        bin_of_value = self._bin_of_code[np.fromiter(map(self._lookup.__getitem__, cells.values), np.intp)]
-        unseen_rows = rows_of_value * self.is_novel[bin_of_value]
-        commonest = np.argsort(-unseen_rows, kind="stable")[: min(_UNSEEN_KEPT, np.count_nonzero(unseen_rows))]
+        counts = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)  # gaps first, since their code is -1
+        gaps = int(counts[0])
+        rows_of_value = counts[1:]
+        code_of_value = np.array([self._lookup[value] for value in cells.values], np.intp)
+        bin_of_value = self._bin_of_code[code_of_value]
+        unseen_rows = np.where(self.is_novel[bin_of_value], rows_of_value, 0)
+        named = min(_UNSEEN_KEPT, np.count_nonzero(unseen_rows))
+        commonest = np.argsort(-unseen_rows, kind="stable")[:named]
         unseen: Counter[str] = Counter()
         for value in commonest.tolist():
             unseen[cells.values[value]] += int(unseen_rows[value])
@@ -144,7 +155,8 @@ class LabelBins(Bins):
 
 def _is_flag(kept: Distribution, low: float, high: float) -> bool:
     """Whether training had two values, neither of them just once. The mean tells that none lay between."""
-    if len(kept.shares) != 2 or kept.mean is None or min(kept.shares) * kept.rows < 1.5 or math.isinf(high - low):
+    has_two_bins = len(kept.shares) == 2 and min(kept.shares) * kept.rows >= 1.5
+    if not has_two_bins or kept.mean is None or math.isinf(high - low):
         return False
     share_of_high = kept.shares[1] / sum(kept.shares)
     return math.isclose(kept.mean, low + share_of_high * (high - low), rel_tol=0, abs_tol=1e-9 * (high - low))

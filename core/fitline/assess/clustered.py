@@ -34,6 +34,7 @@ class _Gradients:
     sparse: list[coo_array | csr_array]  # each is (all the pass's clusters, the sparse terms)
 
     def __len__(self) -> int:
+        """In numbers held, by which `merge_blocks` bounds its memory."""
         return self.dense.size + sum(2 * part.nnz for part in self.sparse)
 
 
@@ -41,10 +42,12 @@ def cluster_products(problem: Problem, theta: Vector, sizes: Indices) -> Matrix:
     """As a matrix over `theta`. `sizes` are the clusters' numbers of rows."""
     data = problem.data
     outputs = np.unique(problem.free_outputs).tolist()  # not the reference class
-    products = np.zeros((len(outputs) * data.width,) * 2)
+    size = len(outputs) * data.width
+    products = np.zeros((size, size))
     for clusters in _passes(data, len(outputs), sizes):
         of_batch = partial(_gradients, problem.loss, problem.coefficients(theta), outputs, clusters)
-        products += _products(merge_blocks(data.blocks, of_batch, partial(_merged, len(clusters))))
+        totals = merge_blocks(data.blocks, of_batch, partial(_merged, len(clusters)))
+        products += _products(totals)
 
     places = dict(zip(outputs, _places_of_terms(data, len(outputs)), strict=True))
     pairs = combinations_with_replacement(outputs, 2)
@@ -77,7 +80,8 @@ def _gradients(loss: Loss, coefficients: Matrix, outputs: list[int], wanted: ran
     clusters = batch.clusters - np.int32(wanted.start)
     is_wanted = (clusters >= 0) & (clusters < len(wanted))
     if not is_wanted.all():
-        batch, clusters = batch.take(np.flatnonzero(is_wanted)), clusters[is_wanted]
+        batch = batch.take(np.flatnonzero(is_wanted))
+        clusters = clusters[is_wanted]
     slopes = loss.slopes(batch.y, batch.eta(coefficients))
     slopes = batch.weigh(slopes[outputs])
     sparse = _sparse_gradients(batch, slopes, clusters, len(wanted))

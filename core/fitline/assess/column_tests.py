@@ -28,8 +28,9 @@ def column_tests(fit: Fit, family: Family, inference: Inference | None, columns:
     tested = [column for column in columns if column in places]
     statistics = np.empty(len(tested))
     for index, column in enumerate(tested):
-        cells = problem.free_outputs[places[column]], problem.free_terms[places[column]]
-        is_one_term = len(places[column]) == 1
+        own = places[column]
+        cells = problem.free_outputs[own], problem.free_terms[own]
+        is_one_term = len(own) == 1
         statistics[index] = squared_t[cells][0] if is_one_term else _wald(fit, inference, cells)
     if inference.is_exact:  # they would be ratios of rounding errors
         statistics[:] = np.nan
@@ -48,7 +49,7 @@ def column_tests(fit: Fit, family: Family, inference: Inference | None, columns:
     ]
 
 
-def doubting(effects: list[Effect], tests: list[ColumnTest]) -> list[Effect]:
+def as_tested(effects: list[Effect], tests: list[ColumnTest]) -> list[Effect]:
     """No effect is `beyond_chance` if its column's test disagrees. That rough rule takes rows to be independent."""
     in_doubt = {(test["column"],) for test in tests if (test["p_value"] or 0) > 0.05}
     return [effect | {"beyond_chance": False} if tuple(effect["columns"]) in in_doubt else effect for effect in effects]

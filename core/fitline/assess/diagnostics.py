@@ -11,6 +11,7 @@ from fitline.design.dataset import Dataset
 from fitline.families.family import Fitted
 from fitline.families.links import IDENTITY, LOG
 from fitline.features.target import Target
+from fitline.features.terms import Term
 from fitline.fit.result import Fit
 from fitline.fit.terms import columns_of, dependent_terms, separating_columns
 from fitline.model.results import Scores
@@ -81,7 +82,7 @@ def _sources(data: Dataset, fit: Fit, lost: Indices) -> Iterator[tuple[str, ...]
 def _near_dependence(data: Dataset, fit: Fit) -> Iterator[Notice]:
     """Among terms that are a column as it stands. Powers and products are expected to go with their column."""
     dense = np.flatnonzero(fit.problem.terms[: data.dense_end])
-    plain = np.array([term for term in dense if (data.terms[term].name,) == data.terms[term].columns], np.intp)
+    plain = np.array([term for term in dense if _is_a_column(data.terms[term])], np.intp)
     if len(plain) < 2:
         return
     inflation = Cholesky(data.correlations[plain[:, None], plain]).inverse_diagonal()
@@ -95,12 +96,16 @@ def _near_dependence(data: Dataset, fit: Fit) -> Iterator[Notice]:
         )
 
 
+def _is_a_column(term: Term) -> bool:
+    return term.columns == (term.name,)
+
+
 def separation(data: Dataset, fit: Fit) -> Iterator[Notice]:
     if fit.separating is None:
         return
     columns = separating_columns(data, fit)
     penalty = fit.problem.penalty
-    held = [] if penalty.terms is None else (1 + np.flatnonzero(penalty.terms[1:])).tolist()  # never the constant
+    held = [] if penalty.terms is None else [term for term in np.flatnonzero(penalty.terms) if term != 0]
     names = [data.terms[term].name for term in held]
     if held and _are_all_rare(data):
         finding = f"The few rows of {listing(names)} lack one of the outcomes, as a handful of rows easily may."
@@ -121,14 +126,14 @@ def separation(data: Dataset, fit: Fit) -> Iterator[Notice]:
 
 def _are_all_rare(data: Dataset) -> bool:
     """Whether each level or flag that lacks an outcome has so few rows that chance alone could bring that about."""
-    sums = data.moments
-    outcome_shares = sums.cross[:, 0] / sums.weight
+    moments = data.moments
+    outcome_shares = moments.outcome_totals / moments.weight
     rarest = float(outcome_shares[outcome_shares > 0].min())
     if data.loss.link is LOG:  # the mean of the Poisson counts that would be zero as often as the target is
         zeros = data.reduce(lambda batch: batch.total((batch.y == 0).astype(float)))
-        rarest = -math.log(max(zeros / sums.weight, 1e-300))
+        rarest = -math.log(max(zeros / moments.weight, 1e-300))
     shares = pure_shares(data)
-    expected = shares * sums.rows * rarest  # the cases of that outcome that so many rows would usually have
+    expected = shares * moments.rows * rarest  # the cases of that outcome that so many rows would usually have
     return len(shares) > 0 and bool(((expected < _FEW_CASES) & (shares < 0.1)).all())
 
 

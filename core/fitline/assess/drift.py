@@ -40,7 +40,7 @@ class Counts:
         return Counts(columns, self.undated_answers + later.undated_answers, self.answers + later.answers)
 
 
-class Watch:
+class DriftCheck:
     """A model's bins. `count` takes a block of rows, and `judge` the sum of all blocks' counts."""
 
     def __init__(self, model: Model) -> None:
@@ -73,7 +73,8 @@ class Watch:
                 columns.append(bins.count(watched.drawn_words(cells) if column.type == "text" else cells))
         numbers, undated = watched.answers(predictor, rows)
         answered = numbers[~np.isnan(numbers)]
-        answers = Count(np.array([len(answered)], float), len(numbers) - len(answered), float(answered.sum()))
+        in_one_bin = np.array([len(answered)], float)
+        answers = Count(in_one_bin, gaps=len(numbers) - len(answered), total=float(answered.sum()))
         return Counts(columns, self._answers.count(undated), answers)  # type: ignore[arg-type]  # labels for classes
 
     def judge(self, counts: Counts) -> Drift:
@@ -126,15 +127,19 @@ def _bins_of_inputs(model: Model, kept: tuple[Distribution, ...]) -> list[Number
         span = spans.get(column.name)
         if span is None:
             bins.append(LabelBins(distribution, known.get(column.name, ())))
+        elif span.date:
+            bins.append(DateBins(distribution, span))
         else:
-            bins.append(DateBins(distribution, span) if span.date else NumberBins(distribution, span.low, span.high))
+            bins.append(NumberBins(distribution, span.low, span.high))
     return bins
 
 
 def _check_kinds(all_bins: list[NumberBins | LabelBins]) -> None:
     """An imported file may hold anything."""
-    if any(bins.kept.labels if isinstance(bins, NumberBins) else bins.kept.edges for bins in all_bins):
-        raise InvalidModel(_MISFIT)
+    for bins in all_bins:
+        of_the_other_kind = bins.kept.labels if isinstance(bins, NumberBins) else bins.kept.edges
+        if of_the_other_kind:
+            raise InvalidModel(_MISFIT)
 
 
 class _Comparison:
@@ -167,7 +172,8 @@ class _Comparison:
         if self.count.impossible >= _NOTABLE_RARE_SHARE * self.rows:
             return True
         kept = self.bins.kept
-        usual = kept.unseen / (1 - kept.missing or 1) * (1 - self.gap_share)
+        filled_in_training = (1 - kept.missing) or 1
+        usual = kept.unseen / filled_in_training * (1 - self.gap_share)
         # A share that rare labels foretell has up to twice the variance of one that was counted.
         old_rows = kept.rows / 2 if usual else kept.rows
         return self.novel_share > usual and self._differs(usual, old_rows, self.novel_share, level)
@@ -181,7 +187,8 @@ class _Comparison:
 
     def largest_move(self, unless_novel: bool = False) -> str | None:
         """Among the filled cells."""
-        old, new = self.bins.training / self.bins.training.sum(), self.count.in_bins / self.count.filled
+        old = self.bins.training / self.bins.training.sum()
+        new = self.count.in_bins / self.count.filled
         place = int(abs(new - old).argmax())
         if unless_novel and self.bins.is_novel[place]:
             return None

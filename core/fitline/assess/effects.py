@@ -73,7 +73,8 @@ def measure_effects(
     mean_curvature = float(curvatures.sum(axis=0) @ weights)
     dispersion = mean_squared_slope / max(mean_curvature, 1e-300)
     owners = np.append(group_of_term[1:], group_of_surface)
-    of_groups = np.bincount(owners, np.append(freedom.of_terms[1:], freedom.of_surfaces), len(groups)).astype(float)
+    spent = np.append(freedom.of_terms[1:], freedom.of_surfaces)
+    of_groups = np.bincount(owners, spent, len(groups)).astype(float)
     beyond_chance = _beyond_chance(information / inflation, dispersion, of_groups, scorer.rows, len(coefficients))
     return [
         Effect(

@@ -103,7 +103,7 @@ def _count_labels(name: str, levels: Levels | None, rows: Rows) -> Counter[str]:
     counts: Counter[str] = Counter()
     for place in np.argsort(-sizes, kind="stable")[:_MOST_COUNTED].tolist():
         counts[labels[place]] += int(sizes[place])
-    return +counts
+    return +counts  # which drops the labels that no row has
 
 
 def _add_commonest(counts: Counter[str], more: Counter[str]) -> Counter[str]:

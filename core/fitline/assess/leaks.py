@@ -18,12 +18,13 @@ _ALONE_OF_CLASSES = 0.95
 _TOGETHER = 0.9999
 
 _MOST_SUSPECTS = 6
+_LEAST_CORRELATION = 0.3  # for ranks to be worth a look
 _LEAST_ROWS = 20
 
 
 def leaks(data: Dataset, blueprint: Blueprint, rows: Batch, coefficients: Matrix, log: bool) -> Iterator[Notice]:
     """`log` says that `rows.y` is the log of the target. A table's only feature is what the user means to fit."""
-    features = sum(column.name != blueprint.exposure for column in blueprint.inputs)
+    features = len([column for column in blueprint.inputs if column.name != blueprint.exposure])
     if features < 2 or len(rows) < _LEAST_ROWS or np.ptp(rows.y) == 0:
         return
     outcomes = data.loss.outcomes(rows.y)  # a row for each class, or one of numbers
@@ -39,9 +40,8 @@ def leaks(data: Dataset, blueprint: Blueprint, rows: Batch, coefficients: Matrix
     else:
         places = list(_tracking_numbers(data, rows, x))
     alone = columns_of(data, (place + 1 for place in places))  # the constant is term 0
-    alone += [
-        column for column, explained in _explained_by_categories(blueprint, rows, outcomes) if explained > suspicious
-    ]
+    by_category = _explained_by_categories(blueprint, rows, outcomes)
+    alone += [column for column, explained in by_category if explained > suspicious]
     for column in alone:
         yield _notice([column], f"'{column}' alone all but gives the target away")
     if alone or has_classes:
@@ -79,7 +79,7 @@ def _tracking_numbers(data: Dataset, rows: Batch, x: Matrix) -> Iterator[int]:
     closest = np.argsort(-correlations)[:_MOST_SUSPECTS]
     for place in sorted(closest.tolist()):
         term = terms[place]
-        if term.kind != "number" or not correlations[place] > 0.3:
+        if term.kind != "number" or not correlations[place] > _LEAST_CORRELATION:
             continue
         filled = np.ones(len(rows), bool)
         if term.columns in gap_flags:

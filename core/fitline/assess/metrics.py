@@ -23,15 +23,21 @@ class Errors:
     absolute: float
     actual_total: float
     predicted_total: float
-    actual: float
-    actual_squared: float
+    centred: float
+    centred_squared: float
 
     @classmethod
     def of(cls, actual: Vector, predicted: Vector, weights: Vector, centre: float) -> "Errors":
         errors = actual - predicted
         centred = actual - centre
-        per_row = errors**2, abs(errors), actual, predicted, centred, centred**2
-        return cls(*(dot(values, weights) for values in per_row))
+        return cls(
+            squared=dot(errors**2, weights),
+            absolute=dot(abs(errors), weights),
+            actual_total=dot(actual, weights),
+            predicted_total=dot(predicted, weights),
+            centred=dot(centred, weights),
+            centred_squared=dot(centred**2, weights),
+        )
 
     def __add__(self, other: "Errors") -> "Errors":
         return Errors(
@@ -39,8 +45,8 @@ class Errors:
             self.absolute + other.absolute,
             self.actual_total + other.actual_total,
             self.predicted_total + other.predicted_total,
-            self.actual + other.actual,
-            self.actual_squared + other.actual_squared,
+            self.centred + other.centred,
+            self.centred_squared + other.centred_squared,
         )
 
 
@@ -56,11 +62,6 @@ class Tally:
     log_errors: Errors | None = None
     confusion: Matrix | None = None  # the actual class by row, the predicted one by column
     ranking: Ranking | None = None
-
-    @property
-    def squared_error(self) -> float:
-        assert self.errors is not None
-        return self.errors.squared
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -188,8 +189,8 @@ class Scorer:
 
     def _r2(self, errors: Errors, weight: float) -> float | None:
         """None if the actual values do not vary."""
-        mean = errors.actual / weight
-        mean_square = errors.actual_squared / weight
+        mean = errors.centred / weight
+        mean_square = errors.centred_squared / weight
         variance = mean_square if self.centre is None else mean_square - mean * mean
         if not variance > 1e-14 * mean_square:
             return None

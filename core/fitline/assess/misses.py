@@ -39,7 +39,8 @@ def worst_misses(scorer: Scorer, y: Vector, eta: Matrix, weights: Vector | None,
     if weights is not None:
         errors = errors * weights
 
-    worst = errors.argpartition(max(len(y) - _MOST_MISSES, 0))[-_MOST_MISSES:]
+    first_of_the_worst = max(len(y) - _MOST_MISSES, 0)
+    worst = errors.argpartition(first_of_the_worst)[first_of_the_worst:]
     centre = scorer.centre or 0
     return [
         Miss(
@@ -76,7 +77,7 @@ def _total_error(tally: Tally, score: HeadlineScore) -> float:
     if score == "mean_deviance":
         return tally.deviance
     assert tally.errors is not None
-    return tally.errors.absolute if score == "mae" else tally.squared_error
+    return tally.errors.absolute if score == "mae" else tally.errors.squared
 
 
 def wild_predictions(wild: list[Miss], line_of: Callable[[int], int]) -> Iterator[Notice]:

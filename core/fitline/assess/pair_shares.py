@@ -23,7 +23,8 @@ class _Placed(NamedTuple):
 
 
 def count_pairs(blueprint: Blueprint, curves: Curves | None, rows: Rows) -> tuple[PairShares, ...]:
-    if not curves and all(len(term.columns) < 2 and term.stage != "calendar product" for term in blueprint.terms):
+    has_products = any(len(term.columns) > 1 or term.stage == "calendar product" for term in blueprint.terms)
+    if not curves and not has_products:
         return ()
     pairs = {}
     for columns, parts in parts_of_effects(blueprint, curves).items():

@@ -56,10 +56,14 @@ class Answers(NamedTuple):
 def answers_of(model: Model, table: Table) -> Answers:
     """Taken before training, which uses the rows up."""
     parts = table.blocks.gather(partial(_answer_block, model.predictor, draw(table.rows, _MOST_ROWS)))
-    places, values, is_novel = (np.concatenate(each) for each in zip(*(part[:3] for part in parts), strict=True))
     sample_size = max(_CELLS_FOR_UNITS // len(table.profiles), _FEWEST_ROWS_FOR_UNITS)
     sample = UsableRows(table.blocks, table.rows, table.line_of).sample(sample_size)
-    return Answers(places, values, is_novel, in_other_units(model, sample, partial(_mean_error, model.predictor)))
+    return Answers(
+        places=np.concatenate([part.places for part in parts]),
+        values=np.concatenate([part.values for part in parts]),
+        is_novel=np.concatenate([part.is_novel for part in parts]),
+        in_other_units=in_other_units(model, sample, partial(_mean_error, model.predictor)),
+    )
 
 
 @np.errstate(all="ignore")
@@ -71,7 +75,8 @@ def _mean_error(predictor: Predictor, rows: Rows) -> float:
         return math.inf
     errors = answers.values
     if not predictor.target.classes:
-        errors = (errors - rows.number(predictor.target.column.name)[answers.places - rows.start]) ** 2
+        actual = rows.number(predictor.target.column.name)[answers.places - rows.start]
+        errors = (answers.values - actual) ** 2
     return float(errors.mean()) if len(errors) else math.inf
 
 
@@ -100,7 +105,7 @@ def _answer_block(predictor: Predictor, drawn: Indices, block: Rows) -> Answers:
 
 
 @dataclass(frozen=True)
-class _Pairer:
+class _PairedErrors:
     """Both models' errors for the held-out rows of a block."""
 
     previous: Target
@@ -121,8 +126,7 @@ class _Pairer:
                 answered = found[rows]
                 eta = fit.solution.eta_of(batch, rows)
                 errors = self._errors(fit.scorer, batch.y[rows], eta, self.answers.values[answered])
-                weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
-                parts.append(np.array([*errors, weights, self.answers.is_novel[answered]]))
+                parts.append(np.array([*errors, batch.row_weights[rows], self.answers.is_novel[answered]]))
         return np.hstack(parts)
 
     def _errors(self, scorer: Scorer, y: Vector, eta: Matrix, previous: Vector) -> tuple[Vector, Vector]:
@@ -153,8 +157,8 @@ class _Errors:
     evidence_a_row: float
 
     @classmethod
-    def of(cls, pairer: _Pairer, held_out: HeldOutFits) -> "_Errors":
-        parts = held_out.data.blocks.gather(pairer) if len(pairer.answers.places) else [np.empty((4, 0))]
+    def of(cls, paired: _PairedErrors, held_out: HeldOutFits) -> "_Errors":
+        parts = held_out.data.blocks.gather(paired) if len(paired.answers.places) else [np.empty((4, 0))]
         new, old, weights, is_novel = np.hstack(parts)
         if len(weights):
             weights = weights / weights.mean()
@@ -162,7 +166,8 @@ class _Errors:
         return cls(new, old, weights, is_novel > 0, held_out.evidence_a_row)
 
     def new_is_clearly_worse(self, allowance: float) -> bool:
-        new_error, bearable = self.new.mean(), self.old.mean() + allowance
+        new_error = self.new.mean()
+        bearable = self.old.mean() + allowance
         lead_of_previous = standard_gain(self.new, self.old + allowance * self.weights) * math.sqrt(self.evidence_a_row)
         return bool(new_error > bearable and (lead_of_previous > _CLEAR or new_error > _WILD * bearable))
 
@@ -176,8 +181,8 @@ class _Errors:
 def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits, is_same_recipe: bool) -> Promotion:
     """The two have one target, and the new model has every class of the previous one."""
     score = _common_score(previous.predictor.target, new.predictor.target)
-    pairer = _Pairer(previous.predictor.target, score, answers, held_out.fits)
-    errors = _Errors.of(pairer, held_out)
+    paired = _PairedErrors(previous.predictor.target, score, answers, held_out.fits)
+    errors = _Errors.of(paired, held_out)
     rows = len(errors.new)
     if rows < _FEWEST_ROWS:
         reason = f"The previous model can score only {counted(rows, 'held-out row')}, too few to compare the two."
@@ -196,10 +201,10 @@ def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits
         reason += f" That allows {flattery:.2g} for rows that the previous model may have been trained on."
 
     # A fit that stops before the latest rows is staler than a previous model that reached into them. With a trend or
-    # a season it loses for that alone, so the finished models get the last word. But fresh rows
-    # would then hide a poorer recipe, and few rows an overfitted model.
+    # a season it loses for that alone, so the finished models get the last word. Only in a routine retraining, though:
+    # fresh rows would hide a poorer recipe, and few rows an overfitted model.
     if is_worse and is_routine and is_by_time and seen_share > 0:
-        errors = _Errors.of(replace(pairer, fits=held_out.final_fits), held_out)
+        errors = _Errors.of(replace(paired, fits=held_out.final_fits), held_out)
         is_worse = errors.new_is_clearly_worse(slight)
         reason = (
             f"The previous model may have been trained on some of the {counted(rows, 'held-out row')}, which are the "

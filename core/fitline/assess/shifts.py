@@ -13,9 +13,11 @@ def stability_index(old: Vector, new: Vector) -> float:
     if not old.sum() or not new.sum():
         return 0.0
     is_used = (old > 0) | (new > 0)
-    p, q = old[is_used] / old.sum(), new[is_used] / new.sum()
+    p = old[is_used] / old.sum()
+    q = new[is_used] / new.sum()
     # Half a row of a small file can be more than the other side's whole share.
-    p, q = np.where(p > 0, p, np.minimum(0.5 / old.sum(), q)), np.where(q > 0, q, np.minimum(0.5 / new.sum(), p))
+    p = np.where(p > 0, p, np.minimum(0.5 / old.sum(), q))
+    q = np.where(q > 0, q, np.minimum(0.5 / new.sum(), p))
     return float(((q - p) * np.log(q / p)).sum())
 
 
@@ -27,8 +29,10 @@ def share_p_value(old: float, old_rows: float, new: float, new_rows: float) -> f
 def ordered_p_value(old: Vector, new: Vector) -> float:
     """For the bins of a number. Each run of neighbouring bins is tried, which finds a shift and a change of spread."""
     ends, starts = np.tril_indices(len(old), k=-1)
-    old_below, new_below = old.cumsum() - old, new.cumsum() - new
-    in_old, in_new = old_below[ends] - old_below[starts], new_below[ends] - new_below[starts]
+    old_below = old.cumsum() - old
+    new_below = new.cumsum() - new
+    in_old = old_below[ends] - old_below[starts]
+    in_new = new_below[ends] - new_below[starts]
     return _least_p_value(in_old, old.sum(), in_new, new.sum())
 
 

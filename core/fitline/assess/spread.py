@@ -100,7 +100,8 @@ def _cuts(ordered: Vector) -> list[int]:
         first, end = int(ordered.searchsorted(value)), int(ordered.searchsorted(value, "right"))
         is_common = end - first >= size
         cut = first if is_common and first > start else end
-        if count - cut < (1 if is_common else _LEAST_ROWS_A_BIN):
+        least_left = 1 if is_common else _LEAST_ROWS_A_BIN
+        if count - cut < least_left:
             break
         cuts.append(cut)
         start = cut
@@ -134,12 +135,16 @@ def _of_labels(codes: Codes, labels: Sequence[str], rare: Mask | None) -> Distri
     def count(codes: Codes) -> Vector:
         return np.bincount(codes[codes >= 0], minlength=len(labels) + 1).astype(float)
 
-    counts = for_choosing = count(codes)
+    counts = count(codes)
+    for_choosing = counts
     unseen = 0 if rare is None else counts[rare].sum() / len(codes)
     if np.count_nonzero(counts[:-1]) > _MOST_LABELS or counts[-1]:
         # Labels that lead in some rows owe part of it to luck, so their shares are taken from other rows.
-        choosing, codes = np.split(np.random.default_rng(0).permutation(codes), [len(codes) // 2])
-        counts, for_choosing = count(codes), count(choosing)
+        shuffled = np.random.default_rng(0).permutation(codes)
+        half = len(codes) // 2
+        for_choosing = count(shuffled[:half])
+        codes = shuffled[half:]
+        counts = count(codes)
     commonest = np.argsort(-for_choosing[:-1], kind="stable")[:_MOST_LABELS]
     commonest = commonest[for_choosing[commonest] > 0]
     others = counts.sum() - counts[commonest].sum()

@@ -50,7 +50,8 @@ def in_other_units(model: Model, rows: Rows, error_on: Callable[[Rows], float]) 
 
     error = error_on(rows)
     mending: dict[float, list[_Move]] = {}
-    for tried in [moves, *([move] for move in moves[:_MOST_TRIED_ALONE])]:
+    each_alone = [[move] for move in moves[:_MOST_TRIED_ALONE]]
+    for tried in [moves, *each_alone]:
         needed = _MENDED_IF_STRETCHED if all(move.is_stretch for move in tried) else _MENDED_IF_SHIFTED
         error_moved_back = error_on(_moved_back(rows, tried))
         if error_moved_back * needed < error:

@@ -79,8 +79,9 @@ def drawn_words(cells: Labels) -> Labels:
     codes = np.where(bag.codes < 0, -1, len(bag.words)).astype(np.int32)
     if len(bag.tokens):
         of_word = np.array([zlib.crc32(word.encode()) for word in bag.words], np.uint64)
-        hashes = (of_word[bag.tokens] ^ bag.checksums()[bag.codes[bag.owners]]) * _MIXER
-        hashes_with_words = hashes & ~_LOW_HALF | bag.tokens.astype(np.uint64)
+        of_text = bag.checksums()[bag.codes[bag.owners]]
+        hashes = (of_word[bag.tokens] ^ of_text) * _MIXER
+        hashes_with_words = (hashes & ~_LOW_HALF) | bag.tokens.astype(np.uint64)  # so the least brings its word along
         starts = np.flatnonzero(np.diff(bag.owners, prepend=-1))
         codes[bag.owners[starts]] = np.minimum.reduceat(hashes_with_words, starts) & _LOW_HALF
     return Labels(codes, [*bag.words, ""])

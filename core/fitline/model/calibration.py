@@ -55,7 +55,8 @@ class Calibration(Stored, frozen=True):
         knots = np.array(self.knots)
         predicted = stabiliser.of_eta(eta)
         within = predicted.clip(knots[0], knots[-1])
-        above, below = np.maximum(predicted - within, 0), np.maximum(within - predicted, 0)
+        above = np.maximum(predicted - within, 0)
+        below = np.maximum(within - predicted, 0)
         middle = within + np.interp(within, knots, self.centres)
         factor = noise_factor(weights / self.mean_weight, self.weighted_share)
 

@@ -53,13 +53,14 @@ class Ticks:
         return self.is_continuous and len(self.at[~np.isnan(self.at)]) <= 2
 
 
-class Chooser:
+class TickChooser:
     """Chooses the ticks of one model's variables."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._predictor = model.predictor
-        self._blueprint = blueprint = model.predictor.blueprint
+        blueprint = model.predictor.blueprint
+        self._blueprint = blueprint
         self.spans = {span.column: span for span in blueprint.spans}
         self._levels = blueprint.levels
         self._texts = {each.column: index for index, each in enumerate(blueprint.sparse) if isinstance(each, Text)}
@@ -77,7 +78,8 @@ class Chooser:
             return self._strongest_words(variable)
         if column in self._levels:
             shares = np.array(self._levels[column].shares)
-            return self.given(variable, np.sort(np.argsort(-shares, kind="stable")[:most]).astype(float))
+            commonest = np.argsort(-shares, kind="stable")[:most]
+            return self.given(variable, np.sort(commonest).astype(float))
         at = self._numbers(self.spans[column])
         if len(at) >= most:
             at = at[np.linspace(0, len(at) - 1, most - 1).round().astype(np.intp)]

@@ -108,7 +108,8 @@ def _points(profile: Profile, classes: list[Label]) -> list[Point]:
     outputs = profile.effects.shape[-1]
     points = []
     for output in range(outputs):
-        effects, margins = profile.effects[..., output].ravel(), profile.margins[..., output].ravel()
+        effects = profile.effects[..., output].ravel()
+        margins = profile.margins[..., output].ravel()
         figures = np.column_stack([effects, effects - margins, effects + margins]).tolist()
         for place, (effect, low, high) in enumerate(figures):
             point = Point(at=list(places[place]), effect=figure(effect), low=figure(low), high=figure(high))

@@ -49,7 +49,7 @@ class Evaluator:
     @np.errstate(all="ignore")  # what is not finite becomes null
     def __call__(self, columns: Columns, parts: Sequence[Part], points: Points) -> Values:
         """The sum of these parts of one effect. A date among the `points` gives its cycles too."""
-        count = len(next(iter(points.values())))
+        count = _count(points)
         terms = _Terms({}, {})
         for part in parts:
             rows = self._rows(part.variables, points)
@@ -76,14 +76,11 @@ class Evaluator:
     def _rows(self, variables: Variables, points: Points) -> ImputedRows:
         """Every other number is at its median."""
         imputer = self._blueprint.imputer
-        numbers = np.tile(imputer.median, (len(next(iter(points.values()))), 1))
+        numbers = np.tile(imputer.median, (_count(points), 1))
         labels = {}
+        given = [variable for variable in variables if variable in points]
         for column in {variable.column for variable in variables}:
-            phases = {
-                each.cycle: points[each]
-                for each in variables
-                if each.column == column and each.cycle and each in points
-            }
+            phases = {each.cycle: points[each] for each in given if each.column == column and each.cycle}
             values = _dates_in_phases(phases) if phases else points[Variable(column)]
             if column in self._labels:
                 labels[column] = _cells(self._labels[column], values)
@@ -162,11 +159,12 @@ class Evaluator:
         assert curves
         down, *second = (self._node_weights(curves.axes[axis], points) for axis in surface.axes)
         across = second[0] if second else np.ones((len(down), 1))
-        values, errors = (
-            np.einsum("pj,pjo->po", across, np.tensordot(down, at_nodes, axes=1))
-            for at_nodes in (curves.values(surface), curves.errors(surface))
-        )
-        return values, errors
+
+        def at_points(at_nodes: Matrix) -> Matrix:
+            along_across = np.tensordot(down, at_nodes, axes=1)  # (points, nodes across, outputs)
+            return np.asarray(np.einsum("pj,pjo->po", across, along_across))
+
+        return at_points(curves.values(surface)), at_points(curves.errors(surface))
 
     def _node_weights(self, axis: Axis, points: Points) -> Matrix:
         """How much each node counts at each point."""
@@ -177,6 +175,10 @@ class Evaluator:
         else:
             positions = np.interp(self._dense_terms([axis.term], rows)[axis.term], axis.knots, nodes)
         return np.asarray(np.maximum(1 - abs(positions[:, None] - nodes), 0))
+
+
+def _count(points: Points) -> int:
+    return len(next(iter(points.values())))
 
 
 def _cells(labels: Sequence[str | None], codes: Vector) -> Labels:

@@ -73,7 +73,9 @@ def _upgrade_findings(model: Json) -> None:
     model["effects"] = []
     model["metrics"]["guess"] = "mean"
     model["metrics"]["headline"] = _headline(model)
-    model["options"] = model["distributions"] = model["all_estimates"] = None
+    model["options"] = None
+    model["distributions"] = None
+    model["all_estimates"] = None
     for row in model["coefficients"]:
         add_ratios(row, _link(model))
 

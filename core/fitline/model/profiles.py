@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.errors import InvalidOption
-from fitline.model.effect_axes import Chooser, Ticks
+from fitline.model.effect_axes import TickChooser, Ticks
 from fitline.model.effect_values import Evaluator
 from fitline.model.file import Model
 from fitline.model.pair_shares import MOST_ON_A_SIDE
@@ -31,7 +31,7 @@ class Profiles:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.chooser = Chooser(model)
+        self.chooser = TickChooser(model)
         self._evaluate = Evaluator(model.predictor, model.covariances)
         self._parts = parts_of_effects(model.predictor.blueprint, model.predictor.curves)
         self._pair_shares = {pair.variables: pair for pair in model.pair_shares}
@@ -46,7 +46,8 @@ class Profiles:
         """The effect of these columns, in either order."""
         wanted = tuple(sorted(columns))
         if wanted not in self._parts:
-            asked, known = " × ".join(columns), [" × ".join(each) for each in self.ranked]
+            asked = " × ".join(columns)
+            known = [" × ".join(each) for each in self.ranked]
             raise InvalidOption(f"The model has no effect of {listing([asked])}. It has those of {listing(known)}.")
         return wanted
 

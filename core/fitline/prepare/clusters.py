@@ -39,6 +39,7 @@ class _Sizes:
     rows: Vector  # for each key
 
     def __len__(self) -> int:
+        """In numbers held, by which `merge_blocks` bounds its memory."""
         return 2 * len(self.keys)
 
 
@@ -64,7 +65,8 @@ def _is_told_apart_by_case(roles: Roles, sample: Rows, notices: list[Notice]) ->
     if len({label.casefold() for label in counts}) == len(counts):
         return False
     has_its_notice = roles.cluster in roles.inputs
-    return len(merged_labels(name, counts, False, [] if has_its_notice else notices)) == len(counts)
+    merged = merged_labels(name, counts, exact=False, notices=[] if has_its_notice else notices)
+    return len(merged) == len(counts)
 
 
 def _keys(column: str, exact_case: bool, rows: Rows) -> tuple[Vector | Hashes, Indices | Codes]:
@@ -90,4 +92,5 @@ def _merged(parts: list[_Sizes]) -> _Sizes:
     import pandas as pd
 
     places, keys = pd.factorize(np.concatenate([part.keys for part in parts]), sort=True)
-    return _Sizes(np.asarray(keys), np.bincount(places, np.concatenate([part.rows for part in parts])).astype(float))
+    rows = np.concatenate([part.rows for part in parts])
+    return _Sizes(np.asarray(keys), np.bincount(places, rows).astype(float))

@@ -68,9 +68,9 @@ def find_copies(usable: UsableRows, sample: Rows, features: Sequence[Column], ta
     least_share = _LEAST_SHARE if outcomes_agree or outcomes_coincide else _DOUBLED_SHARE
     if share < least_share:
         return None
-    if not _repeat_alike(repeats) and equal_rows < times_chance * _chance_if_related(sample, columns, equal_rows):
-        return None
-    return Copies(share, per_row=1 + equal_rows * (usable.rows - 1))
+    if _repeat_alike(repeats) or equal_rows >= times_chance * _chance_if_related(sample, columns, equal_rows):
+        return Copies(share, per_row=1 + equal_rows * (usable.rows - 1))
+    return None
 
 
 def is_table_of_counts(sample: Rows, features: Sequence[Column], target: Column) -> bool:
@@ -126,12 +126,15 @@ def _chance_if_related(sample: Rows, columns: Sequence[Column], equal_rows: floa
     for place, column in enumerate(sorted(columns, key=partial(_chance_of_a_match, sample))):
         keys = _keys(sample, column)
         own_rate = _chance_of_a_match(sample, column)
+        if place >= _MOST_RELATED:
+            chance *= own_rate
+            continue
         rates = [own_rate]
-        for parent_rate, parent_keys in parents if place < _MOST_RELATED else ():
+        for parent_rate, parent_keys in parents:
             both = _match_rate(_mix(parent_keys) ^ keys)
             rates.append((both - equal_rows) / (parent_rate - equal_rows))  # among pairs that cannot be copies
         chance *= max(rates)
-        if own_rate >= _LEAST_PARENT_RATE * equal_rows and place < _MOST_RELATED:
+        if own_rate >= _LEAST_PARENT_RATE * equal_rows:
             parents.append((own_rate, keys))
     return chance
 

@@ -111,7 +111,8 @@ def _family_for_labels(roles: Roles, options: TrainOptions, values: list[Label])
 def _holds_shares(usable: UsableRows, roles: Roles, values: list[Label]) -> bool:
     """Whether a logistic target is shares of trials. Two values with no trials beside them are two classes."""
     name = roles.target.name
-    if roles.target.type != "number" or (len(values) <= 2 and not roles.weights):
+    has_two_classes = len(values) <= 2 and not roles.weights
+    if roles.target.type != "number" or has_two_classes:
         return False
     if roles.target.unit == "%" and len(values) > 2:
         raise InvalidData(f"'{name}' is in percent. For family=logistic, write each share from 0 to 1.", name)

@@ -73,9 +73,17 @@ def prepare(table: Table, options: TrainOptions, notices: list[Notice]) -> Prepa
     sampled_inputs = _sampled_inputs(usable, blueprint)
     multiplied = _multiplied_target(usable, target) if options.shape == "auto" else None
     data = _encode(usable, roles, blueprint, target, folds, clusters)
-    sample = data.draw(SAMPLE_POINTS)
     return Prepared(
-        roles, blueprint, target, folds, data, sample, sampled_inputs, sampled_rows, multiplied, cluster_sizes
+        roles=roles,
+        blueprint=blueprint,
+        target=target,
+        folds=folds,
+        data=data,
+        sample=data.draw(SAMPLE_POINTS),
+        sampled_inputs=sampled_inputs,
+        sampled_rows=sampled_rows,
+        multiplied_target=multiplied,
+        cluster_sizes=cluster_sizes,
     )
 
 

@@ -23,14 +23,12 @@ def read_number(column: Column, dialect: Dialect, steps: Steps) -> Sql:
     """A double, or NULL for a gap."""
     cell = dialect.cell(column.name)
     text_codes = [code for code in column.missing_values if not PLAIN_NUMBER.fullmatch(code)]
-    value = dialect.number(
-        cell, _is_filled(cell, text_codes, dialect), _refusal(column, dialect.as_text(cell), dialect)
-    )
-    number = steps.named("cells", f"{column.name} (cell)", value)
+    is_filled = _is_filled(cell, text_codes, dialect)
+    refusal = _refusal(column, dialect.as_text(cell), dialect)
+    number = steps.named("cells", f"{column.name} (cell)", dialect.number(cell, is_filled, refusal))
     if codes := numeric_codes(column.missing_values):
-        unless_coded = dialect.sql(
-            "CASE WHEN NOT is_code THEN x END", x=number, is_code=dialect.is_among(number, codes)
-        )
+        is_code = dialect.is_among(number, codes)
+        unless_coded = dialect.sql("CASE WHEN NOT is_code THEN x END", x=number, is_code=is_code)
         return steps.named("spellings", f"{column.name} (less codes)", unless_coded)
     return number
 
@@ -40,7 +38,8 @@ def read_date(column: Column, dialect: Dialect, steps: Steps) -> Sql:
     cell = dialect.cell(column.name)
     is_filled = _is_filled(cell, list(column.missing_values), dialect)
     trimmed = dialect.sql("CASE WHEN is_filled THEN TRIM(x) END", is_filled=is_filled, x=dialect.as_text(cell))
-    text = written = steps.named("cells", f"{column.name} (cell)", trimmed)
+    written = steps.named("cells", f"{column.name} (cell)", trimmed)
+    text = written
     if column.date_format and (rearranged := _in_iso_order(text, column.date_format, dialect)):
         text = steps.named("spellings", f"{column.name} (ISO)", rearranged)
     after_time = dialect.sql("LTRIM(SUBSTRING(x, 11), ' T0123456789:.')", x=text)

@@ -38,9 +38,8 @@ def read_level(column: Column, levels: Levels, spaces: Sql, dialect: Dialect, st
     """The level's label, or NULL if training never saw it; or else its code."""
     gaps = [BLANK, *filter(None, map(read_label, column.missing_values))]
     labels = [label for label in levels.lookup if label not in gaps]
-    text = steps.named(
-        "cells", f"{column.name} (cell)", _as_in_the_file(dialect.cell(column.name), levels, gaps, dialect)
-    )
+    as_written = _as_in_the_file(dialect.cell(column.name), levels, gaps, dialect)
+    text = steps.named("cells", f"{column.name} (cell)", as_written)
     trimmed = dialect.sql("COALESCE(TRIM(x, spaces), '')", x=text, spaces=spaces)
     if labels and is_named_by_label(levels):  # trimming takes longer than all else, and few cells need it
         trimmed = dialect.case(None, [(dialect.is_among(text, labels), text)], trimmed)
@@ -71,7 +70,8 @@ def _as_in_the_file(cell: Sql, levels: Levels, gaps: list[str], dialect: Dialect
     """The cell's text. A loader that guesses types makes true of yes, and 7 of 007, which would be unseen labels."""
     text = dialect.as_text(cell)
     branches: list[tuple[Value, Value]] = []
-    truths, is_boolean = _truths(levels), dialect.is_boolean(cell)
+    truths = _truths(levels)
+    is_boolean = dialect.is_boolean(cell)
     if truths and is_boolean:
         branches.append((is_boolean, dialect.case(text, truths.items(), text)))
     if width := _padded_width(levels):
@@ -109,9 +109,10 @@ def _loose_codes(column: Column, levels: Levels) -> dict[str, int]:
     spellings = [spelling for label in lookup for spelling in _spellings(label, is_east_asian)]
     codes = {}
     for spelling in (*spellings, "true", "false", "1", "0"):
-        code = lookup.__missing__(read_label(spelling) or BLANK)
+        code = lookup.__missing__(read_label(spelling) or BLANK)  # its loose match, even where one is exact
         if code != lookup.unknown:
-            codes[spelling.replace("İ", _REPLACED["İ"]).encode().lower().decode()] = code
+            plain = spelling.replace("İ", _REPLACED["İ"])
+            codes[plain.encode().lower().decode()] = code  # as bytes, only A to Z are lowered
     if "0" in codes:
         codes.setdefault("-0", codes["0"])  # what is left of -0.0
     return codes

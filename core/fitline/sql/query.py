@@ -78,10 +78,8 @@ def _effects(predictor: Predictor, row: Row) -> Iterator[tuple[str, Sequence[Sql
     for encoder, terms, table in zip(blueprint.sparse, blueprint.sparse_slices, predictor.linear.sparse, strict=True):
         first = blueprint.terms[terms.start]
         by_output = [encoder.sql(row, by_code) for by_code in table.T]
-        yield (
-            first.factor or first.name,
-            [sql if own.any() else None for sql, own in zip(by_output, table.T, strict=True)],
-        )
+        unless_zero = [sql if own.any() else None for sql, own in zip(by_output, table.T, strict=True)]
+        yield first.factor or first.name, unless_zero
 
     if curves:
         yield from Surfaces(curves, blueprint, dense, row).effects()

@@ -75,7 +75,8 @@ class Steps:
         A wide model takes several passes, each for some of the parts, so that no step has too many columns.
         """
         totals = [each.start for each in sums]
-        for batch in self._batches([(place, part) for place, each in enumerate(sums) for part in each.parts]):
+        effects = [(place, part) for place, each in enumerate(sums) for part in each.parts]
+        for batch in self._batches(effects):
             for place, each in enumerate(sums):
                 own = [part for owner, part in batch if owner == place]
                 totals[place] = self.named("linear predictor", each.name, self._dialect.sum([totals[place], *own]))
@@ -88,10 +89,9 @@ class Steps:
         needed = self._needed(wanted)
         self._passes += 1
         carried: list[Sql] = [reference(name) for name in self._kept]
+        step_of = {name: definition.step for name, definition in self._definitions.items() if name in needed}
         for step in get_args(Step):
-            names = [
-                name for name, definition in self._definitions.items() if name in needed and definition.step == step
-            ]
+            names = [name for name in step_of if step_of[name] == step]
             if not names:
                 continue
             columns = [aliased(self._definitions[name].expression.copy(), name) for name in names]

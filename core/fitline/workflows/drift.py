@@ -1,6 +1,6 @@
 """Comparing a table with a model's training rows. Only counts are kept, so a table of any length fits in memory."""
 
-from fitline.assess.drift import Watch
+from fitline.assess.drift import DriftCheck
 from fitline.model.drift import Drift
 from fitline.model.file import Model
 from fitline.options import ReadOptions
@@ -20,7 +20,7 @@ def drift(
     progress: Progress = ignore_progress,
 ) -> Drift:
     """The rows are those that scoring would answer, and need no target."""
-    watch = Watch(model)
+    check = DriftCheck(model)
     grid = open_cells(data, options, limits, Purpose(model.inputs, rows_to_score))
-    counts = ModelRows(model, model.inputs, grid, options, progress).total(watch.count)
-    return watch.judge(counts)
+    counts = ModelRows(model, model.inputs, grid, options, progress).total(check.count)
+    return check.judge(counts)

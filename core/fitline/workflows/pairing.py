@@ -54,7 +54,8 @@ class Rival:
         places = rows.start + np.arange(len(rows)) if rows.origin is None else rows.origin
         if not len(places):
             return blocks[0].take(places)
-        first, last = (bisect_right(self._starts, place) - 1 for place in places[[0, -1]].tolist())
+        first = bisect_right(self._starts, int(places[0])) - 1
+        last = bisect_right(self._starts, int(places[-1])) - 1
         joined = Rows.join([blocks[index] for index in range(first, last + 1)])
         return replace(joined, start=self._starts[first]).take(places - self._starts[first])
 

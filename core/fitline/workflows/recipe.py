@@ -1,6 +1,8 @@
 """The options of a retraining: a model's own, less those that the caller's overrides leave no room for."""
 
+from collections.abc import Container
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, compress
 from typing import Any
 
@@ -46,11 +48,12 @@ class Recipe:
         defaults = dict(TrainOptions())
         kept = {name: value for name, value in stored if name not in unwanted and value != defaults[name]}
         types = kept.pop("types", {})
-        kept = {name: value for name, value in kept.items() if name not in overrides}
+        kept = _without(kept, overrides)
         of_the_old_file = {name: kept.pop(name) for name in OF_THE_FILE if name in kept}
 
         columns = [Column(name=column.name, type=column.type) for column in previous.columns]
-        fitting = _without_what_clashes(_for_new_roles(previous, columns, kept, asked), overrides)
+        for_new_roles = _for_new_roles(previous, columns, kept, asked)
+        fitting = _without_what_clashes(for_new_roles, overrides)
         options = TrainOptions(**fitting | overrides)
         options = options.model_copy(update={"types": _types(columns, types, options)})
         return cls(previous, options, of_the_old_file, _given_up(kept, fitting))
@@ -91,26 +94,20 @@ class Recipe:
 def _for_new_roles(previous: Model, columns: list[Column], kept: Values, asked: RetrainOptions) -> Values:
     """The stored options, without the columns that the overrides take away or give another part."""
     kept = dict(kept)
-
-    def named(texts: list[str]) -> set[str]:
-        found = (names.find(text, columns) for text in names.expand(texts, columns))
-        return {column.name for column in found if column}
-
+    named = partial(_named, columns)
     gone = named(asked.exclude)
     if asked.features:
         gone |= set(stored_options(previous).features or ()) - named(asked.features)
         kept["exclude"] = sorted(named(kept.get("exclude", [])) - named(asked.features))
     if asked.target and (target := _target_name(asked.target, columns)) != previous.predictor.target.column.name:
         gone.add(target)
-        unfit = [*_OF_THE_TARGET, *(name for name in _OF_ONE_COLUMN if target in named([kept.get(name, "")]))]
-        if TrainOptions.model_construct(solver=kept.get("solver", "auto")).known_family:
-            unfit.append("solver")
-        kept = {name: value for name, value in kept.items() if name not in unfit}
+        kept = _without(kept, _unfit_for(target, columns, kept))
     if (family := asked.known_family) and not family.takes_classes:
-        kept = {name: value for name, value in kept.items() if name not in _OF_TWO_CLASSES}
+        kept = _without(kept, _OF_TWO_CLASSES)
 
     dates = {column.name for column in columns if column.type == "date"}
-    gone |= named([asked.exposure or ""]) | (named([asked.validate_by or ""]) - dates)
+    gone |= named([asked.exposure or ""])
+    gone |= named([asked.validate_by or ""]) - dates  # a date that orders the rows stays a feature
     no_features = gone | named([asked.weights or ""])
     if "features" in kept:
         kept["features"] = [name for name in kept["features"] if name not in no_features]
@@ -122,6 +119,26 @@ def _for_new_roles(previous: Model, columns: list[Column], kept: Values, asked: 
         if staying != texts:
             kept["terms"] = staying
     return kept
+
+
+def _unfit_for(new_target: str, columns: list[Column], kept: Values) -> list[str]:
+    """The options that describe the old target, or that give the new one another part."""
+    unfit = list(_OF_THE_TARGET)
+    unfit += [name for name in _OF_ONE_COLUMN if new_target in _named(columns, [kept.get(name, "")])]
+    family_of_solver = TrainOptions.model_construct(solver=kept.get("solver", "auto")).known_family
+    if family_of_solver:
+        unfit.append("solver")
+    return unfit
+
+
+def _named(columns: list[Column], texts: list[str]) -> set[str]:
+    """The names of those that these texts mean."""
+    found = (names.find(text, columns) for text in names.expand(texts, columns))
+    return {column.name for column in found if column}
+
+
+def _without(values: Values, left_out: Container[str]) -> Values:
+    return {name: value for name, value in values.items() if name not in left_out}
 
 
 def _target_name(text: str, columns: list[Column]) -> str:
@@ -136,7 +153,7 @@ def _without_what_clashes(kept: Values, overrides: Values) -> Values:
     yielding = [name for name in _MAY_GIVE_WAY if name in kept]
     for count in range(_MOST_GIVING_WAY + 1):
         for left_out in combinations(yielding, count):
-            rest = {name: value for name, value in kept.items() if name not in left_out}
+            rest = _without(kept, left_out)
             try:
                 TrainOptions(**rest | overrides)
             except InvalidOption:
@@ -149,7 +166,8 @@ def _types(columns: list[Column], stored: Values, options: TrainOptions) -> Valu
     """The caller's, and the stored ones of the other columns that are still used. The rest may be gone."""
     needed = {column.name for column in compress(columns, needed_columns(columns, options))}
     overridden = {column.name for name in options.types if (column := names.find(name, columns))}
-    return {name: kind for name, kind in stored.items() if name in needed and name not in overridden} | options.types
+    staying = needed - overridden
+    return {name: kind for name, kind in stored.items() if name in staying} | options.types
 
 
 def _given_up(stored: Values, fitting: Values) -> list[Notice]:

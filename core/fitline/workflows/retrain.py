@@ -8,12 +8,7 @@ from fitline.assess.promotion import Answers, answers_of, compare
 from fitline.assess.validation import HeldOutFits
 from fitline.data.dates import CLOCKS
 from fitline.data.table import Column, Table
-from fitline.errors import (
-    FitlineError,
-    InvalidData,
-    MissingColumn,
-    UnknownColumn,
-)
+from fitline.errors import FitlineError, InvalidData, MissingColumn, UnknownColumn
 from fitline.model.file import Model
 from fitline.model.retraining import BY_HAND, Promotion, RetrainOptions, stored_options
 from fitline.model.sample import Sample
@@ -55,7 +50,9 @@ def retrain(
 
 def _for_both_models(previous: Model, options: TrainOptions) -> TrainOptions:
     """For reading only. A database is asked for no column that the options rule out."""
-    features = options.features and [*options.features, *(column.name for column in previous.labelled_inputs)]
+    features = options.features
+    if features:
+        features = features + [column.name for column in previous.labelled_inputs]
     return options.model_copy(update={"features": features, "exclude": []})
 
 
@@ -70,11 +67,12 @@ def _naming_lost_columns(previous: Model) -> Iterator[None]:
         if name not in roles:
             raise
         role = roles[name]
-        fixes: dict[str, dict[str, object]] = {"feature": {"exclude": [name]}, "target": {}}
-        fix = fixes.get(role, {"reset": [role]})
-        advice = f"Add it, or set {next(iter(fix))} to do without it." if fix else "Add it, or set target."
-        message = f"The file has no column '{name}', which the model had as its {role}. {advice}"
-        raise MissingColumn(message, name, fixes=[fix] if fix else []) from None
+        finding = f"The file has no column '{name}', which the model had as its {role}."
+        if role == "target":
+            raise MissingColumn(f"{finding} Add it, or set target.", name, fixes=[]) from None
+        option, value = ("exclude", name) if role == "feature" else ("reset", role)
+        message = f"{finding} Add it, or set {option} to do without it."
+        raise MissingColumn(message, name, fixes=[{option: [value]}]) from None
 
 
 def _previous_answers(
@@ -86,10 +84,8 @@ def _previous_answers(
             return answers_of(previous, table)
         own = {column.name for column in previous.labelled_inputs}
         types = {name: kind for name, kind in stored_options(previous).types.items() if name in own}
-        with (
-            _naming_lost_columns(previous),
-            open_table(reading.model_copy(update={"types": types}), ignore_progress, previous.labelled_inputs) as again,
-        ):
+        opening = open_table(reading.model_copy(update={"types": types}), ignore_progress, previous.labelled_inputs)
+        with _naming_lost_columns(previous), opening as again:
             if (again.rows, again.source) != (table.rows, table.source):
                 return InvalidData("A second reading, for its own types of columns, found other rows.")
             require_columns(previous, again)

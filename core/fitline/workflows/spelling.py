@@ -24,12 +24,13 @@ def opening_as_spelt_by(previous: Model, asked: RetrainOptions, open_table: Open
     """Its tables have the previous model's names for columns and classes, so all that is learned from them does too."""
     target = previous.predictor.target
     is_retyped = any(names.find(name, [target.column]) for name in asked.types)  # the way to tell cases apart
+    keeps_classes = bool(target.classes) and not is_retyped
 
     @contextmanager
     def open_respelt(options: TrainOptions, progress: Progress, known: Sequence[Column]) -> Iterator[Table]:
         with open_table(options, progress, known) as table:
             _rename_columns(table, _previous_names(previous, table))
-            if target.classes and not is_retyped and any(table.blocks.gather(partial(_has_respelt_class, target))):
+            if keeps_classes and any(table.blocks.gather(partial(_has_respelt_class, target))):
                 table.blocks = table.blocks.map(partial(_with_classes_of, target), release=True)
                 message = f"Labels in '{target.column.name}' were spelt another way. The classes keep their spelling."
                 table.notices.append(Notice(code="spelling_kept", column=target.column.name, message=message))

@@ -8,7 +8,7 @@ from fitline.assess import diagnostics
 from fitline.assess.better_family import better_family
 from fitline.assess.cluster_notices import cluster_as_number, few_clusters, untested_columns
 from fitline.assess.coefficients import origins, tabulate
-from fitline.assess.column_tests import column_tests, doubting
+from fitline.assess.column_tests import as_tested, column_tests
 from fitline.assess.effects import freedom_of_terms, measure_effects
 from fitline.assess.equation import equation
 from fitline.assess.inference import Inference, as_fitted, fit_scores, infer
@@ -82,7 +82,7 @@ class Straight:
             validation=validation,
             coefficients=coefficients,
             equation=equation(data, target, coefficients, blueprint.exposure, scorer.mean_factor),
-            effects=doubting(effects, tests) if robust else effects,
+            effects=as_tested(effects, tests) if robust else effects,
             uncertainty=inference.uncertainty if inference else None,
             covariances=inference.covariances if inference else None,
             notices=self._notices + self._diagnose(fitted, scores, inference, tests),

@@ -3,6 +3,7 @@
 Users' text only ever becomes a literal or an identifier of a tree, which sqlglot quotes. It is never parsed.
 """
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -112,14 +113,13 @@ class Dialect(ABC):
         texts = sorted(codes)
         if len(texts) <= LONGEST_CASE:
             return self.case(text, [(each, codes[each]) for each in texts])
-        size = max(-(-len(texts) // LONGEST_CASE), LONGEST_CASE)
+        size = max(math.ceil(len(texts) / LONGEST_CASE), LONGEST_CASE)
         parts = [texts[start : start + size] for start in range(0, len(texts), size)]
-        ifs = [
-            exp.If(
-                this=self.sql("a <= b", a=text, b=part[-1]), true=self.find(text, {each: codes[each] for each in part})
-            )
-            for part in parts
-        ]
+        ifs = []
+        for part in parts:
+            is_within = self.sql("a <= b", a=text, b=part[-1])
+            code = self.find(text, {each: codes[each] for each in part})
+            ifs.append(exp.If(this=is_within, true=code))
         return exp.Case(ifs=ifs)
 
     def item(self, array: Sql, index: Sql | int) -> Sql:
