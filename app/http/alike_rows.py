@@ -11,14 +11,16 @@ from app.http.arrays import check_containers
 from app.json_text import STRING
 
 _FIRST_ROW = re.compile(rb'"rows"\s*+:\s*+\[\s*+(\{(?:%s|[^"{}]++)*+\})' % STRING)
-_START_BYTES = 64 * 1024  # within which the first row must end
+_LATEST_START = 4096  # of the first row, in bytes
+_LATEST_END = 64 * 1024
 # msgspec looks for a key that is out of its order among all the others. This keeps that under a second.
 _MOST_KEYS_TIMES_BYTES = 2**31
 
 
 def parse_as_columns(content: bytes, other_fields: Iterable[str]) -> dict[str, Any] | None:
     """The body's fields, with `columns` in place of `rows`. None leaves it to the parser that says what is wrong."""
-    first_row = _FIRST_ROW.search(content, 0, _START_BYTES)
+    start = content.find(b'"rows"', 0, _LATEST_START)
+    first_row = _FIRST_ROW.match(content, start, _LATEST_END) if start >= 0 else None
     if first_row is None:
         return None
     check_containers(content)
