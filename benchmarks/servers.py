@@ -21,6 +21,7 @@ from sklearn.linear_model import LinearRegression
 HERE = Path(__file__).parent
 LOOPBACK = "127.0.0.1"
 JSON = {"Content-Type": "application/json"}
+COMPILING_AFTER_SECONDS = 3  # by when fitline has begun to compile any kernels that it lacks
 
 
 def free_port(beside: bool = False) -> int:
@@ -63,6 +64,19 @@ class Server:
 
     def family(self) -> list[psutil.Process]:
         return [self.process, *self.process.children(recursive=True)] if self.process.poll() is None else []
+
+    def wait_until_idle(self) -> None:
+        """Until its workers, which share its core, have warmed up and compiled any kernels."""
+        time.sleep(max(0, self.started + COMPILING_AFTER_SECONDS - time.perf_counter()))
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                before = self._processor_seconds()
+                time.sleep(1)
+                if abs(self._processor_seconds() - before) < 0.03:
+                    return
+
+    def _processor_seconds(self) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in self.family())
 
     def peak_mib(self) -> float:
         """The sum of every process's high-water mark."""

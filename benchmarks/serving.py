@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,6 +88,7 @@ def run(folder: Path) -> Iterator[Result]:
     row = json.loads(mixed.drop(columns="y").iloc[500].to_json()) | {"x0": None}
     with on_core_1():
         yield from one_row(folder, estimator, x[:1], row)
+        yield first_start(folder, estimator, x[:1])
         yield from many_rows(folder, estimator, x)
         yield start(folder, estimator, x[:1])
     yield while_training(folder, x[:1])
@@ -108,11 +110,24 @@ def one_row(folder: Path, estimator: Any, x: pd.DataFrame, mixed: dict[str, Any]
             ),
             "One row with labels, a date and a gap": Call(ours, "/predict", encode(model_id="mixed", rows=[mixed])),
         }
-        time.sleep(3)  # the workers warm up on the same core
+        ours.wait_until_idle()
+        keyed.wait_until_idle()
         rounds = [{name: call.load() for name, call in calls.items()} for _ in range(3)]
+        alone = [[calls[name].load(connections=1)[1] for name in ("One row of 20 numbers", NUMPY)] for _ in range(3)]
     (rival, slowest), *best = (max(each[name] for each in rounds) for name in calls)
-    for work, (rate, p99), target in zip(list(calls)[1:], best, (4, 2, 2), strict=True):
+    for work, (rate, p99), target in zip(list(calls)[1:], best, (4, 2, 3), strict=True):
         yield Result(work, rate, rival, NUMPY, target, "requests/s", f"p99 {p99:.1f} ms against {slowest:.1f}")
+    yield Result("p99 of one row over one connection", *np.min(alone, axis=0), NUMPY, 2, "ms")
+
+
+def first_start(folder: Path, estimator: Any, x: pd.DataFrame) -> Result:
+    """With an empty cache, a worker compiles the solvers' kernels on the server's core meanwhile."""
+    with TemporaryDirectory() as empty, servers.fitline(folder, 0, NUMBA_CACHE_DIR=empty) as ours:
+        time.sleep(servers.COMPILING_AFTER_SECONDS)
+        _, own = Call(ours, "/predict", encode(model_id="linear", rows=x.to_dict("records"))).load(connections=1)
+    with servers.by_hand(folder, estimator, 0) as theirs:
+        _, other = Call(theirs, "/arrays", encode(rows=x.to_numpy().tolist())).load(connections=1)
+    return Result("The same, on the first start after installing", own, other, NUMPY, 2, "ms")
 
 
 def many_rows(folder: Path, estimator: Any, x: pd.DataFrame) -> Iterator[Result]:
@@ -134,7 +149,7 @@ def many_rows(folder: Path, estimator: Any, x: pd.DataFrame) -> Iterator[Result]
                 ours, infer, head + values.tobytes(), {"Inference-Header-Content-Length": str(len(head))}
             ),
         }
-        time.sleep(2)
+        ours.wait_until_idle()
         times = race(
             {name: call.check(estimator.predict(values)) for name, call in calls.items()},
             rounds=10,

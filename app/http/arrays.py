@@ -89,6 +89,8 @@ class _Converter:
         self.containers += 1
         if len(node) < LONG_LIST:
             return [self.convert(item) for item in node]
+        if hasattr(node[0], "as_dict"):
+            raise KeyError("rows, which have no long lists")
         with suppress(TypeError):
             numbers = np.frombuffer(node.as_buffer(of_type="d"))
             if abs(numbers).max() < _EXACT_INTEGERS:  # a longer whole number may be a label, and would lose digits
