@@ -72,7 +72,24 @@ def test_a_table_survives_a_random_dialect(seed, monkeypatch):
     assert list(starts) == np.cumsum([0, *sizes[:-1]]).tolist()
 
 
-ODD_CELLS = ["", "007", "NA", "null", "-", "True", "inf", "1,5", "1.5", "2.000", "2,000", " 4", '"5"', "1e999", "0x1A"]
+ODD_CELLS = [
+    "",
+    "007",
+    "NA",
+    "-",
+    ".",
+    "--",
+    "True",
+    "inf",
+    "1,5",
+    "1.5",
+    "2.000",
+    "2,000",
+    " 4",
+    '"5"',
+    "1e999",
+    "0x1A",
+]
 
 
 @pytest.mark.parametrize("seed", range(60 * ROUNDS))

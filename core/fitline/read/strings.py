@@ -24,29 +24,43 @@ def unpack(cells: pa.Array) -> tuple[Codes, Bytes]:
     return offsets, data
 
 
-def pack(offsets: Codes, data: Bytes) -> pa.Array:
-    """The reverse of `unpack`."""
-    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+def pack(offsets: Codes, data: Bytes, is_filled: Mask | None = None) -> pa.Array:
+    """The reverse of `unpack`. A cell that is not filled is null."""
+    validity = None if is_filled is None else pa.py_buffer(np.packbits(is_filled, bitorder="little"))
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data), validity)
 
 
 def with_nulls_for_empty(cells: pa.Array) -> pa.Array:
     offsets, data = unpack(cells)
     is_filled = offsets[1:] > offsets[:-1]
-    if is_filled.all():
-        return cells
-    validity = np.packbits(is_filled, bitorder="little")
-    return pa.StringArray.from_buffers(len(cells), *map(pa.py_buffer, (offsets, data, validity)))
+    return cells if is_filled.all() else pack(offsets, data, is_filled)
 
 
 def first_bytes(cells: pa.Array) -> Bytes:
     """Each cell's first byte; 0 for an empty one."""
     offsets, data = unpack(cells)
+    return _bytes_at(offsets[:-1], offsets, data)
+
+
+def last_bytes(cells: pa.Array) -> Bytes:
+    """Each cell's last byte; 0 for an empty one."""
+    offsets, data = unpack(cells)
+    return _bytes_at(offsets[1:] - 1, offsets, data)
+
+
+def _bytes_at(positions: Codes, offsets: Codes, data: Bytes) -> Bytes:
     if not len(data):
-        return np.zeros(len(cells), np.uint8)
-    first: Bytes = data.take(offsets[:-1], mode="clip")
+        return np.zeros(len(positions), np.uint8)
+    picked: Bytes = data.take(positions, mode="clip")
     is_empty = offsets[1:] == offsets[:-1]
-    np.putmask(first, is_empty, 0)
-    return first
+    np.putmask(picked, is_empty, 0)
+    return picked
+
+
+def is_digit(data: Bytes) -> Mask:
+    """A byte below the digits wraps round to far above them, so one comparison is enough."""
+    is_ascii_digit: Mask = data - np.uint8(ord("0")) < 10
+    return is_ascii_digit
 
 
 def is_text(cells: pa.Array) -> bool:

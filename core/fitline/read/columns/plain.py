@@ -10,7 +10,18 @@ from fitline.arrays import Vector
 from fitline.data.cells import PLAIN_NUMBER, is_gap
 from fitline.read.columns.spellings import gap_marks
 from fitline.read.columns.tick_lists import TICK_LIST
-from fitline.read.strings import as_vector, is_text, matching, trimmed, unpack, zone_of
+from fitline.read.strings import (
+    as_mask,
+    as_vector,
+    is_digit,
+    is_text,
+    last_bytes,
+    matching,
+    pack,
+    trimmed,
+    unpack,
+    zone_of,
+)
 
 TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 EITHER_MARK = "?."  # what a column shows of its decimal mark if every point is as in 1.234
@@ -69,15 +80,16 @@ def _is_nearly_plain(cell: str) -> bool:
 
 def _tidied(cells: pa.Array) -> pa.Array:
     """With no padding, and with null for marks such as NA."""
-    offsets, data = unpack(cells)
-    if not len(data):
+    _, data = unpack(cells)
+    may_be_padded = len(data) and (data.min() <= ord(" ") or data.max() > ord("~"))
+    if may_be_padded:
+        cells = trimmed(cells)
+    suspects = np.flatnonzero(as_mask(cells.is_valid()) & ~is_digit(last_bytes(cells)))
+    if not len(suspects):
         return cells
-    has_spaces_or_letters = data.min() <= ord(" ") or data.max() > ord("9")
-    has_short_marks = (data[offsets[1:] - 1] < ord("0")).any()  # a cell ends below the digits, as - . and / do
-    if not (has_spaces_or_letters or has_short_marks):
-        return cells
-    cells = trimmed(cells)
-    return pc.if_else(gap_marks(cells), pa.scalar(None, pa.string()), cells)
+    is_mark = np.zeros(len(cells), bool)
+    is_mark[suspects] = as_mask(gap_marks(cells.take(suspects)))
+    return pc.if_else(is_mark, pa.scalar(None, pa.string()), cells)
 
 
 def _cast_with_either_mark(cells: pa.Array) -> tuple[Vector | None, str]:
@@ -89,9 +101,7 @@ def _cast_with_either_mark(cells: pa.Array) -> tuple[Vector | None, str]:
     if (data == ord(".")).any():
         return None, ","
     with_points = data + np.uint8(ord(".") - ord(",")) * is_comma  # several times faster than np.where
-    _, validity = cells.is_valid().buffers()
-    respelt = pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(with_points), validity)
-    return cast_numbers(respelt), ","
+    return cast_numbers(pack(offsets, with_points, as_mask(cells.is_valid()))), ","
 
 
 def _may_be_labels(numbers: Vector, cells: pa.Array, mark: str) -> bool:
@@ -117,11 +127,19 @@ def _mark_shown(cells: pa.Array, first_cells: list[str], mark: str) -> str | Non
         return mark
     offsets, data = unpack(cells)
     if (data == ord(mark)).any():
-        marked = cells.filter(pc.match_substring(cells, mark))
-        have_two_readings = matching(marked[:_SAMPLE], TWO_READINGS).all() and matching(marked, TWO_READINGS).all()
-        if not have_two_readings:
+        if not (_have_two_readings(cells[:_SAMPLE], mark) and _have_two_readings(cells, mark)):
             return mark
         return EITHER_MARK if mark == "." else None
     starts, ends = offsets[:-1], offsets[1:]
     has_leading_zero = (data[starts[ends - starts > 1]] == ord("0")).any()
     return None if has_leading_zero else ""
+
+
+def _have_two_readings(cells: pa.Array, mark: str) -> bool:
+    """Whether all that have the mark are like 1.234. With 9 for each digit but 0, few distinct cells remain."""
+    offsets, data = unpack(cells)
+    is_one_to_nine = is_digit(data) & (data != ord("0"))
+    with_nines = np.maximum(data, is_one_to_nine * np.uint8(ord("9")))
+    outlines = pc.unique(pack(offsets, with_nines, as_mask(cells.is_valid())))
+    marked = outlines.filter(pc.match_substring(outlines, mark))
+    return bool(matching(marked, TWO_READINGS).all())

@@ -20,7 +20,7 @@ from fitline.data.durations import duration_of, from_hours, match_duration
 from fitline.data.numerals import LONGEST, Mark, Numeral, parse_numeral
 from fitline.data.rows import Labels
 from fitline.data.table import Column
-from fitline.read.strings import Bytes, as_mask, as_text, as_vector, matching, pack, trimmed, unpack, zone_of
+from fitline.read.strings import Bytes, as_mask, as_text, as_vector, is_digit, matching, pack, trimmed, unpack, zone_of
 
 
 @cache
@@ -37,10 +37,10 @@ def gap_marks(cells: pa.Array) -> pa.Array:
 
 def _digit_bytes(data: Bytes) -> Mask:
     """The bytes of UTF-8 text that end a digit. A full-width one is EF BC 90 to EF BC 99."""
-    is_digit: Mask = data - np.uint8(ord("0")) < 10
+    ends_digit = is_digit(data)
     if data.max(initial=0) >= 0xEF:
-        is_digit[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
-    return is_digit
+        ends_digit[2:] |= (data[:-2] == 0xEF) & (data[1:-1] == 0xBC) & (data[2:] - np.uint8(0x90) < 10)
+    return ends_digit
 
 
 def _outlines(offsets: Codes, data: Bytes, digits: Mask) -> pa.Array:
@@ -203,13 +203,13 @@ class Spellings:
     def shapes(self) -> Iterator[Shape]:
         """The shapes that may be numbers or dates, the most common first."""
         offsets, data = unpack(self.values)
-        is_digit = _digit_bytes(data)
-        is_telling = is_digit | (data == ord("-"))  # $- is a zero
+        ends_digit = _digit_bytes(data)
+        is_telling = ends_digit | (data == ord("-"))  # $- is a zero
         if not is_telling.any():
             return
         is_short = np.diff(offsets) <= 3 * LONGEST  # a character takes up to three bytes
         candidates = np.flatnonzero(np.logical_or.reduceat(is_telling, offsets[:-1]) & is_short & ~self.gaps)
-        outlines = _outlines(offsets, data, is_digit).take(candidates)
+        outlines = _outlines(offsets, data, ends_digit).take(candidates)
         shape_of = outlines.dictionary_encode().indices.to_numpy()
         cells = np.bincount(shape_of, self.counts[candidates]).astype(int)
         by_shape = candidates[np.argsort(shape_of, kind="stable")]

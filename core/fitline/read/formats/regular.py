@@ -18,7 +18,7 @@ from fitline.read.formats.pieces import Piece
 from fitline.read.strings import with_nulls_for_empty
 
 # The gaps that programs write. Any other fails the parse, and its piece is read again as strings.
-_USUAL_GAPS = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"]
+_USUAL_GAPS = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "-", ".", "?"]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ NO_DECIMALS = Decimals()
 
 
 def _proves(cells: Sequence[str], mark: str) -> bool:
-    if not any(is_sure_decimal(cell, mark) for cell in cells):
+    if not any(is_sure_decimal(cell, mark) for cell in cells if mark in cell):
         return False
     other_mark = "," if mark == "." else "."
     numbers = [cell for cell in cells if cell not in _USUAL_GAPS]
