@@ -1,6 +1,6 @@
 """Short cuts for DataFrames whose cells need no reading as a file's do. The answers are those of the long way.
 
-Plain numbers are taken where they lie. A few rows with labels or dates are taken as JSON rows are.
+Plain numbers are taken as they are. A few rows with labels or dates are taken as JSON rows are.
 """
 
 import math
@@ -95,9 +95,10 @@ def _predict_plain(model: Model, frame: pd.DataFrame, asked: PredictOptions) -> 
 def _predict_block(
     model: Model, asked: PredictOptions, positions: dict[str, int], start: int, block: pd.DataFrame
 ) -> Prediction | None:
-    """`start` rows come before it. Columns that pandas keeps together are not copied."""
-    rows = Rows(block.to_numpy(np.float64), positions, labels={}, start=_FIRST_ROW + start)
+    """`start` rows come before it."""
+    numbers = np.asfortranarray(block.to_numpy(np.float64))  # `dot` is several times slower on a slice of rows
+    rows = Rows(numbers, positions, labels={}, start=_FIRST_ROW + start)
     # The extent is needed anyway, and spares most blocks a pass. A gap may hide an infinity from it.
-    if not np.isfinite(rows.extent()).all() and np.isinf(rows.numbers).any():
+    if not np.isfinite(rows.extent()).all() and np.isinf(numbers).any():
         return None  # reading refuses it, and says where it is
     return predict(model.predictor, rows, asked)
