@@ -149,18 +149,23 @@ class TrainOptions(ReadOptions, frozen=True):
         family = self.known_family
         if family and self.solver not in _solvers_of(family):
             raise InvalidOption(
-                f"solver={self.solver} cannot fit family={family.name}. Leave solver unset, or choose another family."
+                f"solver={self.solver} cannot fit family={family.name}. Leave solver unset, or choose another family.",
+                fixes=[{"solver": "auto"}, {"family": "auto"}],
             )
         if self.l1 and self.solver != "auto":
-            raise InvalidOption(f"solver={self.solver} cannot fit an l1 penalty. Leave solver unset.")
+            message = f"solver={self.solver} cannot fit an l1 penalty. Leave solver unset."
+            raise InvalidOption(message, fixes=[{"solver": "auto"}])
         if self.power and not (family and family.extra_name == "power"):
             takers = _families_where(lambda each: each.extra_name == "power")
-            raise InvalidOption(f"power belongs to {takers}. Set that family, or leave power unset.")
+            message = f"power belongs to {_as_setting(takers)}. Set that family, or leave power unset."
+            raise InvalidOption(message, fixes=[*_as_fixes(takers), {"power": None}])
         if self.exposure and not (family and family.takes_exposure):
             takers = _families_where(lambda each: each.takes_exposure)
-            raise InvalidOption(f"exposure belongs to {takers}. Set such a family, or leave exposure unset.")
+            message = f"exposure belongs to {_as_setting(takers)}. Set such a family, or leave exposure unset."
+            raise InvalidOption(message, fixes=[*_as_fixes(takers), {"exposure": None}])
         if self.learning_rate and self.solver not in DESCENT:
-            raise InvalidOption("learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch.")
+            message = "learning_rate belongs to descent. Set solver to gradient_descent, sgd or minibatch."
+            raise InvalidOption(message, fixes=[{"solver": "gradient_descent"}, {"learning_rate": None}])
         if self.shape == "auto" and self.solver in DESCENT:
             message = f"shape=auto needs an exact solver, which solver={self.solver} is not. Leave one of them unset."
             raise InvalidOption(message)
@@ -170,12 +175,21 @@ class TrainOptions(ReadOptions, frozen=True):
             message = "costs sets the threshold, so the two cannot both be given. Leave one of them unset."
             raise InvalidOption(message, fixes=[{"threshold": None}, {"costs": None}])
         if self.validate_by and self.validation != "auto":
-            raise InvalidOption("validate_by has no use with this validation. Leave one of them unset.")
+            message = f"validate_by has no use with validation={self.validation}. Leave one of them unset."
+            raise InvalidOption(message, fixes=[{"validate_by": None}, {"validation": "auto"}])
         return self
 
 
-def _families_where(test: Callable[[Family], bool]) -> str:
-    *others, last = (name for name, family in FAMILIES.items() if test(family))
+def _families_where(test: Callable[[Family], bool]) -> list[str]:
+    return [name for name, family in FAMILIES.items() if test(family)]
+
+
+def _as_fixes(families: list[str]) -> list[dict[str, object]]:
+    return [{"family": name} for name in families]
+
+
+def _as_setting(families: list[str]) -> str:
+    *others, last = families
     return f"family={', '.join(others)} or {last}" if others else f"family={last}"
 
 

@@ -94,18 +94,22 @@ def _notice(columns: list[str], options: TrainOptions) -> Notice:
     else:
         finding = "The model's misses bend from its low predictions to its high ones, so the effects do not simply add."
         by_hand = "a product"
-    fix: dict[str, object] = {"shape": "auto"}
-    if options.solver in DESCENT:  # which shape=auto refuses, as it does a fit through the origin
-        fix |= {"solver": "auto", "learning_rate": None}
-    if not options.intercept:
-        fix["intercept"] = True
     return Notice(
         code="curved",
         column=columns[0] if len(columns) == 1 else None,
         columns=columns or None,
         message=f"{finding} Set shape=auto, or add {by_hand} to terms.",
-        fixes=[fix],
+        fixes=[best_fit_fix(options)],
     )
+
+
+def best_fit_fix(options: TrainOptions) -> dict[str, object]:
+    fix: dict[str, object] = {"shape": "auto"}
+    if options.solver in DESCENT:  # which shape=auto refuses, as it does a fit through the origin
+        fix |= {"solver": "auto", "learning_rate": None}
+    if not options.intercept:
+        fix["intercept"] = True
+    return fix
 
 
 def _residuals(fit: Fit, rows: Batch) -> list[Residuals]:

@@ -7,6 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from fitline.arrays import Indices
+from fitline.assess.bends import best_fit_fix
 from fitline.design.dataset import Dataset
 from fitline.families.family import Fitted
 from fitline.families.links import IDENTITY, LOG
@@ -93,6 +94,7 @@ def _near_dependence(data: Dataset, fit: Fit) -> Iterator[Notice]:
             message=f"{listing(tangled)} can be predicted almost exactly from other features (variance inflation "
             f"up to {inflation.max():,.0f}), so their separate effects are unsure. Predictions are not affected. "
             "For steadier estimates, exclude one of them or set l2=auto.",
+            fixes=[{"l2": "auto"}],
         )
 
 
@@ -146,7 +148,11 @@ def convergence(fit: Fit, options: TrainOptions) -> Iterator[Notice]:
         finding = f"The solver stopped after {passes}, short of the optimum."
     else:
         finding = f"The loss stalled at {run.last.value:.6g} after {passes}, but it can be {run.stalled_above:.6g}."
-    fixes: list[dict[str, object]] | None = [{"learning_rate": None}] if options.learning_rate else None
+    fixes: list[dict[str, object]] | None = None
+    if options.learning_rate:
+        fixes = [{"learning_rate": None}]
+    elif options.solver in DESCENT or options.max_iter:
+        fixes = [{"max_iter": None, "solver": "auto"}]
     yield Notice(code="not_converged", message=f"{finding} {_way_to_converge(run, options)}", fixes=fixes)
 
 
@@ -198,7 +204,7 @@ def overdispersion(target: Target, fitted: Fitted, options: TrainOptions) -> Ite
     yield Notice(code="overdispersion", message=message, fixes=fixes or None)
 
 
-def missed_total(target: Target, fit: Fit, trained: Scores) -> Iterator[Notice]:
+def missed_total(target: Target, fit: Fit, trained: Scores, options: TrainOptions) -> Iterator[Notice]:
     """Under a log link only Poisson's fit keeps the total. Other families hardly mind one prediction far too high."""
     ratio = trained.get("total_ratio")
     if target.family.link is not LOG or not fit.run.converged or not ratio:
@@ -210,6 +216,7 @@ def missed_total(target: Target, fit: Fit, trained: Scores) -> Iterator[Notice]:
             message=f"On the training rows, the predictions add up to {ratio:,.0%} of the actual total of "
             f"'{target.name}', so the largest are probably far out. Use the log of any skewed feature, or set "
             "shape=auto.",
+            fixes=[best_fit_fix(options)] if options.shape == "straight" else None,
         )
 
 

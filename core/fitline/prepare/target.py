@@ -87,14 +87,17 @@ def _family_for_numbers(roles: Roles, options: TrainOptions, values: list[Label]
     family = options.known_family or default
     if roles.log and not family.takes_log_target:
         name = roles.target.name
-        raise InvalidOption(f"family={family.name} takes no log target. Set target to '{name}'.", name)
+        message = f"family={family.name} takes no log target. Set target to '{name}'."
+        raise InvalidOption(message, name, fixes=[{"target": name}])
     return family
 
 
 def _family_for_labels(roles: Roles, options: TrainOptions, values: list[Label]) -> Family:
     family = options.known_family or FOR_CLASSES
+    fix: dict[str, object] = {"solver": "auto", "family": "auto"}
     if roles.log:
         culprit = "a log"
+        fix["target"] = roles.target.name
     elif family.takes_classes:
         return family
     elif options.family == "auto":
@@ -105,6 +108,7 @@ def _family_for_labels(roles: Roles, options: TrainOptions, values: list[Label])
         f"{culprit} needs a target of numbers, but '{roles.target.name}' holds labels such as "
         f"{listing(values, 3)}. Leave solver and family unset to predict them as classes.",
         roles.target.name,
+        fixes=[fix],
     )
 
 

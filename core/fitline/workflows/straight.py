@@ -102,7 +102,7 @@ class Straight:
             ]
         except Diverged:
             message = "At this learning_rate the descent diverged on part of the rows, so there are no held-out scores."
-            self._notices.append(Notice(code="not_validated", message=message))
+            self._notices.append(Notice(code="not_validated", message=message, fixes=[{"learning_rate": None}]))
             return None
         return validate(self.prepared.data, folds, self.scorer, fits, self.prepared.target)
 
@@ -116,7 +116,7 @@ class Straight:
         notices += diagnostics.separation(data, fit)
         notices += diagnostics.collinearity(data, fit)
         notices += diagnostics.overdispersion(target, fitted, options)
-        notices += diagnostics.missed_total(target, fit, scores)
+        notices += diagnostics.missed_total(target, fit, scores, options)
         notices += diagnostics.needless_extra(target)
         notices += better_family(self.prepared, options)
         if inference:

@@ -19,7 +19,7 @@ def open_grid(file: File, options: ReadOptions, limits: Limits, purpose: Purpose
 
         return open_workbook(file.path, options, limits, purpose)
     if options.sheet:
-        raise InvalidOption("sheet is set, but the file is not a workbook. Leave it unset.")
+        raise InvalidOption("sheet is set, but the file is not a workbook. Leave it unset.", fixes=[{"sheet": None}])
     if _is_parquet(start):
         from fitline.read.formats.parquet import open_parquet
 

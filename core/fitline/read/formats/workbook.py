@@ -90,7 +90,8 @@ def _named_sheet(wanted: str, names: list[str]) -> str:
     matches += [name for name in names if fold(name) == fold(wanted)]
     matches += [name for number, name in enumerate(names, 1) if str(number) == wanted.strip()]
     if not matches:
-        raise InvalidOption(f"The workbook has no sheet {listing([wanted])}. It has {listing(names, 20)}.")
+        message = f"The workbook has no sheet {listing([wanted])}. It has {listing(names, 20)}."
+        raise InvalidOption(message, fixes=[{"sheet": name} for name in names[:20]])
     return matches[0]
 
 
