@@ -30,5 +30,5 @@ EXAMPLES = (
 @cache
 def page() -> str:
     template = templates_of("app.web").get_template("page.html")
-    scores = {score.key: {"name": score.name, "is_share": score.write is percent} for score in SCORES}
+    scores = [{"key": score.key, "name": score.name, "is_share": score.write is percent} for score in SCORES]
     return template.render(examples=EXAMPLES, scores=scores, chart_style=Markup(DARK_STYLE))

@@ -4,6 +4,7 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 
 from tests.service.support import ROOT, line
 
@@ -78,3 +79,10 @@ def cases():
         "two rows": ("x,y\n1,2\n3,7\n", {}, f"fit {numbers}"),
         "text": (example("reviews.csv"), {}, two),
     }
+
+
+def bent(rows=3000):
+    """So plainly curved that the search is over before the last fold."""
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-3, 3, (2, rows))
+    return pd.DataFrame({"x": x, "z": z, "y": np.sin(2 * x) + z + rng.normal(0, 0.3, rows)})

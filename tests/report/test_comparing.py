@@ -7,6 +7,7 @@ import pytest
 from fitline.prepare import folds
 from fitline.report import comparing
 from fitline.report.documents import comparison
+from tests.report.tables import bent
 from tests.support import fit, sample
 
 
@@ -65,12 +66,6 @@ def test_a_warning_that_models_share_is_given_once():
     stopped = [trained(table, solver="gradient_descent", learning_rate=rate, max_iter=2) for rate in (0.01, 0.02)]
     article = comparison([stopped[0], trained(table), stopped[1]], fragment=True)
     assert article.count("The solver stopped") == 1 and "<h3>A and C</h3>" in article
-
-
-def bent(rows=3000):
-    rng = np.random.default_rng(0)
-    x, z = rng.uniform(-3, 3, (2, rows))
-    return pd.DataFrame({"x": x, "z": z, "y": np.sin(2 * x) + z + rng.normal(0, 0.3, rows)})
 
 
 def test_curves_and_lines_are_ranked_on_the_folds_that_both_reached(monkeypatch):

@@ -1,5 +1,6 @@
 """Curves, thresholds, comparisons, SQL, new data and retraining, in Chromium."""
 
+import re
 import sqlite3
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.report.tables import example
-from tests.service.support import ok, shops
-from tests.web.support import not_in_firefox, open_table, pick, press, shown_model, tab_link
+from tests.report.tables import bent, example
+from tests.service.support import line, ok, shops
+from tests.web.support import not_in_firefox, open_table, pick, press, saved, shown_model, tab_link
 
 
 def sales(seed, shift=0):
@@ -95,6 +96,24 @@ def test_models_that_were_tested_differently_are_ranked_on_one_file(page, server
     expect(shown.locator("td")).to_have_text([f"{miss:.4g}" for miss in misses])
 
 
+def test_the_best_fit_is_ranked_against_straight_lines(page, server):
+    ids = [server.train(csv(bent()), shape=shape)["id"] for shape in ("straight", "auto")]
+    page.goto(f"/#/compare/{','.join(ids)}")
+    expect(page.locator(".verdict h2")).to_have_text("B is best")
+    expect(page.locator(".verdict")).to_contain_text("rows on which all were tested")
+    expect(page.locator(".scores thead")).to_contain_text(re.compile("Straight lines.*Best fit", re.DOTALL))
+
+
+def test_the_line_is_extended_and_saved_so(page, server):
+    page.goto(f"/#/models/{server.train(line())['id']}")
+    figure = page.locator("[data-kind=fit]")
+    beyond = figure.get_by_text("60", exact=True)
+    expect(beyond).to_have_count(0)  # y = 2x + 1 reaches 30 at the last row, and 59 as far again
+    page.get_by_label("Extend the line").select_option(label="By as much again")
+    expect(beyond).to_have_count(1)
+    assert b"it saw no rows" in saved(page, figure.get_by_role("button").click)
+
+
 def test_copied_sql_gives_the_models_answer(page, server):
     model_id = server.train(shops())["id"]
     page.goto(f"/#/models/{model_id}")
@@ -124,6 +143,9 @@ def test_new_data_is_checked_and_scored_if_it_has_answers(page, server):
     miss = np.abs(ok(server.predict(model_id, new[["x", "z"]].to_dict("records")))["predictions"] - new.y).mean()
     row = page.locator(".new-data").get_by_role("row", name="Average miss")
     expect(row.locator("td").first).to_have_text(f"{miss:.4g}")
+    expect(page.locator(".new-data").get_by_role("row", name="Variation explained").locator("td").last).to_have_text(
+        "0%"
+    )
 
 
 @pytest.mark.parametrize("moves", [False, True])
@@ -134,6 +156,7 @@ def test_retraining_moves_a_name_only_when_asked(page, server, moves):
         page.get_by_label("Its name").select_option("sales")
     pick(page, "Choose a file to retrain on", csv(pd.concat([sales(0), sales(1)])))
     expect(page.locator("#job")).to_contain_text("The name sales moved to it" if moves else "The model is ready")
+    expect(page.locator(".report > header .badge")).to_have_count(0 if moves else 1)
     press(page, "See the result")
     new = shown_model(page, server)
     assert (new["previous"], new["rows"]["used"]) == (old, 400)

@@ -1,5 +1,7 @@
 """What the user chose stays chosen, and a training is never lost, in Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -37,6 +39,53 @@ def test_choices_outlast_another_encoding_and_a_wrong_header_line(page, server):
     model = shown_model(page, server)
     assert roles(model) == {size: "feature", height: "target", "y": "ignored"}
     assert model["columns"][0]["type"] == "category"
+
+
+def test_a_reload_keeps_the_form_and_a_results_buttons(page, server):
+    open_table(page, shops())
+    page.get_by_role("checkbox", name="town").uncheck()
+    page.get_by_label("Solver").first.select_option("gradient_descent")
+    set_option(page, "Most passes", "1")
+    set_option(page, "Learning rate", "0.001")
+    page.reload()
+    expect(page.get_by_role("checkbox", name="town")).not_to_be_checked()
+    press(page, "Clear “Most passes: 1”")
+    set_option(page, "Most passes", "2")
+    press(page, "Train")
+    first = shown_model(page, server)
+    page.reload()
+    press(page, "Let fitline choose the steps")
+    expect(page).not_to_have_url(re.compile(first["id"]))
+    second = shown_model(page, server)
+    assert (first["options"]["learning_rate"], second["options"]["learning_rate"]) == (0.001, None)
+    assert roles(second)["town"] == "ignored" and second["source"] == first["source"]
+
+
+def test_a_large_file_is_asked_for_again_and_gets_its_choices_back(page):
+    large = line(rows=300_000)
+    open_table(page, large)
+    page.get_by_label("Column to predict").select_option("x")
+    page.reload()
+    expect(page.get_by_text("Choose 'table.csv' again")).to_be_visible()
+    pick(page, "Choose a file", large)
+    expect(page.get_by_label("Column to predict")).to_have_value("x")
+    press(page, "Use another file")
+    pick(page, "Choose a file", line(), "other.csv")
+    expect(page.get_by_label("Column to predict")).to_have_value("y")
+
+
+def test_an_open_list_gains_the_model_of_a_job(page, server):
+    older = server.train()["id"]
+    open_table(page, line())
+    held = []
+    page.route("**/train", lambda route: held.append(route))
+    press(page, "Train")
+    page.get_by_role("link", name="Models").click()
+    page.locator(f"[value={older}]").check()
+    held[0].continue_()
+    expect(page.locator("#job")).to_contain_text("The model is ready")
+    expect(page.locator(".models input").first).to_have_attribute("value", server.model_ids()[0])
+    expect(page.locator(f"[value={older}]")).to_be_checked()
 
 
 def test_the_ticks_say_what_is_used(page, server):
@@ -123,6 +172,19 @@ def test_training_asks_before_it_takes_a_name(page, server):
     assert shown_model(page, server)["id"] == ok(server.http.get("/names"))["names"]["taken"] != holder
 
 
+def test_a_name_that_is_taken_during_a_training_stays_taken(page, server):
+    other = server.train()["id"]
+    open_table(page, line())
+    set_option(page, "Name the model", "raced")
+    with server.endless(), server.endless():  # behind which the page's own job waits
+        with page.expect_response("**/train"):
+            press(page, "Train")
+        ok(server.http.put("/names/raced", json={"model_id": other}))
+    expect(page.locator("#job")).to_contain_text("The name raced stays where it was. Someone else moved")
+    press(page, "See the result")
+    assert shown_model(page, server)["id"] != ok(server.http.get("/names"))["names"]["raced"] == other
+
+
 def test_an_outdated_page_leaves_a_name_that_has_moved(page, server):
     first, second = server.train(name="live")["id"], server.train()["id"]
     page.goto(f"/#/models/{first}")
@@ -156,6 +218,8 @@ def test_a_second_name_leaves_the_form_as_it_was(page, server):
     page.get_by_label("Name", exact=True).fill("two")
     press(page.get_by_role("dialog"), "Save")
     expect(page.locator(".report > header .badge")).to_have_text(["one", "two"])
+    expect(page.locator(".inputs").get_by_label("town")).to_have_value("Quito")
+    page.reload()
     expect(page.locator(".inputs").get_by_label("town")).to_have_value("Quito")
     assert ok(server.http.get("/models/two"))["id"] == model_id
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from fitline.model.retraining import BY_HAND
 from tests.service.support import line, ok, shops
 from tests.web.support import open_table, pick, press, saved, set_option, shown_model
 
@@ -24,6 +25,17 @@ REWORDED = {
         "The sheet 'set sheet l2=1' was read. Set “Sheet” to read another."
     ),
     "To keep them apart, make it a category in types.": "To keep them apart, make it a category under “Read as”.",
+    """Correct it, or set types to {"owner's age": "number"}, or to {"owner's age": "category"} for labels.""": (
+        "Correct it, or set “Read as” to number, or to category for labels."
+    ),
+    "'tol' is not valid. It must be 0 or more.": "“Tolerance” is not valid. It must be 0 or more.",
+    "Set solver to gradient_descent, sgd or minibatch.": (
+        "Set “Solver” to “Batch gradient descent”, “Stochastic descent” or “Mini-batch descent”."
+    ),
+    "It has no p-values, so the option tol had no effect.": "It has no p-values, so “Tolerance” had no effect.",
+    "This file has the dates in '%d%m' as %m/%d/%Y.": "This file has the dates in '%d%m' as month/day/year.",
+    "The model's 'sheet', 'decimal' did not suit.": "The model's “Sheet”, “Decimal mark” did not suit.",
+    BY_HAND: "To release it all the same, open it and press “Name”.",
 }
 
 
@@ -39,6 +51,57 @@ def test_a_results_notices_name_controls(page, server):
     page.goto(f"/#/models/{model['id']}")
     expect(page.locator(".findings")).to_contain_text("Raise “Most passes”")
     expect(page.locator(".findings")).not_to_contain_text(re.compile("max_iter|learning_rate"))
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "fix"),
+    [
+        ("Learning rate", "0.1", "Use batch gradient descent"),
+        ("Tweedie’s power", "1.3", "Clear “Tweedie’s power”"),
+        ("Class of interest", "high", "Clear “Class of interest”"),
+        ("Tolerance", "-1", "Clear “Tolerance”"),
+        ("Sheet", "June", "Clear “Sheet”"),
+    ],
+)
+def test_options_that_do_not_go_together_have_a_button(page, server, label, value, fix):
+    open_table(page, shops())
+    set_option(page, label, value)
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text(f"“{label}”")
+    expect(page.get_by_role("alert")).not_to_contain_text(re.compile("[_=]"))
+    press(page.get_by_role("alert"), fix)
+    if label == "Sheet":  # it failed in the reading, which is all that its button repeats
+        press(page, "Train")
+    assert shown_model(page, server)["rows"]["used"] == 90
+
+
+def test_one_cost_asks_for_the_other(page, server):
+    open_table(page, shops(classes=True))
+    set_option(page, "Cost of a false alarm", "3")
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("“Cost of a missed case” is required")
+    press(page, "Leave out the costs")
+    assert shown_model(page, server)["threshold"] == 0.5
+
+
+def test_a_folded_notice_has_its_own_button(page, server):
+    rows = "".join(f"{row % 3 + 1},{row % 4 + 1},{row % 5 + 1},{row * 7 % 31}.5\n" for row in range(120))
+    open_table(page, f"region,origin,type,y\n{rows}")
+    press(page, "Train")
+    first = shown_model(page, server)["id"]
+    page.get_by_text("2 more like this").click()
+    page.get_by_role("button", name="Read as category").last.click()
+    expect(page).not_to_have_url(re.compile(first))
+    assert [each["type"] for each in shown_model(page, server)["columns"][:3]] == ["number", "number", "category"]
+
+
+def test_a_fix_of_the_target_takes_its_logarithm_off(page, server):
+    open_table(page, shops(classes=True))
+    page.get_by_text("More options").click()
+    page.get_by_label("Scale of the answer").select_option("true")
+    press(page, "Train")
+    page.get_by_role("button", name="Predict y").click()
+    assert shown_model(page, server)["classes"] == ["high", "low"]
 
 
 def test_an_answer_has_its_unit_and_enough_digits_and_a_time_is_a_time(page, server):
@@ -102,3 +165,25 @@ def test_scoring_names_its_sheet_and_offers_the_others(page, server):
     expect(page.get_by_text("Predicted 3 rows of the sheet '五月'")).to_be_visible()
     press(page, "Use the sheet June")
     expect(page.get_by_text("Predicted 2 rows of the sheet 'June'")).to_be_visible()
+    expect(page.get_by_role("button", name="Use the sheet")).to_have_text(["Use the sheet 五月"])
+
+
+def test_new_data_is_checked_on_another_sheet_by_a_button(page, server):
+    table, workbook = pd.read_csv(io.StringIO(line(rows=70))), io.BytesIO()
+    with pd.ExcelWriter(workbook) as writer:
+        table[:40].to_excel(writer, sheet_name="May", index=False)
+        table[40:].to_excel(writer, sheet_name="June", index=False)
+    page.goto(f"/#/models/{server.train()['id']}/new-data")
+    pick(page, "Choose a file to check", workbook.getvalue(), "months.xlsx")
+    press(page, "Use the sheet June")
+    expect(page.get_by_text("From 30 rows with an answer")).to_be_visible()
+
+
+def test_a_retrained_models_notices_have_buttons_too(page, server):
+    old = server.train(shops(), solver="gradient_descent", learning_rate=0.001, max_iter=3)
+    page.goto(f"/#/models/{old['id']}/new-data")
+    pick(page, "Choose a file to retrain on", shops())
+    press(page, "See the result")
+    press(page, "Let fitline choose the steps")
+    expect(page.locator("#job")).to_contain_text("The model is ready")
+    assert ok(server.http.get(f"/models/{server.model_ids()[0]}"))["options"]["learning_rate"] is None

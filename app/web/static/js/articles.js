@@ -4,13 +4,13 @@ import { articleIn, json, modelPath, text } from "./api.js";
 import { contest } from "./contest.js";
 import { badge, element, quietButton } from "./dom.js";
 import { offerCharts, offerCosts, offerFixes, rewordNotices } from "./findings.js";
-import { deleteModel, download, downloadModel, nameModel, namesByModel } from "./manage.js";
-import { newData } from "./newdata.js";
+import { deleteModel, download, downloadModel, nameModel, namesByModel, namesOf } from "./manage.js";
+import { newData, refitter } from "./newdata.js";
 import { predicting } from "./predicting.js";
 import { retrainer } from "./setup.js";
 import { showSql } from "./sql.js";
 
-let kept = null; // the last model's view, so that changing tabs does not redraw it
+let last = null; // the last model's view, so that changing tabs does not redraw it
 
 async function fetchArticle(path, query = {}) {
   const article = articleIn(await text(`${path}?${new URLSearchParams({ ...query, fragment: true })}`));
@@ -22,12 +22,20 @@ const toolbar = (tabs, actions) =>
   element("div", { class: "toolbar" }, tabs, element("div", { class: "actions" }, actions));
 
 export function forgetModel() {
-  kept = null;
+  last = null;
+}
+
+/** Redraws the model on show if its names have changed. */
+export async function renewNames() {
+  const view = last;
+  if (!view) return;
+  const names = await namesOf(view.id);
+  if (view === last && names.join() !== view.names.join()) view.showAfresh();
 }
 
 export async function modelView(reference, tab, refresh) {
-  const view = kept?.reference === reference ? kept : await buildModel(reference, refresh);
-  kept = view;
+  const view = last?.reference === reference ? last : await buildModel(reference, refresh);
+  last = view;
   view.tab = Object.hasOwn(view.tabs, tab) ? tab : "";
   for (const [name, { link, panel }] of Object.entries(view.tabs)) {
     panel.hidden = name !== view.tab;
@@ -40,8 +48,8 @@ async function buildModel(reference, refresh) {
   const [model, allNames] = await Promise.all([json(modelPath(decodeURIComponent(reference))), namesByModel()]);
   const [path, names] = [modelPath(model.id), allNames.get(model.id) ?? []];
   const article = await fetchArticle(`${path}/report`);
-  offerFixes(article, retrainer(model.id));
-  offerCharts(article, model.id);
+  offerFixes(article, retrainer(model.id) ?? refitter(model.id));
+  offerCharts(article, model);
   offerCosts(article, model);
 
   const link = (title, suffix) => element("a", { href: `#/models/${reference}${suffix}` }, title);
@@ -50,9 +58,9 @@ async function buildModel(reference, refresh) {
     predict: { link: link("Predict", "/predict"), panel: predicting(model, names[0] ?? model.id) },
     "new-data": { link: link("New data", "/new-data"), panel: newData(model, names) },
   };
-  const view = { reference, article, tabs };
   // By its id, since the address may hold the very name that has changed.
   const showAfresh = () => refresh(view.tab ? `#/${path}/${view.tab}` : `#/${path}`);
+  const view = { reference, id: model.id, names, article, tabs, showAfresh };
   const actions = [
     quietButton("Save report", () => download(`${path}/report`, `${model.id}-report.html`)),
     quietButton("Save model", () => downloadModel(model.id)),

@@ -11,10 +11,10 @@ export const contest = (models) =>
   section(
     "Test them all on one file",
     "It needs the real answers, in rows that none of them was trained on: those would flatter it.",
-    uploadCard("Choose a file to test on", "Testing…", ({ request }) => test(models, request)),
+    uploadCard("Choose a file to test on", "Testing…", (upload) => test(models, upload)),
   );
 
-async function test([first, ...others], request) {
+async function test([first, ...others], { request, again }) {
   const pair = (one, other) => json(`${modelPath(one.id)}/evaluate`, request({ against: other.id }));
   // Each is scored beside the first, so on the same rows as it, and with the same weights.
   const replies = [];
@@ -37,7 +37,7 @@ async function test([first, ...others], request) {
   return [
     element("p", {}, element("strong", {}, sentence)),
     figureTable("Scores on this file", ["Score", ...entries.map(({ letter }) => letter)], rows),
-    rowNotices(replies[0].notices),
+    rowNotices(replies[0].notices, again),
   ];
 }
 

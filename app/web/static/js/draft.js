@@ -14,13 +14,14 @@ export class Draft {
    * Fields of POST /train, plus `log` and the two parts of `costs`.
    * `features` and `exclude` hold the columns that the user has ticked and unticked.
    */
-  options = { types: {}, exclude: [], features: [] };
+  options;
   inspection = null;
   readWith = null; // the options that gave `inspection`
   problem = null;
 
-  constructor(file) {
+  constructor(file, options = { types: {}, exclude: [], features: [] }) {
     this.file = file;
+    this.options = options;
   }
 
   copy() {

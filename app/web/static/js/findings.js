@@ -8,27 +8,44 @@ import { readNumber, typedNumber } from "./numbers.js";
 import { reworded } from "./rewording.js";
 import { number } from "./words.js";
 
+const EXTENSIONS = [
+  ["", "No further than the rows"],
+  ["0.25", "By a quarter of their range"],
+  ["1", "By as much again"],
+];
+
 export function rewordNotices(article) {
   for (const message of article.querySelectorAll("[data-message]")) fill(message, reworded(message.textContent));
 }
 
 export function offerFixes(article, retrain) {
   for (const each of retrain ? article.querySelectorAll("[data-fixes]") : []) {
-    each.append(fixButtons(JSON.parse(each.dataset.fixes), retrain) || "");
+    each.after(fixButtons(JSON.parse(each.dataset.fixes), retrain) || "");
   }
 }
 
-export function offerCharts(article, id) {
+export function offerCharts(article, { id, columns }) {
   for (const figure of article.querySelectorAll("figure")) offerSaving(figure, id);
   // A report holds the curves of only the strongest columns.
   for (const place of article.querySelectorAll("[data-plot]")) {
     place.closest("details").addEventListener("toggle", () => drawEffect(place, id), { once: true });
   }
+  const fit = article.querySelector("[data-kind=fit]");
+  if (fit && columns.find(({ role }) => role === "feature").type !== "category") offerExtending(fit, id);
+}
+
+function plotPath(id, { kind, extend }) {
+  return `${modelPath(id)}/plots/${kind}.svg${extend ? `?extend=${extend}` : ""}`;
+}
+
+async function fetchChart(path) {
+  const chart = new DOMParser().parseFromString(await text(path), "text/html").querySelector("svg");
+  return { chart, caption: chart.querySelector("desc").textContent };
 }
 
 function offerSaving(figure, id) {
-  const [heading, { kind }] = [figure.querySelector("h3"), figure.dataset];
-  const saveChart = () => download(`${modelPath(id)}/plots/${kind}.svg`, `${id}-${kind}.svg`);
+  const heading = figure.querySelector("h3");
+  const saveChart = () => download(plotPath(id, figure.dataset), `${id}-${figure.dataset.kind}.svg`);
   heading.append(quietButton("SVG", saveChart, { "aria-label": `Save the chart “${heading.textContent}” as SVG` }));
 }
 
@@ -36,16 +53,35 @@ async function drawEffect(place, id) {
   const kind = place.dataset.plot;
   fill(place, muted("Drawing…"));
   try {
-    const markup = await text(`${modelPath(id)}/plots/${kind}.svg`);
-    const chart = new DOMParser().parseFromString(markup, "text/html").querySelector("svg");
-    const [title, caption] = [chart.getAttribute("aria-label"), chart.querySelector("desc").textContent];
-    const parts = [element("h3", {}, title), chart, element("figcaption", {}, caption)];
+    const { chart, caption } = await fetchChart(plotPath(id, { kind }));
+    const parts = [element("h3", {}, chart.getAttribute("aria-label")), chart, element("figcaption", {}, caption)];
     const figure = element("figure", { "data-kind": kind }, parts);
     offerSaving(figure, id);
     fill(place, figure);
   } catch (error) {
     const again = () => drawEffect(place, id);
     fill(place, notice(error, again));
+  }
+}
+
+function offerExtending(figure, id) {
+  const choices = EXTENSIONS.map(([share, name]) => new Option(name, share));
+  const menu = element("select", { onchange: redraw }, choices);
+  const complaint = element("div");
+  figure.append(element("label", { class: "field" }, "Extend the line", menu), complaint);
+
+  async function redraw() {
+    const extend = menu.value;
+    fill(complaint);
+    try {
+      const { chart, caption } = await fetchChart(plotPath(id, { kind: "fit", extend }));
+      if (menu.value !== extend) return; // a later choice will draw its own
+      figure.dataset.extend = extend;
+      figure.querySelector("svg").replaceWith(chart);
+      fill(figure.querySelector("figcaption"), caption);
+    } catch (error) {
+      fill(complaint, notice(error, redraw));
+    }
   }
 }
 

@@ -2,10 +2,10 @@
 
 import { formBody, json, modelPath, Problem } from "./api.js";
 import { button, byId, element, fill, quietButton } from "./dom.js";
+import { keep, kept } from "./kept.js";
 import { notice } from "./notices.js";
 import { Progress } from "./progress.js";
 
-const KEPT = "fitline-job"; // in sessionStorage, so each tab follows its own
 const STAGES = {
   reading: "Reading the table…",
   encoding: "Preparing the columns…",
@@ -24,20 +24,21 @@ export const isTraining = () => !progress.node.hidden;
 
 /**
  * Sends a file to a route that trains. Resolves to the job if it gave a model, which is then announced.
- * Resolves to null if it was cancelled, and rejects if it failed.
+ * Resolves to null if it was cancelled, and rejects if it failed. `onStart` gets the job as soon as there is one.
  */
-export function train(path, file, fields) {
+export function train(path, file, fields, onStart) {
   return watch(async (signal) => {
     const job = await submit(path, formBody(file, { ...fields, background: true }), signal);
-    sessionStorage.setItem(KEPT, job.id);
+    keep("job", job.id);
+    onStart?.(job);
     return job.id;
   });
 }
 
-/** Picks up the training that this tab was following when it was reloaded. */
-export function resumeTraining() {
-  const id = sessionStorage.getItem(KEPT);
-  if (id) watch(() => id).catch(announceFailure);
+/** As `train`, for the training that this tab was following when it was reloaded, if any. */
+export async function resumeTraining() {
+  const id = kept("job");
+  return id && watch(() => id);
 }
 
 export function announceFailure(error) {
@@ -60,6 +61,7 @@ async function watch(begin) {
   if (failure) throw failure;
   if (job?.status === "succeeded") {
     announceModel(job, wasCancelled);
+    dispatchEvent(new Event("trained"));
     return { ...job, wasCancelled };
   }
   if (job?.status === "failed" && !wasCancelled) throw new Problem(job.error);
@@ -95,7 +97,7 @@ async function follow(id, signal) {
     if (signal.aborted) progress.show("Cancelling…");
     const job = await look(id, signal.aborted ? "DELETE" : "GET");
     if (job && !isUnfinished(job)) {
-      sessionStorage.removeItem(KEPT);
+      keep("job", null);
       return job;
     }
     if (job) progress.show(STAGES[job.stage] ?? "Waiting for its turn…", job.progress);
@@ -110,7 +112,7 @@ async function look(id, method) {
     return await json(`jobs/${id}`, { method });
   } catch (error) {
     if (error.isPassing) return null;
-    if (error.status === 404) sessionStorage.removeItem(KEPT);
+    if (error.status === 404) keep("job", null);
     throw error;
   }
 }

@@ -3,11 +3,12 @@
 import { json, modelPath } from "./api.js";
 import { orComplain } from "./dialog.js";
 import { badge, button, element, filePicker, muted, quietButton } from "./dom.js";
+import { keep, kept } from "./kept.js";
 import { deleteModel, downloadModel, importModel, nameModel, namesByModel } from "./manage.js";
 import { families, moment, number, scoresIn, solvers } from "./words.js";
 
 const MOST_COMPARED = 8;
-const chosen = new Set(); // the ids that are ticked, which stay so after a visit elsewhere
+const chosen = new Set(kept("ticked"));
 
 export async function libraryView(refresh) {
   const [first, names] = await Promise.all([json("models"), namesByModel()]);
@@ -78,7 +79,11 @@ function scoreOf({ score }) {
 function row(model, names, refresh) {
   const { id, target, filename, family, shape, created_at: created } = model;
   const method = methodOf(model);
-  const onchange = () => (tick.checked ? chosen.add(id) : chosen.delete(id));
+  function onchange() {
+    if (tick.checked) chosen.add(id);
+    else chosen.delete(id);
+    keep("ticked", [...chosen]);
+  }
   const tick = element("input", { type: "checkbox", value: id, checked: chosen.has(id), onchange });
   tick.ariaLabel = `Compare ${target}, ${method}`;
   const link = element("a", { href: `#/${modelPath(id)}` }, target);

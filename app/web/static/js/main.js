@@ -1,13 +1,12 @@
 // Shows the view that the address names, so that Back, reloading and links all work, and takes dropped files.
 
 import { call } from "./api.js";
-import { comparisonView, forgetModel, modelView } from "./articles.js";
+import { comparisonView, forgetModel, modelView, renewNames } from "./articles.js";
 import { byId, element, fill, focusOn } from "./dom.js";
-import { resumeTraining } from "./jobs.js";
 import { libraryView } from "./library.js";
 import { importModel, isSavedModel } from "./manage.js";
 import { notice } from "./notices.js";
-import { useFile } from "./setup.js";
+import { resume, useFile } from "./setup.js";
 
 const view = byId("view");
 let turn = 0;
@@ -53,6 +52,17 @@ function refresh(hash = location.hash) {
   else location.hash = hash;
 }
 
+/** A job has added a model, and may have moved a name. */
+async function catchUp() {
+  if (location.hash !== "#/models") return renewNames();
+  const own = turn;
+  const list = await libraryView(refresh);
+  if (own !== turn) return;
+  const ticking = document.activeElement.matches(".models input") && document.activeElement.value;
+  fill(view, list);
+  if (ticking) list.querySelector(`input[value="${ticking}"]`)?.focus({ preventScroll: true });
+}
+
 /** A saved model is imported. A table goes to the view's card for files if it has one, or else starts a training. */
 async function takeDrop(event) {
   document.body.classList.toggle("dragging", event.type === "dragover" && event.dataTransfer.types.includes("Files"));
@@ -68,7 +78,8 @@ async function takeDrop(event) {
 
 for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, takeDrop);
 addEventListener("hashchange", route);
+addEventListener("trained", () => catchUp().catch(() => {})); // what is on show stays, as it would have
 route();
-resumeTraining();
+resume();
 // Asks for the key now, rather than after a large file has been sent and refused. Any failure will show again then.
 call("names").catch(() => {});

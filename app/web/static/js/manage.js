@@ -23,8 +23,11 @@ export const download = orComplain(async (path, filename) => save(await call(pat
 
 export const downloadModel = (id) => download(`${modelPath(id)}/file`, `${id}.json`);
 
-/** Whether the name is free, or the user agrees to take it from the model that has it. */
-export const mayTakeName = async (name) => !(await allNames()).has(asKept(name)) || confirmMove(name);
+/** The id that has the name now, or "" if it is free. Null if the user will not take it from another model. */
+export async function agreedHolder(name, taker) {
+  const holder = (await allNames()).get(asKept(name)) ?? "";
+  return holder && holder !== taker && !(await confirmMove(name)) ? null : holder;
+}
 
 function confirmMove(name) {
   const text = `Another model is called ${name}. Programs that use the name will get this model’s answers instead.`;
@@ -52,8 +55,8 @@ export const nameModel = orComplain(async (id) => {
 async function rename(id, old, name) {
   if (name === old) return;
   if (!name) return call(`${namePath(old)}?only_from=${id}`, { method: "DELETE" });
-  const holder = (await allNames()).get(name) ?? "";
-  if (holder && holder !== id && !(await confirmMove(name))) throw new Error("The name was left with the other model.");
+  const holder = await agreedHolder(name, id);
+  if (holder === null) throw new Error("The name was left with the other model.");
   await call(namePath(name), {
     method: "PUT",
     body: jsonBody({ model_id: id, only_from: holder, replaces: old || null }),

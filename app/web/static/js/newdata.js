@@ -8,6 +8,23 @@ import { notice, rowNotices, withFix } from "./notices.js";
 import { uploadCard } from "./uploads.js";
 import { counted, scoresIn } from "./words.js";
 
+const retrainedOn = new Map(); // from a retrained model's id to its file
+
+/** As `retrainer` in setup.js, for a model that was retrained in this tab. */
+export function refitter(id) {
+  if (!retrainedOn.has(id)) return null;
+  return (fix) => retrainOn(id, retrainedOn.get(id), fix).catch(announceFailure);
+}
+
+async function retrainOn(reference, file, options) {
+  if (isTraining()) throw new Error("Another training is running. Wait for it, or cancel it.");
+  // An option that is not sent keeps the model's own value, so one is cleared by name.
+  const cleared = Object.keys(options).filter((option) => options[option] === null);
+  const fields = { ...options, reset: [...(options.reset ?? []), ...cleared] };
+  const job = await train(`${modelPath(reference)}/retrain`, file, fields);
+  if (job) retrainedOn.set(job.model_id, file);
+}
+
 export function newData(model, names) {
   if (!model.options) {
     const lead = "This model is from an earlier release, which kept too little of its training. Train it again.";
@@ -19,7 +36,7 @@ export function newData(model, names) {
     section(
       "Check new data",
       "See whether new rows are like those it learned from. If they have the real answers too, see how it scores now.",
-      uploadCard("Choose a file to check", "Checking…", ({ request }) => check(model, request)),
+      uploadCard("Choose a file to check", "Checking…", (upload) => check(model, upload)),
     ),
     section(
       "Retrain",
@@ -29,16 +46,16 @@ export function newData(model, names) {
   );
 }
 
-async function check(model, request) {
+async function check(model, { request, again }) {
   const drift = articleIn(await text(`${modelPath(model.id)}/drift`, request({ report: true })));
   const findings = drift.querySelector(".findings");
   const verdict = findings.querySelector(".verdict");
   verdict.querySelector(".aside").replaceWith(drift.querySelector("header p"));
-  verdict.after(await scoresNow(model, request));
+  verdict.after(await scoresNow(model, request, again));
   return element("div", { class: "report" }, findings);
 }
 
-async function scoresNow(model, request) {
+async function scoresNow(model, request, again) {
   const title = "Scores on these rows";
   let now;
   try {
@@ -48,7 +65,7 @@ async function scoresNow(model, request) {
     const target = model.columns.find(({ role }) => role === "target").name;
     const lacksTarget = error.code === "missing_column"; // the check of drift found all the others
     if (lacksTarget) return section(title, `The file has no column ${target}, so there is nothing to score against.`);
-    return section(title, "They could not be worked out.", notice(error));
+    return section(title, "They could not be worked out.", notice(error, again));
   }
   const { validation, train: trained } = model.metrics;
   const before = validation ?? trained;
@@ -60,7 +77,7 @@ async function scoresNow(model, request) {
     title,
     `From ${counted(now.rows.used, "row")} with an answer. Rows that it was trained on flatter it.`,
     figureTable(title, ["Score", "These rows", validation ? "When it was tested" : "In training", "Guessing"], rows),
-    rowNotices(now.notices),
+    rowNotices(now.notices, again),
   );
 }
 
@@ -73,11 +90,9 @@ function retraining(model, names) {
     const name = promoted.value;
     fill(outcome);
     try {
-      if (isTraining()) throw new Error("Another training is running. Wait for it, or cancel it.");
       if (name && !(await namesOf(model.id)).includes(name))
         throw new Error(`This model is no longer called '${name}'. Reload to see its names.`);
-      const fields = { ...options, promote: name ? "unless_worse" : "never" };
-      await train(`${modelPath(name || model.id)}/retrain`, file, fields);
+      await retrainOn(name || model.id, file, { ...options, promote: name ? "unless_worse" : "never" });
     } catch (error) {
       if (!outcome.checkVisibility()) announceFailure(error);
       const again = (fix) => retrain(file, withFix(options, fix));

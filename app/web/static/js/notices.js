@@ -3,29 +3,32 @@
 import { choiceOf, titleOf } from "./controls.js";
 import { button, element } from "./dom.js";
 import { reworded } from "./rewording.js";
-import { counted, dateFormat, families, types } from "./words.js";
+import { counted, dateFormat, families, solvers, types } from "./words.js";
 
 const ROW_CODES = ["missing_filled", "unseen_category", "extrapolation"];
 const WORDINGS = {
   target: (name) => `Predict ${name}`,
   exclude: (names) => `Leave out ${names.join(", ")}`,
   family: (family) => `Use ${families[family].replace(/^./, (letter) => letter.toLowerCase())}`,
+  solver: (solver) => `Use ${solvers[solver].toLowerCase()}`,
+  reset: (options) => `Do without “${options.map((option) => titleOf(option) ?? option).join("”, “")}”`,
   positive: (label) => `Count “${label}” as yes`,
   sheet: (name) => `Use the sheet ${name}`,
   decimal: (mark) => `Read “${mark}” as the decimal mark`,
   missing_values: (codes) => missingValues(codes.at(-1)),
   missing: () => "Leave out rows with gaps",
-  l2: (strength) => (strength === 0 ? "Fit with no penalty" : "Let fitline choose a penalty"),
-  shape: (shape) => (shape === "auto" ? "Find the best fit" : "Use straight lines"),
+  l2: (strength) => (strength === 0 ? "Fit with no penalty" : null),
+  shape: () => "Use straight lines",
   header_row: (line) => `Take the column names from line ${line}`,
-  costs: () => "Leave out the costs",
   standard_errors: (kind) => `Use ${kind} standard errors`,
-  learning_rate: (rate) => (rate === null ? "Let fitline choose the steps" : `Use a learning rate of ${rate}`),
+  learning_rate: (rate) => `Use a learning rate of ${rate}`,
   types: (columns) =>
     `Read as ${Object.values(columns)
       .map((type) => typeName(type).toLowerCase())
       .join(", ")}`,
 };
+const AUTO_WORDINGS = { l2: "Let fitline choose a penalty", shape: "Find the best fit" };
+const UNSET_WORDINGS = { costs: "Leave out the costs", learning_rate: "Let fitline choose the steps" };
 
 /** A fix puts its own entry last: `none`, `-999`, or either after a column's name and `=`. */
 function missingValues(entry) {
@@ -36,9 +39,10 @@ function missingValues(entry) {
 export const typeName = (type) => (Array.isArray(type) ? type.join(" < ") : (types[type] ?? dateFormat(type)));
 
 function wording([name, value]) {
-  if (WORDINGS[name]) return WORDINGS[name](value);
   const title = titleOf(name) ?? name;
-  return value === null ? `Clear “${title}”` : `Set “${title}” to ${choiceOf(name, value)}`;
+  if (value === null) return UNSET_WORDINGS[name] ?? `Clear “${title}”`;
+  if (value === "auto") return AUTO_WORDINGS[name] ?? `Set “${title}” to Automatic`;
+  return WORDINGS[name]?.(value) ?? `Set “${title}” to ${choiceOf(name, value)}`;
 }
 
 /** A fix that changes nothing is a second try, and its button says `retry`. */
@@ -60,9 +64,9 @@ export function notice(about, onfix) {
 }
 
 /** Notices about the rows of a file. Those that a prediction gives are worded for a single row. */
-export function rowNotices(notices) {
+export function rowNotices(notices, onfix) {
   const inRows = ({ code, count }) => (count && ROW_CODES.includes(code) ? `In ${counted(count, "row")}: ` : "");
-  return notices.map((each) => notice({ ...each, message: inRows(each) + each.message }));
+  return notices.map((each) => notice({ ...each, message: inRows(each) + each.message }, onfix));
 }
 
 /** Many columns' notices that one and the same fix would settle, as a single notice about none in particular. */
@@ -78,9 +82,9 @@ export function merged(notices) {
   });
 }
 
-/** A fix adds to the types and the exclusions so far, and replaces any other option. Null unsets one. */
+/** A fix adds to the types, exclusions and resets so far, and replaces any other option. Null unsets one. */
 export function withFix(options, fix) {
   const types = { ...options.types, ...fix.types };
-  const exclude = fix.exclude && { exclude: [...new Set([...(options.exclude ?? []), ...fix.exclude])] };
-  return { ...options, ...fix, ...exclude, types };
+  const joined = (list) => fix[list] && { [list]: [...new Set([...(options[list] ?? []), ...fix[list]])] };
+  return { ...options, ...fix, ...joined("exclude"), ...joined("reset"), types };
 }

@@ -4,13 +4,13 @@ import { answerView } from "./answer.js";
 import { json, jsonBody } from "./api.js";
 import { button, element, fill, section } from "./dom.js";
 import { field, thresholdField } from "./fields.js";
+import { keep, kept } from "./kept.js";
 import { notice } from "./notices.js";
 import { scoring } from "./scoring.js";
 import { Snippets } from "./snippets.js";
 
 const LEVEL = 0.95;
 const TYPING_PAUSE = 200; // milliseconds
-const typed = new Map(); // from a model's id to the texts in its form, which outlast a visit elsewhere
 
 /** `reference` is what copied code should call the model. */
 export function predicting(model, reference) {
@@ -49,7 +49,7 @@ function trial(model, threshold, asked, onRow) {
     element("div", { class: "actions" }, element("button", { class: "primary" }, "Predict"), button("Reset", reset)),
   );
   const controls = [...form.querySelectorAll("input, select, textarea")];
-  typed.get(model.id)?.forEach((text, place) => (controls[place].value = text));
+  kept(`row-${model.id}`)?.forEach((text, place) => (controls[place].value = text));
   let [timer, latest] = [];
 
   /** From the first keystroke, the answer on show is no longer this row's. */
@@ -58,7 +58,7 @@ function trial(model, threshold, asked, onRow) {
     latest?.abort();
     answer.ariaBusy = "true";
     const texts = controls.map((control) => control.value);
-    typed.set(model.id, texts);
+    keep(`row-${model.id}`, texts);
   }
 
   async function predict() {

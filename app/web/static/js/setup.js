@@ -2,36 +2,56 @@
 
 import { call, formBody, json, modelPath, Problem } from "./api.js";
 import { columnRows } from "./columns.js";
-import { renderControls, whenChanged } from "./controls.js";
+import { renderControls, titleOf, whenChanged } from "./controls.js";
 import { orComplain } from "./dialog.js";
 import { byId, fill, focusOn, whenPicked } from "./dom.js";
-import { Draft } from "./draft.js";
-import { announceFailure, dismissOutcome, isTraining, train } from "./jobs.js";
-import { mayTakeName } from "./manage.js";
+import { draftFor, keepChoices, noteOrigin, originOf } from "./drafts.js";
+import { announceFailure, dismissOutcome, isTraining, resumeTraining, train } from "./jobs.js";
+import { keep, keepFile, kept, keptFile } from "./kept.js";
+import { agreedHolder } from "./manage.js";
 import { merged, notice } from "./notices.js";
 import { Progress } from "./progress.js";
+import { optionAtFault } from "./rewording.js";
 import { counted } from "./words.js";
 
 const form = byId("setup");
 const startButton = byId("start");
 const progress = new Progress();
-const trained = new Map(); // from a model's id to the draft that made it
 
 let draft = null;
 let reading = Promise.resolve();
 
 export function useFile(file) {
-  draft = new Draft(file);
+  show(draftFor(file));
   location.hash = "#/";
   read();
   startButton.focus();
 }
 
+function show(next) {
+  if (next.file !== draft?.file) keepFile(next.file);
+  draft = next;
+}
+
+/** Picks up the form and the training that this tab had when it was reloaded. */
+export function resume() {
+  const file = keptFile();
+  if (file) {
+    draft = draftFor(file);
+    read();
+  } else if (kept("file")) {
+    const message = `A reload cannot keep a large file. Choose '${kept("file").name}' again: your choices are kept.`;
+    fill(byId("lost-file"), notice({ message }));
+  }
+  resumeTraining().then((job) => job && noteOrigin(job.model_id, originOf(job.id)), announceFailure);
+}
+
 /** A function that trains a model again with a fix, if this tab still has its file. */
 export function retrainer(modelId) {
-  if (!trained.has(modelId)) return null;
+  const origin = originOf(modelId);
+  if (!origin) return null;
   return (fix) => {
-    draft = trained.get(modelId).copy();
+    show(origin.copy());
     location.hash = "#/";
     change(fix);
     render();
@@ -42,6 +62,7 @@ export function retrainer(modelId) {
 function change(fix) {
   const before = JSON.stringify(draft.reading);
   draft.apply(fix);
+  keepChoices(draft);
   // Even back to what was read, since a reading that is under way would then replace it.
   if (JSON.stringify(draft.reading) !== before || (!draft.isRead && progress.node.hidden)) read();
 }
@@ -76,6 +97,9 @@ async function inspect(own, signal) {
 
 /** `afterFix` is what follows a click on one of the error's fixes. */
 function complain(error, afterFix) {
+  const option = optionAtFault(error);
+  const canBeCleared = option === "costs" || (option !== "target" && titleOf(option) && draft.options[option]);
+  if (canBeCleared) error.fixes ??= [{ [option]: null }];
   draft.problem = Object.assign(error, { afterFix });
   render();
   focusOn(form.querySelector(".notice.error"));
@@ -99,12 +123,16 @@ async function trainDraft(own) {
   const sent = own.copy();
   const isInView = () => own === draft && !byId("train").hidden;
   try {
-    if (sent.options.name && !(await mayTakeName(sent.options.name))) return;
-    const job = await train("train", sent.file, sent.fields);
+    // The server moves the name only from this holder, however long the training takes.
+    const holder = sent.options.name ? await agreedHolder(sent.options.name) : undefined;
+    if (holder === null) return;
+    const fields = { ...sent.fields, only_from: holder === "" ? "none" : holder };
+    const job = await train("train", sent.file, fields, ({ id }) => noteOrigin(id, sent));
     if (!job) return;
-    trained.set(job.model_id, sent);
+    noteOrigin(job.model_id, sent);
+    if (job.wasCancelled || job.promotion) return; // its announcement has news, which must stay
     // Someone who has gone on to other work is told, and is not taken away from it.
-    const isAwaited = isInView() && !job.wasCancelled && JSON.stringify(own.fields) === JSON.stringify(sent.fields);
+    const isAwaited = isInView() && JSON.stringify(own.fields) === JSON.stringify(sent.fields);
     if (!isAwaited) return;
     dismissOutcome();
     location.hash = `#/${modelPath(job.model_id)}`;
@@ -115,7 +143,7 @@ async function trainDraft(own) {
 }
 
 function fix(changes, remark) {
-  change(changes);
+  change(changes.target ? { ...changes, log: null } : changes);
   (remark.afterFix ?? render)();
 }
 
@@ -123,6 +151,8 @@ function render() {
   byId("welcome").hidden = draft !== null;
   form.hidden = draft === null;
   if (!draft) return;
+  fill(byId("lost-file"));
+  keepChoices(draft);
   const focused = document.activeElement.id;
   fill(byId("filename"), draft.file.name);
   fill(byId("source"), draft.inspection ? summary(draft.inspection) : "Not read yet");
@@ -152,6 +182,7 @@ function summary({ rows, columns, source }) {
 function restart() {
   progress.cancel();
   draft = null;
+  keep("file", null);
   render();
   document.querySelector("[data-pick]").focus();
 }

@@ -34,11 +34,17 @@ export function amount(value, column, step) {
 
 export const percent = (share) => `${number(100 * share, 3)}%`;
 
+/** As the report writes a score: to a tenth of a percent, and never rounded up to all. */
+function asShare(share) {
+  const isNearlyAll = share > 0.999 && share < 1 - 1e-9;
+  return `${number(isNearlyAll ? 99.9 : Math.round(1000 * share) / 10)}%`;
+}
+
 /** Each of the report's scores that `metrics` has, as `{key, name, write}`. */
 export function scoresIn(metrics) {
-  const present = Object.entries(scores).filter(([key]) => key in metrics);
-  return present.map(([key, { name, is_share }]) => {
-    const write = (value) => (typeof value === "number" ? (is_share ? percent : number)(value) : "–");
+  const present = scores.filter(({ key }) => key in metrics);
+  return present.map(({ key, name, is_share }) => {
+    const write = (value) => (typeof value === "number" ? (is_share ? asShare : number)(value) : "–");
     return { key, name, write };
   });
 }
