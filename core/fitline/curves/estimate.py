@@ -24,6 +24,7 @@ from fitline.solvers.problem import Problem
 # A fit stops when so little log-likelihood is left to gain, or after so many steps. The prior will move again anyway.
 _ROUGH_GAP, _ROUGH_STEPS = 1.0, 6
 _FINAL_GAP, _FINAL_STEPS = 0.05, 100
+_LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
 _NEVER = 10**9
 _ALIKE_NOISE = 1.25  # a sample stands for all the rows if their noise's variances are within this factor
 
@@ -62,6 +63,11 @@ class Estimate:
     @property
     def freedom_of_grids(self) -> Vector:
         return np.array([self.freedom[span].sum() for _, span in self.data.spans])
+
+    @property
+    def live_grids(self) -> list[int]:
+        """The places of those that are worth keeping."""
+        return [place for place, freedom in enumerate(self.freedom_of_grids) if freedom > _LEAST_FREEDOM]
 
     def curve_with_line(self, grid: Grid, span: slice) -> Matrix:
         """A number's whole effect at its knots, a row for each output."""

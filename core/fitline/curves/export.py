@@ -9,7 +9,6 @@ from fitline.curves.estimate import Estimate
 from fitline.curves.grid import Grid
 from fitline.curves.information import Posterior
 from fitline.curves.rows import CurvedBatch
-from fitline.curves.sample import dense_range
 from fitline.curves.tails import Tails
 from fitline.design.batch import Batch
 from fitline.design.solution import Solution
@@ -50,7 +49,7 @@ def export(estimate: Estimate, target: Target) -> Solution:
         axes = tuple(used_axes.index(axis) for axis in grid.axes)
         surfaces.append(Surface(axes=axes, values=_by_node(centred), errors=_by_node(errors)))
 
-    bounds = dense_range(data.straight)
+    bounds = data.straight.dense_range.copy()
     for own in tails.values():
         bounds[:, own.axis.term - 1] += [-own.below, own.above]
     bounds[:, [term - 1 for term in trends]] = [[-np.inf], [np.inf]]

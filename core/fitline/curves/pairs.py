@@ -33,13 +33,14 @@ class Screened(NamedTuple):
     variance: float  # the one that gives it
 
 
-def promising_pairs(estimate: Estimate, kept: Sequence[Grid]) -> list[Screened]:
-    """Pairs that it lacks, the most promising first, and as many as there is room for beside the `kept` grids."""
+def promising_pairs(estimate: Estimate) -> list[Screened]:
+    """Pairs that it lacks, the most promising first, and as many as there is room for beside its live grids."""
     present = {grid.axes for grid in estimate.data.grids}
     by_strength = np.argsort(-_axis_strengths(estimate), kind="stable")
     strongest = sorted(by_strength[:_MOST_AXES].tolist())
     candidates = [estimate.layout.pair(*axes) for axes in combinations(strongest, 2) if axes not in present]
-    pairs = [grid for grid in kept if grid.is_pair]
+    live = [estimate.data.grids[place] for place in estimate.live_grids]
+    pairs = [grid for grid in live if grid.is_pair]
     most = min(_MOST_A_ROUND, _MOST_PAIRS - len(pairs))
     room = _MOST_VALUES // estimate.loss.outputs - sum(grid.width for grid in pairs)
     candidates = [grid for grid in candidates if grid.width <= room]

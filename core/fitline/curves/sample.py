@@ -22,19 +22,13 @@ def first_sample(data: Dataset) -> Dataset:
     """
     rows = _counted(data.draw(_size(data)))
     if len(rows) < data.moments.rows:
-        far = far_ends(_range_of_counted_rows(rows), dense_range(data))
+        far = far_ends(rows.dense_range(), data.dense_range)
         if not np.isnan(far).all():
             of_each_block = data.gather(partial(_first_rows_at, far))
             rows = Batch.join([rows, _first_rows_at(far, Batch.join(of_each_block))])
     if rows.weights is not None and (rows.weights == 1).all():
         rows = replace(rows, weights=None)
     return replace(data.over(Threads().load([lambda: rows])), rows=len(rows), most_dense=0, from_folds=False)
-
-
-def dense_range(data: Dataset) -> Matrix:
-    """Two rows: the lowest and the highest value of each dense term, in the folds that are not left out."""
-    ranges = np.array(data.gather(_range_of_counted_rows))
-    return np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
 
 
 def far_ends(inner: Matrix, outer: Matrix) -> Matrix:
@@ -50,13 +44,6 @@ def _size(data: Dataset) -> int:
 
 def _counted(batch: Batch) -> Batch:
     return batch if batch.weights is None else batch.take(np.flatnonzero(batch.weights))
-
-
-def _range_of_counted_rows(batch: Batch) -> Matrix:
-    counted = True if batch.weights is None else batch.weights[:, None] > 0
-    lowest = batch.dense.min(axis=0, initial=np.inf, where=counted)
-    highest = batch.dense.max(axis=0, initial=-np.inf, where=counted)
-    return np.array([lowest, highest])
 
 
 def _first_rows_at(ends: Matrix, batch: Batch) -> Batch:

@@ -14,10 +14,10 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.curves.estimate import Check, Estimate
 from fitline.curves.layout import Layout
 from fitline.curves.link import best, contenders
-from fitline.curves.pairs import promising_pairs
+from fitline.curves.pairs import Screened, promising_pairs
 from fitline.curves.prior import Prior
 from fitline.curves.rows import CurvedData
-from fitline.curves.sample import dense_range, far_ends, first_sample
+from fitline.curves.sample import far_ends, first_sample
 from fitline.design.dataset import Dataset
 from fitline.families.links import IDENTITY, LOG
 from fitline.families.loss import Loss
@@ -30,7 +30,6 @@ _VARIANCE_OF_LOG_ODDS = 2.0  # a first guess
 _ROUNDS = 4
 _STAGES_ON_ALL_ROWS = 4  # for progress: going on from a sample takes about as long as so many rounds
 _FIRST_UPDATES, _ROUND_UPDATES = 3, 2
-_LEAST_FREEDOM = 0.5  # a grid that takes up less is dropped
 
 # In the log of the marginal likelihood.
 _CLEAR_EVIDENCE = 6
@@ -54,8 +53,10 @@ def search(
     for done in range(1, _ROUNDS + 1):
         # Pairs may change which loss wins, so close rivals both get the first round.
         rivals = contenders(rivals) if done == 1 else [best(rivals)]
-        gained = [_add_pairs(estimate, partial(progress, done / stages)) for estimate in rivals]
-        if not any(gained):
+        of_rivals = [promising_pairs(estimate) for estimate in rivals]
+        for estimate, found in zip(rivals, of_rivals, strict=True):
+            _add_pairs(estimate, found, partial(progress, done / stages))
+        if not any(of_rivals):
             break
     estimate = best(rivals)
     if not is_whole:  # more rows may show more curves and pairs
@@ -63,14 +64,15 @@ def search(
         estimate = _moved_to(estimate, data)
         _restore_curves(estimate)
         estimate.improve(_ROUND_UPDATES, check)
-        _add_pairs(estimate, check)
+        if found := promising_pairs(estimate):
+            _add_pairs(estimate, found, check)
     _finish(estimate, partial(progress, (stages - 1) / stages))
     return estimate
 
 
 def can_extend(begun: Estimate, data: Dataset) -> bool:
     """Not if the further rows have a far value, which would flatten a line that only a new search could restore."""
-    far = far_ends(dense_range(begun.data.straight), dense_range(data))
+    far = far_ends(begun.data.straight.dense_range, data.dense_range)
     return bool(np.isnan(far).all())
 
 
@@ -82,7 +84,7 @@ def extend(begun: Estimate, data: Dataset, progress: Progress) -> Estimate:
 
 
 def _moved_to(begun: Estimate, data: Dataset) -> Estimate:
-    layout = begun.layout.spanning(*dense_range(data))
+    layout = begun.layout.spanning(*data.dense_range)
     locator = Locator(layout.axes)
     scales, grids = begun.data.straight_scales, begun.data.grids
     curved = CurvedData.of(data, locator, scales).with_grids(grids)
@@ -170,22 +172,19 @@ def _restore_curves(estimate: Estimate) -> None:
     estimate.prior = estimate.prior.at_least(overlooked)
 
 
-def _add_pairs(estimate: Estimate, check: Check) -> bool:
-    """One round. Says whether any were added."""
-    kept = _live_grids(estimate)
-    found = promising_pairs(estimate, [estimate.data.grids[place] for place in kept])
+def _add_pairs(estimate: Estimate, found: list[Screened], check: Check) -> None:
+    """In place of any grids that have died away."""
     variances = [np.full(len(pair.grid.shapes), pair.variance / 2) for pair in found]
-    estimate.set_grids(kept, [pair.grid for pair in found], variances)
+    estimate.set_grids(estimate.live_grids, [pair.grid for pair in found], variances)
     estimate.improve(_ROUND_UPDATES, check)
-    return bool(found)
 
 
 def _finish(estimate: Estimate, check: Check) -> None:
     for from_last, least_evidence in enumerate(_ROUGH_EVIDENCE, start=1):
         _drop_weak_roughness(estimate, from_last, least_evidence)
-        estimate.set_grids(_live_grids(estimate))
+        estimate.set_grids(estimate.live_grids)
         estimate.improve(1, check)
-    estimate.set_grids(_live_grids(estimate))
+    estimate.set_grids(estimate.live_grids)
     estimate.improve(0, check, finish=True)
 
 
@@ -199,7 +198,3 @@ def _drop_weak_roughness(estimate: Estimate, from_last: int, least_evidence: flo
     components = np.array([np.flatnonzero(prior.owners == place)[-from_last] for place in curves], np.intp)
     evidence = estimate.evidence_over(prior.without(components))[curves]
     estimate.prior = prior.without(components[evidence < least_evidence])
-
-
-def _live_grids(estimate: Estimate) -> list[int]:
-    return [place for place, freedom in enumerate(estimate.freedom_of_grids) if freedom > _LEAST_FREEDOM]

@@ -133,6 +133,11 @@ class Batch:
             return float(len(self) if self.weights is None else self.weights.sum())
         return float(values.sum() if self.weights is None else values @ self.weights)
 
+    def dense_range(self) -> Matrix:
+        """Two rows: the lowest and the highest value of each dense term, in the rows that have weight."""
+        dense = self.dense if self.weights is None else self.dense.T.compress(self.weights > 0, axis=1).T
+        return np.array([dense.min(axis=0, initial=np.inf), dense.max(axis=0, initial=-np.inf)])
+
     def take(self, rows: Indices | slice) -> "Batch":
         if isinstance(rows, slice):
             dense = self.dense[rows]

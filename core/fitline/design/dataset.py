@@ -20,6 +20,7 @@ from fitline.features.terms import Term
 T = TypeVar("T")
 
 MOST_DENSE = 2001  # past this many unknowns, a square matrix costs more than it saves
+_LEAST_ROWS_TO_SHARE = 15_000  # with fewer, handing a block to a thread costs more than the work on it
 _OUTWEIGHED = 1e-6  # a sum that keeps less than this share of itself has lost too many digits to the subtraction
 
 
@@ -84,10 +85,12 @@ class Dataset:
         return Batch.join(self.gather(take_drawn))
 
     def sample(self, size: int) -> "Dataset":
-        """Those rows as a data set, in two blocks so that two cores share the work."""
+        """Those rows as a data set, in two blocks if they are enough for two cores to share."""
         rows = self.draw(size)
-        halves = slice(len(rows) // 2), slice(len(rows) // 2, None)
-        blocks = Threads().load(partial(rows.take, half) for half in halves)
+        parts = [slice(None)]
+        if len(rows) >= _LEAST_ROWS_TO_SHARE:
+            parts = [slice(len(rows) // 2), slice(len(rows) // 2, None)]
+        blocks = Threads().load(partial(rows.take, part) for part in parts)
         return replace(self.over(blocks), rows=len(rows))
 
     @cached_property
@@ -182,6 +185,12 @@ class Dataset:
         if self.part_of:
             return self.part_of.extent
         return np.asarray(np.array([(term.low, term.high) for term in self.terms]).T - self.shift)
+
+    @cached_property
+    def dense_range(self) -> Matrix:
+        """The same of the dense terms alone, and only in the folds that are not left out. It takes a pass."""
+        ranges = np.array(self.gather(Batch.dense_range))
+        return np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
 
     @cached_property
     def two_valued(self) -> Mask:
