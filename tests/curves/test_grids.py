@@ -121,3 +121,13 @@ def test_rows_with_curves_cannot_be_drawn_without_them():
     straight = prepare(as_table(sample("linear")), TrainOptions(), []).data
     with pytest.raises(TypeError, match="straight data set"):
         CurvedData.of(straight, Locator([]), straight.scales).draw(10)
+
+
+def test_rough_sums_are_those_of_the_rows_at_their_nearest_nodes():
+    positions, (down, across) = located()
+    nodes = positions.round()
+    columns = written_out(down, nodes)[:, :, None] * written_out(across, nodes)[:, None]
+    columns = columns.reshape(len(columns), -1)
+    vector, weights = np.random.default_rng(1).random((2, len(columns)))
+    sums = Grid(down, across, np.ones((1, columns.shape[1]))).rough_sums(nodes.astype(np.uint8), vector, weights)
+    assert_allclose(sums, [vector @ columns, weights @ columns**2], atol=1e-9)

@@ -48,6 +48,15 @@ class Grid:
         down, across = self._squared_bases
         return np.ravel(down.T @ self.node_totals(positions, weights) @ across)
 
+    def rough_sums(self, nodes: NDArray[np.uint8], vector: Vector, weights: Vector) -> Matrix:
+        """X' v and the diagonal of X' W X, as two rows, if each row is moved to its nearest node."""
+        totals = np.zeros((len(self.down.values), len(self.across.values), 2))
+        kernels.add_two_to_nodes(nodes[self.down.axis], nodes[self.across.axis], vector, weights, totals)
+        down, across = self._squared_bases
+        products = self.down.values.T @ totals[:, :, 0] @ self.across.values
+        squares = down.T @ totals[:, :, 1] @ across
+        return np.array([products.ravel(), squares.ravel()])
+
     def fill(self, positions: Matrix, terms: Indices, out: NDArray[np.float32], first_column: int) -> None:
         """Write some columns of X."""
         down, across = np.divmod(terms, len(self.across.sizes))

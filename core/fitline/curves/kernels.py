@@ -8,6 +8,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.numerics.compiled import MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
 
 _SINGLE = types.Array(types.float32, 2, "C", readonly=True)
+_NODES = types.Array(types.uint8, 1, "C", readonly=True)
 
 
 @njit(inline="always")  # type: ignore[untyped-decorator]
@@ -53,6 +54,16 @@ def add_to_nodes(down: Vector, across: Vector, amounts: Vector, out: Matrix) -> 
         out[top, right] += to_top * further
         out[bottom, left] += to_bottom - to_bottom * further
         out[bottom, right] += to_bottom * further
+
+
+@kernel(_NODES, _NODES, VECTOR, VECTOR, types.float64[:, :, ::1])
+def add_two_to_nodes(
+    down: NDArray[np.uint8], across: NDArray[np.uint8], firsts: Vector, seconds: Vector, out: Matrix
+) -> None:
+    """A two-way table of two amounts at once. Each row is on a node, so this takes a quarter of the additions."""
+    for row in range(len(down)):
+        out[down[row], across[row], 0] += firsts[row]
+        out[down[row], across[row], 1] += seconds[row]
 
 
 @kernel(VECTOR, VECTOR, _SINGLE, _SINGLE, types.float32[:, ::1], types.intp)

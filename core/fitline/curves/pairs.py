@@ -98,9 +98,11 @@ def _scores_and_information(grids: Sequence[Grid], loss: Loss, coefficients: Mat
     if not loss.is_of_classes:  # halfway to a sandwich estimate, or a few wild rows would pass for a pair
         squares = slopes**2
         weights = (weights + squares * weights.sum() / max(squares.sum(), 1e-300)) / 2
-    scores = [np.concatenate([grid.transposed_times(batch.positions, own) for grid in grids]) for own in slopes]
-    information = [np.concatenate([grid.squares(batch.positions, own) for grid in grids]) for own in weights]
-    return np.array([scores, information])
+    nearest_nodes = batch.positions.round().astype(np.uint8)
+    by_output = []
+    for own_slopes, own_weights in zip(slopes, weights, strict=True):
+        by_output.append(np.hstack([grid.rough_sums(nearest_nodes, own_slopes, own_weights) for grid in grids]))
+    return np.stack(by_output, axis=1)
 
 
 def _best_gain(grid: Grid, scores: Matrix, information: Matrix) -> Screened:
