@@ -45,7 +45,9 @@ class CurvedBatch(Batch):
         raise TypeError("Rows with curves cannot be copied. Take them from the straight data set.")
 
 
-def locate(locator: Locator, batch: Batch) -> CurvedBatch:
+def _located(locator: Locator, batch: Batch) -> CurvedBatch:
+    """A search takes dozens of passes, so it pays to copy the rows without those that are held out."""
+    batch = batch.counted()
     straight = {field.name: getattr(batch, field.name) for field in fields(Batch)}
     return CurvedBatch(**straight, positions=locator(batch.dense, batch.codes_on))
 
@@ -61,7 +63,8 @@ class CurvedData(Dataset):
     @classmethod
     def of(cls, straight: Dataset, locator: Locator, scales: Scales) -> "CurvedData":
         shared = {field.name: getattr(straight, field.name) for field in fields(Dataset)}
-        shared |= {"blocks": straight.blocks.map(partial(locate, locator)), "most_dense": 0, "part_of": None}
+        blocks = straight.blocks.map(straight.masked(partial(_located, locator)))
+        shared |= {"blocks": blocks, "without": frozenset(), "part_of": None, "most_dense": 0}
         return cls(**shared, straight=straight, straight_scales=scales).with_grids([])
 
     def with_grids(self, grids: Sequence[Grid]) -> "CurvedData":

@@ -20,14 +20,13 @@ def first_sample(data: Dataset) -> Dataset:
 
     It has the table's far values too. A line that was fitted without one could overflow when it came to it.
     """
-    rows = _counted(data.draw(_size(data)))
-    if len(rows) < data.moments.rows:
+    rows = data.draw(_size(data))
+    if np.count_nonzero(rows.row_weights) < data.moments.rows:
         far = far_ends(rows.dense_range(), data.dense_range)
         if not np.isnan(far).all():
             of_each_block = data.gather(partial(_first_rows_at, far))
             rows = Batch.join([rows, _first_rows_at(far, Batch.join(of_each_block))])
-    if rows.weights is not None and (rows.weights == 1).all():
-        rows = replace(rows, weights=None)
+    rows = rows.counted()
     return replace(data.over(Threads().load([lambda: rows])), rows=len(rows), most_dense=0, from_folds=False)
 
 
@@ -40,10 +39,6 @@ def far_ends(inner: Matrix, outer: Matrix) -> Matrix:
 def _size(data: Dataset) -> int:
     affordable = _MOST_CELLS // (data.dense_end * data.loss.outputs)
     return min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
-
-
-def _counted(batch: Batch) -> Batch:
-    return batch if batch.weights is None else batch.take(np.flatnonzero(batch.weights))
 
 
 def _first_rows_at(ends: Matrix, batch: Batch) -> Batch:

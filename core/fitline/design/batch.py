@@ -135,7 +135,7 @@ class Batch:
 
     def dense_range(self) -> Matrix:
         """Two rows: the lowest and the highest value of each dense term, in the rows that have weight."""
-        dense = self.dense if self.weights is None else self.dense.T.compress(self.weights > 0, axis=1).T
+        dense = self.counted().dense
         return np.array([dense.min(axis=0, initial=np.inf), dense.max(axis=0, initial=-np.inf)])
 
     def take(self, rows: Indices | slice) -> "Batch":
@@ -148,6 +148,13 @@ class Batch:
         y, weights, offset, folds = (None if part is None else part[rows] for part in self._per_row())
         assert y is not None
         return Batch(dense, self.sparse and self.sparse.take(rows), self.width, y, weights, offset, folds)
+
+    def counted(self) -> "Batch":
+        """The rows that have weight. They are a copy only if some have none."""
+        if self.weights is None or self.weights.all():
+            return self
+        rows = self.take(np.flatnonzero(self.weights))
+        return replace(rows, weights=None) if (rows.row_weights == 1).all() else rows
 
     @staticmethod
     def join(batches: Sequence["Batch"], order: Literal["C", "F"] = "F") -> "Batch":
