@@ -35,17 +35,14 @@ def table(family: str, rows: int, width: int = 20, classes: int = 10, levels: tu
     return frame.assign(y=draws[family]())
 
 
-def standard(family: str, rows: int, width: int = 20) -> pd.DataFrame:
+def standard(family: str, rows: int, width: int = 20, decimals: int | None = 6) -> pd.DataFrame:
     """Independent standard normal features, on which a rival's default solver is at its best."""
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(rows, width)).round(6)
+    x = rng.normal(size=(rows, width))
     eta = x @ rng.normal(scale=0.5, size=width)
-    y = (
-        (eta + rng.normal(size=rows)).round(6)
-        if family == "linear"
-        else (eta + rng.logistic(size=rows) > 0).astype(int)
-    )
-    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+    y = eta + rng.normal(size=rows) if family == "linear" else (eta + rng.logistic(size=rows) > 0).astype(int)
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    return frame if decimals is None else frame.round(decimals)
 
 
 def texts(rows: int) -> pd.DataFrame:

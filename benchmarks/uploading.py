@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -40,6 +41,8 @@ def run(folder: Path) -> Iterator[Result]:
             yield from large(folder, family, running)
         peaks = {name: (server.peak_mib(), None) for name, server in running.items()}
         yield Result("Peak memory for those, all processes", peaks["fitline"][0], *fastest(peaks), 2, "MiB")
+    for decimals in 3, None:
+        yield from other_digits(folder, decimals)
     yield text(folder)
 
 
@@ -53,10 +56,10 @@ def trainer(name: str, server: Server, file: Path, family: str) -> Callable[[], 
 
 
 def compare(
-    file: Path, family: str, rows: int, width: int, running: dict[str, Server], rounds: int
+    file: Path, family: str, frame: pd.DataFrame, running: dict[str, Server]
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """Everyone's time, and how far each one's slopes are from a tight fit's."""
-    frame = data.standard(family, rows, width)
+    rows = len(frame)
     data.write_csv(frame, file)
     os.sync()  # or the system writes it out in the middle of the race
     oracle = (
@@ -66,7 +69,7 @@ def compare(
     pace = {"pause": 0.4} if rows > 30 else {"pause": 0.002, "in_a_row": 5}
     times = race(
         {name: trainer(name, server, file, family) for name, server in running.items()},
-        rounds,
+        rounds=8,
         budget=15,
         **pace,
     )
@@ -77,7 +80,7 @@ def compare(
 
 
 def small(folder: Path, family: str, running: dict[str, Server]) -> Result:
-    times, _ = compare(folder / "small.csv", family, 30, 3, running, rounds=8)
+    times, _ = compare(folder / "small.csv", family, data.standard(family, 30, 3), running)
     stores_nothing = f"{BY_HAND}, which scores and stores nothing: {1000 * times[BY_HAND][0]:.1f} ms"
     rival = "H2O" if "H2O" in times else BY_HAND
     return Result(
@@ -92,13 +95,24 @@ def small(folder: Path, family: str, running: dict[str, Server]) -> Result:
 
 
 def large(folder: Path, family: str, running: dict[str, Server]) -> Iterator[Result]:
-    times, errors = compare(file := folder / "large.csv", family, MILLION, 20, running, rounds=8)
+    times, errors = compare(file := folder / "large.csv", family, data.standard(family, MILLION), running)
     seconds, rival = fastest(times)
     note = f"Largest error in a slope: {errors['fitline']:.0e} against {errors[rival]:.0e}"
     yield Result(f"{family.capitalize()}, 1,000,000 x 20", times["fitline"][0], seconds, rival, 2, note=note)
 
     whole, judging = times["fitline"][0], min(judging_seconds(file) for _ in range(4))
     yield Result("The same", whole, whole - judging, "less standard errors, scores and validation", 1 / 1.3)
+
+
+def other_digits(folder: Path, decimals: int | None) -> Iterator[Result]:
+    """Parsing is most of the work, and a number's length decides its speed."""
+    digits = f"{decimals} decimals" if decimals else "all 17 digits"
+    with servers.fitline(folder) as ours, servers.by_hand(folder) as theirs:
+        for family in "linear", "logistic":
+            frame = data.standard(family, 600_000, 30, decimals)
+            times, _ = compare(folder / "large.csv", family, frame, {"fitline": ours, BY_HAND: theirs})
+            yield Result(f"{family.capitalize()}, 600,000 x 30, {digits}", times["fitline"][0], *fastest(times), 2)
+        yield Result("Peak memory for those, all processes", ours.peak_mib(), theirs.peak_mib(), BY_HAND, 2, "MiB")
 
 
 def judging_seconds(file: Path) -> float:

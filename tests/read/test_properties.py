@@ -100,8 +100,10 @@ def test_numeric_chunks_read_as_the_whole_file_does(seed):
     rows = [[form.format(rng.uniform(-5, 900)).replace(".", mark) for form in forms] for _ in range(300)]
     for _ in range(rng.randrange(3)):
         rng.choice(rows[20:])[rng.randrange(3)] = rng.choice(ODD_CELLS)
-    labels = ["north", "NA", "null", "", '"a;b"']
-    text = "a;b;c;region\n" + "".join(";".join([*row, rng.choice(labels)]) + "\n" for row in rows)
+    place, end = rng.randrange(4), rng.choice(["\n", "\r\n", "\r"])
+    for row in rows:
+        row.insert(place, rng.choices(["north", "Süd", "NA", "", "a.b,c", '"a;b"'], [40, 20, 20, 10, 9, 1])[0])
+    text = "a;b;c;d" + end + "".join(";".join(row) + end for row in rows)
     chunked, whole = read(text, block_bytes=800), read(text)
     assert [p.column for p in chunked.profiles] == [p.column for p in whole.profiles]
     assert values(chunked) == values(whole)

@@ -1,6 +1,7 @@
 """Training in this process, for Python's callers and the command line alike. It needs no pandas."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
@@ -31,8 +32,13 @@ def retrain_on(previous: Model, data: Readable, asked: RetrainOptions, progress:
 
 @contextmanager
 def _open_table(data: Readable, options: TrainOptions, progress: Progress, known: Sequence[Column]) -> Iterator[Table]:
-    hashed = with_hash(data) if isinstance(data, File) else data
-    yield read(hashed, options, known=known, progress=progress)
+    """A file is hashed while it is read, since hashing can use only one core."""
+    with ThreadPoolExecutor(1) as thread:
+        hashed = thread.submit(with_hash, data) if isinstance(data, File) else None
+        table = read(data, options, known=known, progress=progress)
+    if hashed:
+        table.source = table.source.model_copy(update={"sha256": hashed.result().sha256})
+    yield table
 
 
 def _dated(model: Model) -> Model:

@@ -1,6 +1,7 @@
 """The fast path: a chunk's column of ordinary numbers goes straight to float64."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -112,9 +113,10 @@ def _may_be_labels(numbers: Vector, cells: pa.Array, mark: str) -> bool:
     return bool(is_small and matching(cells[:_SAMPLE].drop_null(), TICK_LIST).all())
 
 
-def is_sure_decimal(cell: str, mark: str) -> bool:
-    """Whether this one number shows that its column holds decimals with this mark, and not ticked boxes."""
-    return _proves(cell, mark) and not re.match(TICK_LIST, cell)
+def are_sure_decimals(first_cells: Sequence[str], mark: str) -> bool:
+    """Whether a column's first cells are numbers or gaps, and one proves this mark and is no list of ticked boxes."""
+    proofs = (cell for cell in first_cells if _proves(cell, mark) and not re.match(TICK_LIST, cell))
+    return any(proofs) and all(map(_is_nearly_plain, first_cells))
 
 
 def _proves(cell: str, mark: str) -> bool:

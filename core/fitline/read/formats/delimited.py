@@ -10,11 +10,11 @@ from fitline.data.table import Source
 from fitline.errors import UnreadableFile
 from fitline.options import ReadOptions
 from fitline.read.formats.aligned import Ruler
+from fitline.read.formats.decimals import NO_DECIMALS, Decimals
 from fitline.read.formats.decoding import NOT_A_TABLE, TextFile
 from fitline.read.formats.delimiters import NONE, SPACES, detect_delimiter, given_delimiter
 from fitline.read.formats.parsing import Parser, numbered_records
 from fitline.read.formats.pieces import split_records
-from fitline.read.formats.regular import NO_DECIMALS, Decimals
 from fitline.read.grid import Grid, Header, Limits, Places, Task
 from fitline.read.layout.beside import beside_notices
 from fitline.read.layout.body import Purpose

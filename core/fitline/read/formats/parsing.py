@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from fitline.arrays import Indices, Mask
 from fitline.errors import UnreadableFile
 from fitline.read.formats.aligned import Ruler
+from fitline.read.formats.decimals import Decimals, split_with_decimals
 from fitline.read.formats.delimiters import SPACES
 from fitline.read.formats.long_cells import csv
 from fitline.read.formats.pieces import Piece
-from fitline.read.formats.regular import NO_DECIMALS, Decimals, read_regular
+from fitline.read.formats.regular import split_regular
 from fitline.read.grid import Chunk, Findings, Header, Lines
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.kinds import cell_kind, is_comment_line
@@ -62,9 +63,7 @@ class Parser:
         if piece.count * self.width > max(_MOST_PADDING, 4 * len(piece.data)):
             detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
             raise UnreadableFile(detail, line=piece.line)
-        if decimals.places and (chunk := self._regular(piece, decimals)):
-            return self._data_rows(chunk, piece)
-        if chunk := self._regular(piece, NO_DECIMALS):
+        if chunk := self._regular(piece, decimals):
             return self._data_rows(chunk, piece)
         return self._irregular(piece)
 
@@ -83,14 +82,16 @@ class Parser:
         """The cells, if every line is one record of the usual length."""
         if self.header.columns is not None or self.delimiter == SPACES or not self.delimiter.isascii():
             return None
-        columns = read_regular(piece, self.delimiter, self.fields, decimals)
+        columns = split_with_decimals(piece, self.delimiter, self.fields, decimals)
+        marks = decimals.marks(self.width) if columns else []
+        columns = columns or split_regular(piece, self.delimiter, self.fields)
         if columns is None:
             return None
         has_surplus = any(cells.null_count < piece.count for cells in columns[self.width :])
         if has_surplus:
             return None
         absent = [pa.nulls(piece.count, pa.string())] * (self.width - self.fields)
-        return Chunk(columns[: self.width] + absent, piece.lines, marks=decimals.marks(self.width))
+        return Chunk(columns[: self.width] + absent, piece.lines, marks=marks)
 
     def _irregular(self, piece: Piece) -> Chunk:
         """Short rows are padded. A long one is refused, unless it turns out to be a note."""

@@ -1,82 +1,34 @@
-"""CSV text in which every line is one record of the usual length, which Arrow's parser reads.
-
-A column whose first cells prove a decimal mark needs no closer look, so it goes to float64 and never becomes strings.
-"""
-
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
-from typing import Self
+"""CSV text in which every line is one record of the usual length, which Arrow's reader splits."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from fitline.data.cells import PLAIN_NUMBER
-from fitline.read.columns.plain import is_sure_decimal
 from fitline.read.formats.pieces import Piece
-from fitline.read.strings import with_nulls_for_empty
-
-# The gaps that programs write. Any other fails the parse, and its piece is read again as strings.
-_USUAL_GAPS = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "-", ".", "?"]
 
 
-@dataclass(frozen=True)
-class Decimals:
-    """The columns that are parsed as numbers."""
-
-    places: frozenset[int] = frozenset()
-    mark: str = "."
-
-    @classmethod
-    def shown_by(cls, first_rows: Sequence[Sequence[str]], as_written: Container[int]) -> Self:
-        """A parse takes one mark, so it is the one that more columns prove."""
-        columns = list(zip_longest(*first_rows, fillvalue=""))
-        wanted = [place for place in range(len(columns)) if place not in as_written]
-        choices = [cls(frozenset(place for place in wanted if _proves(columns[place], mark)), mark) for mark in ".,"]
-        return max(choices, key=lambda choice: len(choice.places))
-
-    def marks(self, width: int) -> list[str]:
-        return [self.mark if place in self.places else "" for place in range(width)]
-
-
-NO_DECIMALS = Decimals()
-
-
-def _proves(cells: Sequence[str], mark: str) -> bool:
-    if not any(is_sure_decimal(cell, mark) for cell in cells if mark in cell):
-        return False
-    other_mark = "," if mark == "." else "."
-    numbers = [cell for cell in cells if cell not in _USUAL_GAPS]
-    return all(other_mark not in cell and PLAIN_NUMBER.fullmatch(cell.replace(mark, ".")) for cell in numbers)
-
-
-def read_regular(piece: Piece, delimiter: str, fields: int, decimals: Decimals) -> list[pa.Array] | None:
-    """The columns, with null for an empty cell. None if the lines are not regular, or a decimal is no number."""
-    is_quoted = b'"' in piece.data
-    if is_quoted and _pads_quotes(piece.data, delimiter):
+def split_regular(piece: Piece, delimiter: str, fields: int) -> list[pa.Array] | None:
+    """The columns as strings, with null for an empty cell. None if the lines are not regular."""
+    data = piece.data
+    is_quoted = b'"' in data
+    if is_quoted and _pads_quotes(data, delimiter):
         return None
-    types = {str(place): pa.float64() if place in decimals.places else pa.string() for place in range(fields)}
+    names = list(map(str, range(fields)))
+    types = dict.fromkeys(names, pa.string())
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(piece.data),
-            pyarrow.csv.ReadOptions(use_threads=False, column_names=list(types), block_size=len(piece.data) + 1),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                quote_char='"' if is_quoted else False,
-                newlines_in_values=is_quoted,
-                ignore_empty_lines=False,
-            ),
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=len(data) + 1),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=is_quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                column_types=types, check_utf8=False, null_values=_USUAL_GAPS, decimal_point=decimals.mark
+                column_types=types, check_utf8=False, null_values=[""], strings_can_be_null=True
             ),
         )
     except pa.ArrowInvalid:
         return None
     if len(table) != piece.count:
         return None
-    columns = [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
-    return [cells if place in decimals.places else with_nulls_for_empty(cells) for place, cells in enumerate(columns)]
+    return [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
 
 
 def _pads_quotes(data: bytes, delimiter: str) -> bool:
