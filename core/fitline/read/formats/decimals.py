@@ -61,6 +61,8 @@ def split_with_decimals(piece: Piece, delimiter: str, fields: int, decimals: Dec
     has_gaps = is_other.any()
     if has_gaps and not as_mask(gap_marks(_strings(text, spans[is_other]))).all():
         return None
+    if has_gaps and _has_row_of_marks(spans, is_other):
+        return None
     try:
         numbers = _numbers(_with_marks_swapped(text) if decimals.mark == "," else text, spans, is_number)
     except pa.ArrowInvalid:
@@ -87,6 +89,14 @@ def _spans(text: Bytes, delimiter: str, rows: int, fields: int) -> Codes | None:
     spans = spans.reshape(rows, fields, 2)
     spans[:, -1, 1] -= text[line_ends - 1] == ord("\r")
     return spans
+
+
+def _has_row_of_marks(spans: Codes, is_gap: Mask) -> bool:
+    """Such as NA,NA or Oslo,NA. It is data, but with null for its marks it would pass for a blank row or a title."""
+    is_written = spans[:, :, 1] > spans[:, :, 0]
+    has_mark = (is_written & is_gap).any(axis=1)
+    other_cells = np.count_nonzero(is_written & ~is_gap, axis=1)
+    return bool((has_mark & (other_cells < 2)).any())
 
 
 def _strings(text: Bytes, spans: Codes) -> pa.Array:
