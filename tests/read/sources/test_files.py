@@ -8,10 +8,17 @@ import boto3
 import pandas as pd
 import pytest
 
+from fitline.data.table import Column
 from fitline.errors import FitlineError, InvalidOption, SourceUnavailable
+from fitline.executors.blocks import Threads
+from fitline.options import ReadOptions
+from fitline.progress import ignore_progress
+from fitline.read.grid import Limits
 from fitline.read.sources.bucket import Bucket
+from fitline.read.sources.files import read_files
 from fitline.read.sources.folder import Folder
 from fitline.read.sources.paths import find
+from tests.read.helpers import values
 from tests.sales import FITS, assert_same, fit, from_source, read, sales, upload
 from tests.service.support import Server, free_port, line, ok, refusal
 
@@ -97,6 +104,16 @@ def test_types_are_settled_over_all_files(tmp_path):
     assert rooms == [["1", "2", "2"], ["3+", "2"]]
     assert table.blocks[1].number("area").tolist() == [50.5, 60.25] and table.blocks[1].start == 3
     assert "lines 1 of 'c.csv', 2 of 'c.csv', 2 of 'd.csv'" in table.notices[0].message
+
+
+def test_durations_reach_a_models_unit_in_any_order_of_columns(tmp_path):
+    frame = pd.DataFrame({"wait": pd.to_timedelta([30, 90], unit="min"), "fee": [2.5, 4.0]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame[["fee", "wait"]].to_parquet(tmp_path / "b.parquet")
+    known = [Column(name="wait", type="number", unit="minutes"), Column(name="fee", type="number")]
+    place = Folder(tmp_path)
+    table = read_files(place, find(place, "*"), ReadOptions(), Limits(), Threads(), ignore_progress, known)
+    assert values(table) == {"wait": [30, 90, 30, 90], "fee": [2.5, 4, 2.5, 4]}
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,8 @@ def _places(wanted: Header, own: Header, first: Entry) -> list[int]:
     free = {column.name: place for place, column in enumerate(columns)}
     advice = "Every file needs the same columns, in any order. Narrow path, or correct the file."
     for name in (column.name for column in file_columns(wanted)):
-        found = name if name in free else getattr(names.find(name, columns), "name", None)
+        loose_match = None if name in free else names.find(name, columns)
+        found = loose_match.name if loose_match else name
         if found not in free:
             raise UnreadableFile(f"There is no column {listing([name])}, as in {listing([first.path])}. {advice}", name)
         places.append(free.pop(found))
@@ -125,6 +126,7 @@ def _aligned(task: Task, file: Entry, places: list[int], above: Lines) -> Chunk:
         chunk,
         columns=[chunk.columns[place] for place in places],
         marks=chunk.marks and [chunk.marks[place] for place in places],
+        in_hours=frozenset(map(places.index, chunk.in_hours)),
         findings=(Findings(skipped=above) + chunk.findings).in_file(file.path),
         file=file.path,
     )
