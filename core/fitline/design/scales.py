@@ -46,4 +46,7 @@ class Scales:
 
 def standardise(products: Matrix, centre: Vector, scale: Vector) -> Matrix:
     """v' X to v' Z, for Z = (X - centre) / scale. The first term is the constant."""
-    return np.asarray((products - products[:, :1] * centre) / scale)
+    standardised: Matrix = products[:, :1] * -centre
+    standardised += products
+    standardised /= scale
+    return standardised

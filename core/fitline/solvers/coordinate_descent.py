@@ -10,17 +10,19 @@ from fitline.numerics.linalg import Cholesky
 from fitline.solvers import kernels
 from fitline.solvers.driver import Step
 from fitline.solvers.problem import Point, Problem
-from fitline.solvers.steps import ENOUGH_DECREASE, FAST_SHRINKING
+from fitline.solvers.steps import ENOUGH_DECREASE, FAST_SHRINKING, hessian_cost
 
 _MOST_FRUITLESS = 8  # steps in a row that do not lower the loss
+_MOST_PATIENCE = 3  # slow steps with an old Hessian. Huber's are slow even with a fresh one
 _ROUNDS, _SWEEPS_A_ROUND = 30, 20
 
 
 def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
     point = problem.at(theta)
     hessian = problem.recent_hessian()
+    patience = min(hessian_cost(problem), _MOST_PATIENCE)
     gap = np.inf
-    fruitless_steps = 0
+    fruitless_steps = slow_steps = 0
     while fruitless_steps < _MOST_FRUITLESS:
         scale = max(point.value, problem.least_value)
         target = _minimise(np.ascontiguousarray(hessian), point.gradient, point.theta, problem.lasso, 1e-20 * scale)
@@ -34,8 +36,11 @@ def coordinate_descent(problem: Problem, theta: Vector) -> Iterator[Step]:
         is_down_to_rounding = 0.9 * gap_before <= gap < 1e-9 * scale
         if length == 0 or is_down_to_rounding:
             return
-        if length < 1 or gap > gap_before / FAST_SHRINKING:
+        if gap > gap_before / FAST_SHRINKING:
+            slow_steps += 1
+        if length < 1 or slow_steps > patience:
             hessian = problem.hessian(point.theta)
+            slow_steps = 0
 
 
 def _step_towards(problem: Problem, point: Point, target: Vector, gap: float, scale: float) -> tuple[Point, float]:

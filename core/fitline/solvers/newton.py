@@ -11,6 +11,7 @@ from fitline.solvers.driver import Step, run
 from fitline.solvers.lbfgs import quasi_newton
 from fitline.solvers.problem import Problem
 from fitline.solvers.separation import Separated, confirm, watch
+from fitline.solvers.steps import hessian_cost
 
 _LARGEST_SAMPLE = 250_000  # rows; it is held in this process, wherever the others are
 _SAMPLED_ROWS_A_TERM = 30
@@ -18,18 +19,7 @@ _SAMPLED_ROWS_A_TERM = 30
 
 def newton(problem: Problem, theta: Vector) -> Iterator[Step]:
     inverse = Cholesky(problem.recent_hessian())
-    return quasi_newton(problem, theta, inverse, patience=_hessian_cost(problem), method="newton")
-
-
-def _hessian_cost(problem: Problem) -> int:
-    """Roughly, in gradients; 0 where both are so quick that only the number of steps matters."""
-    rows = problem.data.moments.rows
-    dense_unknowns = problem.data.dense_end * problem.loss.outputs
-    forming, factorising = rows * dense_unknowns**2, problem.size**3
-    if forming + factorising < 2e6:
-        return 0
-    gradient = rows * dense_unknowns
-    return 2 + int((dense_unknowns + factorising / gradient) / 30)  # matrix products run some 30 times as fast
+    return quasi_newton(problem, theta, inverse, patience=hessian_cost(problem), method="newton")
 
 
 def solve_a_sample(problem: Problem) -> Vector | None:

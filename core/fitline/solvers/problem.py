@@ -211,8 +211,8 @@ class Problem:
         """A matrix over all encoded terms, as one over output a's part of `theta` and output b's."""
         rows = self.free_terms[self.of_output(a)]
         columns = self.free_terms[self.of_output(b)]
-        on_one_side = standardise(gram, self.centre, self.scale)[:, rows].T
-        return standardise(on_one_side, self.centre, self.scale)[:, columns]
+        on_one_side = standardise(gram, self.centre, self.scale).T[rows]
+        return standardise(on_one_side, self.centre, self.scale).take(columns, axis=1)
 
     def _with_ridge(self, matrix: Matrix) -> Matrix:
         """Changes `matrix`."""

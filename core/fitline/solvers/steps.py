@@ -39,6 +39,17 @@ def inverse_at(problem: Problem, theta: Vector) -> Inverse:
     return lambda vector: np.concatenate([solve(vector[own]) for own, solve in blocks])
 
 
+def hessian_cost(problem: Problem) -> int:
+    """Roughly, in gradients; 0 where both are so quick that only the number of steps matters."""
+    rows = problem.data.moments.rows
+    dense_unknowns = problem.data.dense_end * problem.loss.outputs
+    forming, factorising = rows * dense_unknowns**2, problem.size**3
+    if forming + factorising < 2e6:
+        return 0
+    gradient = rows * dense_unknowns
+    return 2 + int((dense_unknowns + factorising / gradient) / 30)  # matrix products run some 30 times as fast
+
+
 def backtrack(problem: Problem, point: Point, direction: Vector) -> Point | None:
     """The first of ever shorter steps that lowers the objective enough, if any does."""
     slope = dot(point.gradient, direction)
