@@ -45,7 +45,8 @@ def spline_gain(
         return None
     spline = Pieces(knots).evaluate(x)
     inside = (knots[0] <= x) & (x <= knots[-1])
-    scores, curvatures = residuals.scores * inside, residuals.curvatures * inside
+    scores = np.where(inside, residuals.scores, 0)
+    curvatures = np.where(inside, residuals.curvatures, 0)
 
     known = _orthonormal(np.column_stack([np.ones(len(x)), _centred(controls, curvatures)]), curvatures)
     shrinkage = np.sum((scores @ known) ** 2) if residuals.are_warped else 0.0  # what lifting the penalty would gain
@@ -53,7 +54,8 @@ def spline_gain(
         known = np.hstack([known, _orthonormal(np.hstack(found), curvatures, beyond=known)])
     added = _orthonormal(spline, curvatures, beyond=known)
     both = np.hstack([known, added])
-    df, rows = added.shape[1], np.count_nonzero(inside)
+    df = added.shape[1]
+    rows = np.count_nonzero(inside)
     freedom = rows - both.shape[1]
     if not df or freedom < _LEAST_FREEDOM:
         return None
@@ -81,11 +83,13 @@ def spline_gain(
 def _knots(ordered: Vector) -> Vector:
     """From 3 for a dozen rows to 7 for a thousand. Where rows tie, each distinct value counts once."""
     count = min(round(len(ordered) ** 0.25) + 1, 7)
-    for values in ordered, np.unique(ordered):
-        knots = np.unique(values[np.linspace(0, len(values) - 1, count).round().astype(np.intp)])
-        if len(knots) == count:
-            break
-    return knots
+    knots = _evenly_among(ordered, count)
+    return knots if len(knots) == count else _evenly_among(np.unique(ordered), count)
+
+
+def _evenly_among(ordered: Vector, count: int) -> Vector:
+    places = np.linspace(0, len(ordered) - 1, count).round().astype(np.intp)
+    return np.unique(ordered[places])
 
 
 def _centred(terms: Matrix, weights: Vector) -> Matrix:
@@ -99,6 +103,7 @@ def _orthonormal(terms: Matrix, weights: Vector, beyond: Matrix | None = None) -
     if beyond is not None:
         terms -= beyond @ (beyond.T @ (terms * weights[:, None]))
     gram = terms.T @ (terms * weights[:, None])
-    squares, directions = np.linalg.eigh(np.nan_to_num(gram, posinf=0, neginf=0))
+    gram[~np.isfinite(gram)] = 0
+    squares, directions = np.linalg.eigh(gram)
     kept = squares > _NEGLIGIBLE
     return np.asarray(terms @ (directions[:, kept] / np.sqrt(squares[kept])))

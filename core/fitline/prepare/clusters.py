@@ -77,7 +77,7 @@ def _keys(column: str, exact_case: bool, rows: Rows) -> tuple[Vector | Hashes, I
     if cells is None:
         places, numbers = pd.factorize(rows.number(column))
         return numbers, places
-    labels = cells.values if exact_case else [label.casefold() for label in cells.values]
+    labels = cells.values if exact_case else list(map(str.casefold, cells.values))
     # With 64 bits, two of a million labels share a hash once in 37 million tables.
     return pd.util.hash_array(np.array(labels, object), categorize=False), cells.codes
 
