@@ -11,12 +11,13 @@ from fitline.data.table import Profile
 from fitline.executors.blocks import Blocks
 from fitline.notices import Notice, listing
 from fitline.options import ReadOptions
+from fitline.read.columns.code_suspects import may_hold_codes, written
 from fitline.read.columns.conversion import Conversion
 from fitline.read.columns.converting import GapsAndStrays, stray_error, stray_notice
 from fitline.read.columns.disguises import refine_numbers
 from fitline.read.columns.drafts import Draft
 from fitline.read.columns.labels import refine_labels
-from fitline.read.columns.missing_codes import MissingCodes, doubtful_notice, find_codes, may_hold_codes, written
+from fitline.read.columns.missing_codes import MissingCodes, doubtful_notice, find_codes
 from fitline.read.columns.value_counts import count_values, extremes
 
 

@@ -13,6 +13,7 @@ from fitline.arrays import Indices, Mask
 from fitline.data.table import Column
 from fitline.read.grid import Chunk, Findings, Lines
 from fitline.read.layout import notes, totals
+from fitline.read.layout.footnotes import footnotes, sure_footnotes
 from fitline.read.layout.sections import up_to_next_table, up_to_other_names
 from fitline.read.layout.stretch import NO_INDICES, Stretch, without_rows
 
@@ -27,7 +28,7 @@ def rows_to_learn_from(stretch: Stretch) -> Chunk:
         notes.ruled_lines(stretch),
         notes.section_titles(stretch),
         notes.comments(stretch),
-        notes.footnotes(stretch),
+        footnotes(stretch),
     )
     likely, doubtful = totals.likely_totals(chunk, stretch.ends_table)
     chunk.findings += Findings(doubtful=Lines.of(chunk.lines[doubtful]))
@@ -43,7 +44,7 @@ def rows_to_score(stretch: Stretch) -> Chunk:
         notes.ruled_lines(stretch),
         notes.sure_section_titles(stretch),
         notes.sure_comments(stretch),
-        notes.sure_footnotes(stretch),
+        sure_footnotes(stretch),
     )
     chunk = without_rows(chunk, totals.proven_totals(chunk, stretch.ends_table))
     if stretch.width == 1 or not len(stretch.blank):

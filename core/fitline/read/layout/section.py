@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from fitline.arrays import Indices
 from fitline.data.names import fold
 from fitline.read.grid import Chunk
+from fitline.read.layout.footnotes import footnotes
 from fitline.read.layout.kinds import are_years, cell_kind, gap_words, says_no_value
-from fitline.read.layout.notes import footnotes
 from fitline.read.layout.stretch import Stretch
 from fitline.read.layout.summaries import Comparison
 from fitline.read.layout.sums import MOST_COLUMNS
