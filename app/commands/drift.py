@@ -2,10 +2,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
 
 from app.commands import flags, terminal
-from app.commands.paths import STANDARD_STREAM, output_file, output_name, read_model, table_file
+from app.commands.paths import STANDARD_STREAM, optional_output_file, output_name, read_model, table_file
 from fitline.api.keywords import checked
 from fitline.errors import InvalidOption
 from fitline.model.drift import Drift
@@ -37,7 +36,7 @@ def run(arguments: Namespace) -> None:
     if prints_report and arguments.json:
         raise InvalidOption("--json and --report - would both be printed. Give the report a file.")
     model = read_model(arguments.model)
-    report = output_file(arguments.report, arguments.file, arguments.model) if arguments.report else nullcontext()
+    report = optional_output_file(arguments.report, arguments.file, arguments.model)
     with report as out, table_file(arguments.file) as path, terminal.progress_bar() as progress:
         found = drift(model, File(path), reading, progress=progress)
         if out:

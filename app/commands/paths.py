@@ -5,7 +5,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from app.arrow_setup import keep_arrow_from_loading_pandas
@@ -64,6 +64,10 @@ def output_file(name: str, *others: str | None) -> Iterator[Path]:
         raise InvalidOption(f"Writing to {name} would overwrite a file that this command needs. Choose another name.")
     with _tidy_when_terminated(), replacing(name) as draft:
         yield draft
+
+
+def optional_output_file(name: str | None, *others: str | None) -> AbstractContextManager[Path | None]:
+    return output_file(name, *others) if name else nullcontext()
 
 
 def _are_one_file(first: Path, second: Path) -> bool:

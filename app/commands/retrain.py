@@ -1,11 +1,10 @@
 """`fitline retrain`. Here the model's file plays the part that a name has on a server."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from pathlib import Path
 
 from app.commands import flags, terminal
-from app.commands.paths import STANDARD_STREAM, output_file, output_name, read_model, table_file
+from app.commands.paths import STANDARD_STREAM, optional_output_file, output_name, read_model, table_file
 from app.commands.train import add_training_options, summary
 from fitline.api.files import named_file, replacing
 from fitline.api.keywords import checked
@@ -35,9 +34,7 @@ def run(arguments: Namespace) -> None:
     previous = read_model(arguments.model)
     if asked.promote != "never" and not live.is_file():
         raise InvalidOption(f"--promote replaces the model's file, but {live} is not a file.")
-    with ExitStack() as files:
-        others = arguments.file, arguments.model, str(_backup_of(live))
-        output = arguments.output and files.enter_context(output_file(arguments.output, *others))
+    with optional_output_file(arguments.output, arguments.file, arguments.model, str(_backup_of(live))) as output:
         with table_file(arguments.file) as path, terminal.progress_bar() as progress:
             model, _, promotion = retrain_on(previous, named_file(path), asked, progress)
         if output:

@@ -1,12 +1,11 @@
 """`fitline train`."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
 from app.commands import flags, terminal
-from app.commands.paths import STANDARD_STREAM, output_file, output_name, table_file
+from app.commands.paths import STANDARD_STREAM, optional_output_file, output_name, table_file
 from app.commands.report import write_report
 from fitline.api.files import named_file
 from fitline.api.keywords import checked
@@ -49,12 +48,11 @@ def run(arguments: Namespace) -> None:
     options = checked(TrainOptions, flags.given_options(arguments, TrainOptions.model_fields))
     if arguments.output == arguments.report == STANDARD_STREAM:
         raise InvalidOption("The model and the report cannot both be printed. Give one of them a file.")
-    with ExitStack() as files:
-        # Before the training, so that a folder that does not exist costs no wait.
-        model_path = arguments.output and files.enter_context(output_file(arguments.output, arguments.file))
-        report_path = arguments.report and files.enter_context(
-            output_file(arguments.report, arguments.file, arguments.output)
-        )
+    # The outputs come before the training, so that a folder that does not exist costs no wait.
+    with (
+        optional_output_file(arguments.output, arguments.file) as model_path,
+        optional_output_file(arguments.report, arguments.file, arguments.output) as report_path,
+    ):
         with table_file(arguments.file) as path, terminal.progress_bar() as progress:
             model, sample = train_on(named_file(path), options, progress)
         if model_path:

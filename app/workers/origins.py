@@ -52,12 +52,9 @@ class Workspace:
 
         return Limits(self.max_bytes, self.max_columns)
 
+    @cached_property
     def executor(self) -> "Executor":
         """One for the whole task, so that two tables share the memory limit."""
-        return self._executor
-
-    @cached_property
-    def _executor(self) -> "Executor":
         from fitline.executors.blocks import Threads
         from fitline.executors.spill import Spilling
 
@@ -85,7 +82,7 @@ class Upload:
     def open(self, options: TrainOptions, progress: Progress, known: Known = ()) -> Iterator["Table"]:
         from fitline.workflows.reading import read
 
-        limits, executor = self.workspace.limits, self.workspace.executor()
+        limits, executor = self.workspace.limits, self.workspace.executor
         yield read(self.file, options, limits=limits, executor=executor, known=known, progress=progress)
 
 
@@ -128,7 +125,7 @@ class InSource:
         with _needing("sql", SourceUnavailable):
             from fitline.read.sources.database import read_database
 
-        yield read_database(url, self.item, options, self.workspace.limits, self.workspace.executor(), progress, known)
+        yield read_database(url, self.item, options, self.workspace.limits, self.workspace.executor, progress, known)
 
     @contextmanager
     def _open_files(self, location: str, options: TrainOptions, progress: Progress, known: Known) -> Iterator["Table"]:
@@ -143,7 +140,7 @@ class InSource:
     def _executor(self, file_count: int, options: TrainOptions) -> "AbstractContextManager[Executor]":
         if self.scheduler and file_count > 1:
             return _cluster(self.scheduler, options)
-        return nullcontext(self.workspace.executor())
+        return nullcontext(self.workspace.executor)
 
 
 def _is_database(location: str) -> bool:

@@ -76,7 +76,7 @@ class Inspect(_OnUpload):
         from fitline.workflows.inspect import inspect
 
         workspace = self.upload.workspace
-        inspection = inspect(self.upload.file, self.options, limits=workspace.limits, executor=workspace.executor())
+        inspection = inspect(self.upload.file, self.options, limits=workspace.limits, executor=workspace.executor)
         return inspection.model_dump_json()
 
 
@@ -93,7 +93,7 @@ class Evaluate(_OnUpload):
         against = Model.read(self.against_file) if self.against_file else None
         workspace = self.upload.workspace
         evaluation = read_and_evaluate(
-            model, self.upload.file, self.options, against, limits=workspace.limits, executor=workspace.executor()
+            model, self.upload.file, self.options, against, limits=workspace.limits, executor=workspace.executor
         )
         return evaluation.model_dump_json()
 

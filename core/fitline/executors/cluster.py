@@ -186,7 +186,9 @@ class _Blocks(Blocks[T]):
         return block
 
     def only(self, indices: Sequence[int]) -> Blocks[T]:
-        picks = [[i - start for i in indices if start <= i < end] for start, end in pairwise(self._starts)]
+        picks = []  # for each partition, counted from its first block
+        for start, end in pairwise(self._starts):
+            picks.append([index - start for index in indices if start <= index < end])
         partitions = self._executor.submit("pick", _pick, list(zip(self._partitions, picks, strict=True)))
         return _Blocks(self._executor, partitions, list(map(len, picks)))
 

@@ -21,7 +21,8 @@ def merge_blocks(blocks: Blocks[T], of_block: Callable[[T], Part], merge: Callab
 
 
 def _pile_up(merge: Callable[[list[Part]], Part], earlier: list[Part], later: list[Part]) -> list[Part]:
-    total, *waiting = parts = earlier + later
+    parts = earlier + later
+    total, *waiting = parts
     if sum(map(len, waiting)) > max(len(total), _SMALL):
         return [merge(parts)]
     return parts

@@ -14,6 +14,7 @@ from fitline.errors import TooLarge, TooManyColumns
 from fitline.notices import Notice, listing
 
 NO_ROWS = "The table has no rows of data. Send a row of column names with at least one row under it."
+CELL_BYTES = 8  # once read, however tightly a format packs it
 _ORDINARY_ROW_BYTES = 2048  # longer rows get larger blocks
 _MOST_GROWTH = 8
 _LINES_SHOWN = 8  # in a message

@@ -12,7 +12,7 @@ import numpy as np
 from fitline.arrays import Vector
 from fitline.data.dates import SERIAL
 from fitline.errors import UnreadableValue
-from fitline.executors.blocks import Blocks
+from fitline.executors.blocks import Blocks, add_each
 from fitline.notices import Notice
 from fitline.read.columns.column_names import (
     AMOUNT_NAMES,
@@ -95,7 +95,7 @@ def refine_numbers(conversions: Sequence[Conversion], drafts: Blocks[Draft]) -> 
     suspects = list(filter(_may_be_disguised, candidates))
     if not suspects:
         return list(conversions)
-    summaries = drafts.reduce(partial(_summarise, Converter(suspects)), _add_each)
+    summaries = drafts.reduce(partial(_summarise, Converter(suspects)), add_each)
     refined = {
         suspect.spec.place: _refined(suspect, summary, drafts, has_header)
         for suspect, summary in zip(suspects, summaries, strict=True)
@@ -115,10 +115,6 @@ def _may_be_disguised(conversion: Conversion) -> bool:
 def _summarise(converter: Converter, draft: Draft) -> list[_Summary]:
     block = converter(draft)
     return [_Summary.of(block.rows.number(name), has_strays=name in block.strays) for name in converter.positions]
-
-
-def _add_each(first: list[_Summary], second: list[_Summary]) -> list[_Summary]:
-    return [one + other for one, other in zip(first, second, strict=True)]
 
 
 def _refined(conversion: Conversion, summary: _Summary, drafts: Blocks[Draft], has_header: bool) -> Conversion:

@@ -57,8 +57,10 @@ class Draft:
         vectors = []
         for spec in specs:
             cells = _cells_of(chunk, spec)
-            if read := _as_plain(cells, spec, chunk.marks[spec.place] if chunk.marks else ""):
-                numbers, plain[spec.place] = read
+            proven_mark = chunk.marks[spec.place] if chunk.marks else ""
+            if read := _as_plain(cells, spec, proven_mark):
+                numbers, shown_mark = read
+                plain[spec.place] = shown_mark
                 vectors.append(numbers)
             else:
                 spelt[spec.place] = Spellings.of(cells, spec.missing_values)

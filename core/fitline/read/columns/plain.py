@@ -120,7 +120,12 @@ def are_sure_decimals(first_cells: Sequence[str], mark: str) -> bool:
 
 
 def _proves(cell: str, mark: str) -> bool:
-    return mark in cell and cell[-1].isdigit() and not _HAS_TWO_READINGS.match(cell.strip())
+    return mark in cell and cell[-1].isdigit() and not has_two_readings(cell.strip())
+
+
+def has_two_readings(cell: str) -> bool:
+    """Whether its mark may be decimal or may group thousands, as in 1.234."""
+    return _HAS_TWO_READINGS.match(cell) is not None
 
 
 def _mark_shown(cells: pa.Array, first_cells: list[str], mark: str) -> str | None:

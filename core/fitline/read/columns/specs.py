@@ -117,7 +117,7 @@ def _spec(
         missing_values=tuple(dict.fromkeys(codes)),
         all_real=all_real,
         is_code=not kind and name in NAMES_OF_CODES and name not in AMOUNT_NAMES,
-        as_text=kind != "number" if kind else name in DATE_NAMES,
+        as_text=(kind != "number") if kind else (name in DATE_NAMES),
     )
 
 

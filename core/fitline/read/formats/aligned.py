@@ -69,7 +69,9 @@ class Ruler:
         table = [self._cut(row) or [] for row in rows]
         for column, cells in zip(self.columns, zip(*table, strict=False), strict=False):
             count = len(_overlapped(names, column))
-            alike = [words for words in map(str.split, cells) if len(words) == count > 1]
+            if count < 2:
+                continue
+            alike = [words for words in map(str.split, cells) if len(words) == count]
             if 2 * sum(any(map(_NUMBER.fullmatch, words)) for words in alike) > len(rows):
                 return True
         return False

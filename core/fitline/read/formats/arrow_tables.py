@@ -11,17 +11,16 @@ from fitline.data.table import Source
 from fitline.errors import InvalidOption, UnreadableFile
 from fitline.options import ReadOptions
 from fitline.read.formats.columnar import duration_places, field_cells, nested_notices
-from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
+from fitline.read.grid import CELL_BYTES, Chunk, Grid, Header, Limits, Places, Task
 
 _OPTIONS_OF_FILES = ("encoding", "delimiter", "sheet", "header_row")
-_CELL_BYTES = 8  # once read, however tightly the table packs it
 
 
 def open_arrow_table(table: pa.Table, options: ReadOptions, limits: Limits) -> Grid:
     """Its first row is line 1."""
     check_arrow_table(table, options)
     limits.check_width(table.num_columns)
-    size = max(table.nbytes, _CELL_BYTES * table.num_rows * table.num_columns)
+    size = max(table.nbytes, CELL_BYTES * table.num_rows * table.num_columns)
     block_rows = limits.rows_per_block(size / max(table.num_rows, 1))
 
     def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:

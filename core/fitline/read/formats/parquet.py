@@ -15,7 +15,7 @@ from fitline.data.cells import PADDING
 from fitline.data.table import Source
 from fitline.errors import UnreadableFile
 from fitline.read.formats.columnar import duration_places, field_cells, nested_notices
-from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
+from fitline.read.grid import CELL_BYTES, Chunk, Grid, Header, Limits, Places, Task
 
 _UNNAMED_INDEX = re.compile(r"^__index_level_\d+__$")  # as pandas stores it
 _BY_PAGE = {"pre_buffer": False, "buffer_size": 2**16}  # by default, Arrow holds whole row groups in memory
@@ -32,7 +32,7 @@ def open_parquet(path: Path, limits: Limits) -> Grid:
         raise UnreadableFile("The Parquet file has no columns.")
     limits.check_width(len(titles))
     # Runs and dictionaries pack millions of cells into a few bytes, so count the cells too.
-    size = max(stored, 8 * metadata.num_rows * len(titles))
+    size = max(stored, CELL_BYTES * metadata.num_rows * len(titles))
     limits.check_size(size)
     batch_rows = limits.rows_per_block(size / max(metadata.num_rows, 1))
 

@@ -1,6 +1,5 @@
 """The rows of one sheet. Columns of numbers stay numbers; other cells become the text that a CSV file would hold."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from python_calamine import CalamineSheet, CellError, MergedCellsNotLoaded, Merg
 from fitline.data.table import Column
 from fitline.notices import Notice, counted, listing
 from fitline.options import ReadOptions
+from fitline.read.columns.plain import has_two_readings
 from fitline.read.columns.specs import file_columns
 from fitline.read.formats.markup import Markup
 from fitline.read.grid import Header, Limits, Lines
@@ -23,7 +23,6 @@ from fitline.read.layout.head import HEAD_ROWS
 from fitline.read.layout.header import find_header
 
 _TOTAL_ROWS = 5  # at the end of a sheet, where a formula most likely sums up its column
-_TWO_READINGS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ def _text(cell: object) -> str | None:
             return str(cell).lower()
         case float() if cell.is_integer() and abs(cell) < 2**63:
             return str(int(cell))
-        case float() if _TWO_READINGS.fullmatch(repr(cell)):
+        case float() if has_two_readings(repr(cell)):
             return f"{cell!r}0"  # the extra zero keeps a typed 1.234 from being taken for a thousand and more
         case date() | time():
             return cell.isoformat().replace("T", " ")

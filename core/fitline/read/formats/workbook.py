@@ -18,7 +18,7 @@ from fitline.read.columns.specs import column_specs
 from fitline.read.formats.archive import Archive, check_extent
 from fitline.read.formats.markup import Markup, read_markup
 from fitline.read.formats.sheets import Sheet, column_cells
-from fitline.read.grid import Chunk, Grid, Header, Limits, Places, Task
+from fitline.read.grid import CELL_BYTES, Chunk, Grid, Header, Limits, Places, Task
 from fitline.read.layout.beside import beside_notices
 from fitline.read.layout.body import Purpose
 from fitline.read.layout.stretch import Stretch
@@ -37,7 +37,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits, purpose: Pur
         limits.check_width(cells.width)
         sheet = Sheet(cells, read_markup(archive, cells.name) if archive else Markup())
         header = sheet.header(options, limits, purpose.known)
-    size = limits.rows_per_block(8 * cells.width)  # 8 bytes a number
+    size = limits.rows_per_block(CELL_BYTES * cells.width)
 
     def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
         rows = sheet.body(header)
@@ -137,8 +137,8 @@ def _share_known(options: ReadOptions, limits: Limits, known: Sequence[Column], 
         return 0
     if header.size == cells.height:
         return 0
-    hints = column_specs(header, ReadOptions(), known)
-    return sum(hint.known is not None for hint in hints) / len(known)
+    specs = column_specs(header, ReadOptions(), known)
+    return sum(spec.known is not None for spec in specs) / len(known)
 
 
 def _other_sheets(read: str, others: list[str]) -> Notice:

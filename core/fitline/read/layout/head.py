@@ -69,7 +69,8 @@ class Head:
 
     @cached_property
     def outer_columns(self) -> list[int]:
-        return [column for column in range(self.width) if not _LEFT_COLUMNS <= column < self.width - _RIGHT_COLUMNS]
+        inner = range(_LEFT_COLUMNS, self.width - _RIGHT_COLUMNS)
+        return [column for column in range(self.width) if column not in inner]
 
     @cached_property
     def value_kinds(self) -> dict[int, str]:

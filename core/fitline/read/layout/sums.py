@@ -14,7 +14,7 @@ from fitline.data.numerals import parse_numeral
 from fitline.data.rows import Rows
 from fitline.data.table import Column
 from fitline.executors.blocks import Blocks
-from fitline.read.columns.plain import read_plain
+from fitline.read.columns.plain import EITHER_MARK, read_plain
 from fitline.read.columns.spellings import Spellings
 from fitline.read.grid import Chunk
 
@@ -40,7 +40,7 @@ def rough_numbers(chunk: Chunk, named: Mask) -> Matrix:
 def _rough_column(cells: pa.Array) -> Vector | None:
     if plain := read_plain(cells):
         numbers, mark = plain
-        if mark != "?.":  # unless every point may be a thousands mark
+        if mark != EITHER_MARK:  # unless every point may be a thousands mark
             return numbers
     spellings = Spellings.of(cells)
     numerals = [shape.numeral for shape in islice(spellings.shapes(), _MOST_SHAPES) if shape.numeral]
@@ -70,9 +70,9 @@ class Sums:
         agrees = np.isclose(stated, _stretches(others, named), rtol=tolerance, atol=0) & (stated != 0)
         terms = np.where(agrees, _stretches(others != 0, named), 0).max(axis=0).astype(np.intp)
         columns = np.count_nonzero(terms, axis=1)
-        most = 2 * columns >= np.maximum(np.count_nonzero(stated, axis=1), 1)
+        half_agree = 2 * columns >= np.maximum(np.count_nonzero(stated, axis=1), 1)
         is_long = (terms >= _LONG_SUM) & (others >= 0).all(axis=0)  # with both signs, a sum is as small as its terms
-        return cls(columns, terms.sum(axis=1, where=terms > 1), most | is_long.any(axis=1))
+        return cls(columns, terms.sum(axis=1, where=terms > 1), half_agree | is_long.any(axis=1))
 
 
 def _stretches(values: Matrix | Mask, named: Mask) -> Matrix:
@@ -98,7 +98,8 @@ def _size(cell: str | float | None) -> float:
     """A number's size with three digits after a mark taken for thousands; 0 for any other cell."""
     if not isinstance(cell, str):
         return abs(cell or 0)
-    if cell[-4:-3] != "." and cell.replace(".", "", 1).isdecimal():
+    may_be_grouped = cell[-4:-3] == "."
+    if not may_be_grouped and cell.replace(".", "", 1).isdecimal():
         return float(cell)
     if cell.replace(".", "").isdecimal():
         return float(cell.replace(".", ""))
@@ -106,7 +107,10 @@ def _size(cell: str | float | None) -> float:
     if not numeral:
         return 0
     spelt = numeral.spell("," if "." in numeral.body else ".", numeral.unit)
-    return abs(float("".join(character for character, _ in spelt))) if spelt else 0
+    if not spelt:
+        return 0
+    plain = "".join(character for character, _ in spelt)
+    return abs(float(plain))
 
 
 def last_row_sums_the_rest(blocks: Blocks[Rows]) -> bool:

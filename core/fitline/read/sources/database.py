@@ -28,7 +28,7 @@ from fitline.read.sources import dialects
 from fitline.read.sources.dialects import Dialect, Selected
 from fitline.read.sources.needed import needed_columns
 
-_CELL_BYTES = 32  # as a Python object
+_OBJECT_BYTES = 32  # of a cell, as the driver gives it
 _BLOCKS_AT_HALFWAY = 50  # of the progress shown
 # The Python types that can share one Arrow array.
 _COMPATIBLE_TYPES = ({int, float}, {int, Decimal}, {str}, {bytes}, {bool}, {date}, {datetime}, {timedelta})
@@ -56,7 +56,7 @@ def read_database(
         header = Header([title.strip(PADDING) for title in columns], [()] * len(columns))
         needed = needed_columns(file_columns(header), options)
         query = _query(name, columns, needed, key)
-        size = limits.rows_per_block(_CELL_BYTES * len(columns))
+        size = limits.rows_per_block(_OBJECT_BYTES * len(columns))
 
         def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
             done = 0
