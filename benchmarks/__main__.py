@@ -20,6 +20,7 @@ GROUPS = (
     "clusters",
     "library",
     "lifecycle",
+    "features",
     "accuracy",
     "curves",
     "sql",
@@ -33,7 +34,8 @@ if unknown := set(sys.argv[1:]) - set(GROUPS):
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()},", end=" ")
 print(", ".join(f"{name} {version(name)}" for name in LIBRARIES))
 for group in sys.argv[1:] or GROUPS:
-    print(f"\n### {group.capitalize()}\n\n{HEADER}")
+    module = importlib.import_module(f"benchmarks.{group}")
+    print(f"\n### {group.capitalize()}\n\n{getattr(module, 'HEADER', HEADER)}")
     with tempfile.TemporaryDirectory() as folder:
-        for result in importlib.import_module(f"benchmarks.{group}").run(Path(folder)):
+        for result in module.run(Path(folder)):
             print(result.row(), flush=True)

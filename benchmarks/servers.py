@@ -101,11 +101,14 @@ class Server:
             return reply.read()
 
     def upload(self, path: str, file: Path, **fields: str) -> Any:
+        return json.loads(self.send_file(path, file, **fields))
+
+    def send_file(self, path: str, file: Path, **fields: str) -> bytes:
         field = "--edge\r\nContent-Disposition: form-data; name={}\r\n\r\n"
         head = "".join(field.format(name) + f"{value}\r\n" for name, value in fields.items())
         head += field.format(f'file; filename="{file.name}"')
         headers = {"Content-Type": "multipart/form-data; boundary=edge"}
-        return json.loads(self.call("POST", path, head.encode(), file, b"\r\n--edge--\r\n", headers=headers))
+        return self.call("POST", path, head.encode(), file, b"\r\n--edge--\r\n", headers=headers)
 
 
 def fitline(folder: Path, core: int | None = None, **env: str) -> Server:
