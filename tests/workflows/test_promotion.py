@@ -43,7 +43,7 @@ def verdict(model, data, **overrides):
 
 def figures(promotion):
     score, new, old = re.search(r"(\w+) is (\S+) for the new model and (\S+) for", promotion.reason).groups()
-    return score, float(new), float(old)
+    return score, float(new.replace(",", "")), float(old.replace(",", ""))
 
 
 @pytest.mark.parametrize(("kind", "options"), KINDS.values(), ids=KINDS)
@@ -88,19 +88,19 @@ def test_only_the_latest_rows_are_compared_where_time_is_a_feature():
     model = fitline.train(table[:700], target="y")
     promotion = verdict(model, table)
     assert "On 196 held-out rows" in promotion.reason and "trained on" not in promotion.reason
-    assert figures(promotion)[2] == approx(model.evaluate(table[800:]).metrics["mse"], rel=1e-3)
+    assert figures(promotion)[2] == approx(model.evaluate(table[800:]).metrics["rmse"], rel=1e-3)
 
 
 def test_the_previous_model_reads_the_rows_in_its_own_way():
     old, new = (rows(seed=seed).assign(floor=np.arange(1000) % 4) for seed in (0, 1))
     model = fitline.train(old, target="y")
     promotion = verdict(model, new, types={"floor": "category"})
-    assert promotion.promoted and figures(promotion)[2] == approx(model.evaluate(new).metrics["mse"], rel=1e-3)
+    assert promotion.promoted and figures(promotion)[2] == approx(model.evaluate(new).metrics["rmse"], rel=1e-3)
 
 
 def test_families_are_compared_by_a_score_that_both_have():
     model = fitline.train(rows("poisson"), target="y", family="poisson")
-    assert figures(verdict(model, rows("poisson", seed=1), family="linear"))[0] == "mse"
+    assert figures(verdict(model, rows("poisson", seed=1), family="linear"))[0] == "rmse"
 
 
 def test_a_class_may_be_gained_but_not_lost():
@@ -156,7 +156,7 @@ def test_finished_models_are_compared_only_where_that_is_fair():
     model = fitline.train(table[:900], target="y")
     successor = model.retrain(table, promote="unless_worse")
     assert "finished models" in successor.promotion.reason
-    expected = [each.evaluate(table[800:]).metrics["mse"] for each in (successor, model)]
+    expected = [each.evaluate(table[800:]).metrics["rmse"] for each in (successor, model)]
     assert figures(successor.promotion)[1:] == approx(expected, rel=1e-3)
 
     assert not verdict(model, table, features=["region", "day"]).promoted

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
+from fitline.assess.bins import write_number
 from fitline.assess.contest import standard_gain
 from fitline.assess.metrics import Scorer
 from fitline.assess.units import in_other_units, of_another_magnitude
@@ -172,10 +173,17 @@ class _Errors:
         return bool(new_error > bearable and (lead_of_previous > _CLEAR or new_error > _WILD * bearable))
 
     def in_words(self, score: str, is_worse: bool) -> str:
+        name = "rmse" if score == "mse" else score
+        new, old = (_written(score, errors.mean()) for errors in (self.new, self.old))
         return (
-            f"{score} is {self.new.mean():.4g} for the new model and {self.old.mean():.4g} for the previous one, "
+            f"{name} is {new} for the new model and {old} for the previous one, "
             f"so the new one is {'clearly' if is_worse else 'not clearly'} worse."
         )
+
+
+def _written(score: str, error: float) -> str:
+    """Squared errors are compared, but their root is in the target's units."""
+    return write_number(math.sqrt(error) if score == "mse" else error)
 
 
 def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits, is_same_recipe: bool) -> Promotion:
@@ -198,7 +206,7 @@ def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits
     is_worse = errors.new_is_clearly_worse(flattery + slight)
     reason = f"On {counted(rows, 'held-out row')}, {errors.in_words(score, is_worse)}"
     if flattery and errors.new.mean() > old_error:
-        reason += f" That allows {flattery:.2g} for rows that the previous model may have been trained on."
+        reason += " That allows for rows that the previous model may have been trained on."
 
     # A fit that stops before the latest rows is staler than a previous model that reached into them. With a trend or
     # a season it loses for that alone, so the finished models get the last word. Only in a routine retraining, though:
@@ -215,9 +223,8 @@ def compare(previous: Model, answers: Answers, new: Model, held_out: HeldOutFits
     new_error = float(errors.new.mean())
     has_tripled = old_error > _WILD * max(own_error, new_error)
     if has_tripled:
-        reason += (
-            f" The previous model's own {score} was {own_error:.4g}, so these rows are unlike those that it knows."
-        )
+        own = _written(score, own_error)
+        reason += f" For the previous model's own rows it was {own}, so these are unlike those that it knows."
     if rescaled := _rescaled(previous, answers, new, fits_badly=old_error > _WILD * min(own_error, new_error)):
         reason += (
             f" The values of {listing(rescaled)} seem to be in other units, and callers may still send the old ones. "
