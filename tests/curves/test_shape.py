@@ -342,3 +342,13 @@ def test_a_long_tail_that_acts_as_a_line_goes_on_for_a_way():
     at_edge, beyond, far, farther = answers(model, NEW.iloc[[0] * 4].assign(size=largest * np.array([1, 3, 9, 1e6])))
     assert model.shape == "curved" and far == farther
     assert beyond - at_edge == pytest.approx(2 * 2 * largest, rel=0.01)
+
+
+def test_a_small_table_whose_one_effect_multiplies_is_curved():
+    """Under its own link the effect is a line, so only the rival that adds can show the bend."""
+    shapes = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 2, 40)
+        shapes.append(fit(pd.DataFrame({"x": x, "y": np.exp(x) * rng.gamma(60, 1 / 60, 40)}), shape="auto").shape)
+    assert shapes.count("curved") >= 7

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,13 +33,18 @@ _STAGES_ON_ALL_ROWS = 4  # for progress: going on from a sample takes about as l
 _FIRST_UPDATES, _ROUND_UPDATES = 3, 2
 
 # In the log of the marginal likelihood.
-_CLEAR_EVIDENCE = 6
+_CLEAR_EVIDENCE_OF_ONE, _CLEAR_EVIDENCE = 3, 6  # where there is a single candidate, and where there are many
 _ROUGH_EVIDENCE = (4, 2)  # for a curve to keep its jagged component, and then its rough one
+
+
+class Found(NamedTuple):
+    estimate: Estimate
+    has_clear_structure: bool  # so that a straight model is clearly wrong for the rows that were searched
 
 
 def search(
     blueprint: Blueprint, data: Dataset, losses: Sequence[Loss], evidence_a_row: float, progress: Progress
-) -> Estimate:
+) -> Found:
     """`losses` are the family's own, and perhaps one under which effects multiply."""
     sample = first_sample(data)
     rows = sample.blocks[0]
@@ -50,6 +56,8 @@ def search(
         stages += _STAGES_ON_ALL_ROWS
 
     rivals = [_start(layout, curved, loss, evidence_a_row, partial(progress, 0)) for loss in losses]
+    # Effects that multiply may need no curve, where those that add do. That is a bend all the same.
+    bends_when_adding = len(rivals) > 1 and _has_clear_structure(rivals[0])
     for done in range(1, _ROUNDS + 1):
         # Pairs may change which loss wins, so close rivals both get the first round.
         rivals = contenders(rivals) if done == 1 else [best(rivals)]
@@ -67,7 +75,7 @@ def search(
         if found := promising_pairs(estimate):
             _add_pairs(estimate, found, check)
     _finish(estimate, partial(progress, (stages - 1) / stages))
-    return estimate
+    return Found(estimate, bends_when_adding or _has_clear_structure(estimate))
 
 
 def can_extend(begun: Estimate, data: Dataset) -> bool:
@@ -94,10 +102,13 @@ def _moved_to(begun: Estimate, data: Dataset) -> Estimate:
     return moved
 
 
-def has_clear_structure(estimate: Estimate) -> bool:
-    """Whether some curve or pair has far more evidence than the best of a few hundred would have by chance."""
+def _has_clear_structure(estimate: Estimate) -> bool:
+    """Whether some curve or pair has far more evidence than the best of so many would have by chance."""
+    axes = len(estimate.layout.axes)
+    curves_and_pairs = max(axes * (axes + 1) / 2, 1)
+    needed = min(_CLEAR_EVIDENCE_OF_ONE + math.log(curves_and_pairs), _CLEAR_EVIDENCE)
     without_grids = estimate.prior.without(estimate.prior.owners >= 0)
-    return bool((estimate.evidence_over(without_grids) > _CLEAR_EVIDENCE).any())
+    return bool((estimate.evidence_over(without_grids) > needed).any())
 
 
 def _relevance(data: Dataset) -> Vector:

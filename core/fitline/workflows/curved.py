@@ -16,7 +16,7 @@ from fitline.assess.validation import FoldFit, plain_scorer, tally_rows, validat
 from fitline.curves.covariance import StraightTerms
 from fitline.curves.estimate import Estimate
 from fitline.curves.export import export
-from fitline.curves.search import can_extend, extend, has_clear_structure, search
+from fitline.curves.search import Found, can_extend, extend, search
 from fitline.design.dataset import Dataset
 from fitline.model.results import FitSummary
 from fitline.notices import Notice
@@ -50,11 +50,11 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
         until = done + _SHARE_OF_A_FOLD * (_SHARE_OF_THE_FOLDS - done)
         searching = between(done, until, progress)
         done = until
-        estimate = _search(straight, data.excluding([fold]), searching)
+        estimate, has_clear_structure = _search(straight, data.excluding([fold]), searching)
         scorer = _scorer(prepared, straight.scorer, estimate)
         fits.append(FoldFit.of(data, prepared.blueprint, fold, export(estimate, prepared.target), scorer))
         straight_fit = straight.fit_without(fold, between(done, done, progress))
-        contest.add(straight_fit, fits[-1], has_clear_structure(estimate))
+        contest.add(straight_fit, fits[-1], has_clear_structure)
         if contest.is_decided:
             break
     if not contest.is_won:
@@ -66,7 +66,7 @@ def try_curves(straight: Straight, options: TrainOptions, progress: Progress, no
     if data.rows > ONE_FOLD_ABOVE and not has_later_dates and can_extend(estimate, data):
         estimate = extend(estimate, data, partial(fitting, "fitting"))
     else:
-        estimate = _search(straight, data, fitting)
+        estimate = _search(straight, data, fitting).estimate
     return _outcome(straight, options, estimate, fits, time.perf_counter() - started)
 
 
@@ -80,7 +80,7 @@ def _is_crowded(straight: Straight) -> bool:
     return problem.penalty.on_all_terms or (terms > _MANY_TERMS and rows < _LEAST_ROWS_A_TERM * terms)
 
 
-def _search(straight: Straight, data: Dataset, progress: Progress) -> Estimate:
+def _search(straight: Straight, data: Dataset, progress: Progress) -> Found:
     prepared = straight.prepared
     losses = [straight.fit.problem.loss]
     if multiplied := prepared.multiplied_target:
