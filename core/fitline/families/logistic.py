@@ -16,6 +16,7 @@ class _TwoOutcomes(Loss):
 
     link = LOGIT
     can_separate = True
+    keeps_ridge = True
     is_canonical = True
 
     def curvatures(self, y: Vector, eta: Matrix) -> Curvatures:
@@ -65,6 +66,7 @@ class MultinomialLoss(Loss):
 
     link = LOGIT
     can_separate = True
+    keeps_ridge = True
     is_of_classes = True
     is_canonical = True
 

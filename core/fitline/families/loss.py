@@ -52,6 +52,7 @@ class Loss(ABC):
     outputs: int = 1
     can_separate: ClassVar[bool] = False  # whether it can keep falling as eta runs off, as for a count of zero
     has_units: ClassVar[bool] = False  # whether it also grows with the units of y, which a slight ridge must follow
+    keeps_ridge: ClassVar[bool] = False  # whether the fit under that ridge is final. Else `fit/limit.py` fades it out
     is_of_classes: ClassVar[bool] = False  # whether y names a class, so that a row's loss falls to zero with certainty
     is_quadratic: ClassVar[bool] = False  # then one pass over the rows serves a whole fit
     is_robust: ClassVar[bool] = False  # then the rows are expected to hold outliers

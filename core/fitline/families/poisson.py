@@ -19,6 +19,7 @@ class PoissonLoss(Loss):
 
     link = LOG
     can_separate = True
+    keeps_ridge = True
     is_canonical = True
 
     def evaluate(self, y: Vector, eta: Matrix) -> tuple[Vector, Matrix]:

@@ -23,7 +23,8 @@ _TOL = 1e-15
 def with_limit(fit: Fit) -> Fit:
     """A fit whose separated rows are predicted as by `fit`, and all others as by its `limit`."""
     held = fit.problem
-    if held.penalty.terms is None or not held.has_hessian or not fit.run.converged:
+    has_ridge_to_fade = held.penalty.terms is not None and not held.loss.keeps_ridge
+    if not (has_ridge_to_fade and held.has_hessian and fit.run.converged):
         return fit
     theta = fit.run.last.theta
     curvature_of_rows = held.hessian(theta) - np.diag(held.ridge)
