@@ -23,7 +23,7 @@ from fitline.model.prediction import Prediction, PredictOptions, predict
 from fitline.workflows.answer_columns import joined
 from fitline.workflows.score import columns_read
 
-_CELLS_A_BLOCK = 2**18  # so that it stays in the processor's cache from one step to the next
+_CELLS_A_BLOCK = 2**19  # so that it stays in the processor's cache from one step to the next
 _FEW_ROWS = 32
 _FIRST_ROW = 1  # as scoring counts them
 
