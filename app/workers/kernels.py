@@ -48,6 +48,7 @@ async def compile_if_cold() -> None:
     if (await asyncio.to_thread(_marker)).exists():
         return
     worker = Worker()
+    worker.run_only_when_idle()
     try:
         with suppress(FitlineError):  # the first training that needs a kernel will compile it, or say why it cannot
             await worker.warmed_up()

@@ -75,6 +75,12 @@ class Worker:
             raise _lost() from error
         self._idle_bytes = self.grown_bytes()
 
+    def run_only_when_idle(self) -> None:
+        """At a low priority it would still hold a busy core for milliseconds at a time. There is no way back."""
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.sched_setscheduler(self._process.pid, os.SCHED_IDLE, os.sched_param(0))
+
     def run(self, task: Task[T], progress: Progress) -> asyncio.Future[T]:
         """`progress` is called from another thread."""
         return asyncio.wrap_future(self._thread.submit(self._exchange, task, progress))

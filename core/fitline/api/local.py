@@ -8,10 +8,10 @@ import pyarrow as pa
 from fitline.api.answers import JsonRows, Reply
 from fitline.api.drift import Drift
 from fitline.api.files import PathLike, as_path
+from fitline.api.frame_shortcuts import predict_directly
 from fitline.api.inputs import Data, Input
 from fitline.api.keywords import ReadKeywords, TrainKeywords, checked, documenting
 from fitline.api.model import Model
-from fitline.api.numeric_frames import predict_numbers
 from fitline.api.wording import Wording
 from fitline.model.answers import answer
 from fitline.model.effect_pages import EffectPoints, effect_page
@@ -111,7 +111,7 @@ class LocalModel(Model):
         # Reading options may name any column, and change what any cell means.
         if isinstance(data, pd.DataFrame) and not reading.model_fields_set:
             with Wording(data.index, first_row=1).errors():
-                prediction = predict_numbers(self.file, data, asked)
+                prediction = predict_directly(self.file, data, asked)
             if prediction is not None:
                 return answer_columns(self.classes, prediction)
             data = self._without_unread_columns(data, asked)

@@ -28,7 +28,7 @@ _FEW_ROWS = 32
 _FIRST_ROW = 1  # as scoring counts them
 
 
-def predict_numbers(model: Model, frame: pd.DataFrame, asked: PredictOptions) -> Prediction | None:
+def predict_directly(model: Model, frame: pd.DataFrame, asked: PredictOptions) -> Prediction | None:
     """None if the frame has to be read after all."""
     columns = columns_read(model, asked)
     names = [column.name for column in columns]
