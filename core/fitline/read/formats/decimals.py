@@ -4,10 +4,10 @@ Arrow is shown the text itself as an array of strings, in which cells and delimi
 where they lie. That is a quarter quicker than its CSV reader, which first copies them.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,8 @@ import pyarrow as pa
 from fitline.arrays import Codes, Mask, Matrix
 from fitline.read.columns.plain import are_sure_decimals
 from fitline.read.columns.spellings import gap_marks
-from fitline.read.formats.pieces import Piece
+from fitline.read.formats.pieces import TILE, Piece
 from fitline.read.strings import Bytes, as_mask, is_digit, pack, with_nulls_for_empty
-
-_CELLS_AT_ONCE = 2**16  # so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -46,57 +44,93 @@ class Decimals:
 NO_DECIMALS = Decimals()
 
 
+class _Tile(NamedTuple):
+    """Some lines of a piece. Each array has a row for each line."""
+
+    numbers: Matrix  # a column for each field. Only the decimals that are no gaps have a meaning
+    is_gap: Mask  # likewise
+    string_spans: Codes  # of the other fields
+
+
 def split_with_decimals(piece: Piece, delimiter: str, fields: int, decimals: Decimals) -> list[pa.Array] | None:
     """The columns: float64 for the decimals, and strings for the others. None if any cell needs a closer look."""
     if not decimals.places or b'"' in piece.data:
         return None
     text = np.frombuffer(piece.data, np.uint8)
-    spans = _spans(text, delimiter, piece.count, fields)
+    is_decimal = np.array(decimals.marks(fields)) != ""
+    numbers = np.empty((fields, piece.count))
+    is_gap = np.empty((piece.count, fields), bool)
+    string_spans = np.empty((piece.count, fields - len(decimals.places), 2), np.int32)
+    done = 0
+    for start, end in _tiles(piece.data):
+        tile = _read_tile(text[start:end], delimiter, is_decimal, decimals.mark)
+        if tile is None:
+            return None
+        rows = slice(done, done + len(tile.numbers))
+        numbers[:, rows] = tile.numbers.T
+        is_gap[rows] = tile.is_gap
+        string_spans[rows] = start + tile.string_spans
+        done = rows.stop
+    if done != piece.count:  # some line ends in a lone CR
+        return None
+
+    has_gaps = is_gap.any()
+    strings = (with_nulls_for_empty(_strings(text, spans)) for spans in string_spans.swapaxes(0, 1))
+    return [
+        pa.array(numbers[place], mask=is_gap[:, place] if has_gaps else None) if is_decimal[place] else next(strings)
+        for place in range(fields)
+    ]
+
+
+def _tiles(data: bytes) -> Iterator[tuple[int, int]]:
+    """Stretches of whole lines that stay in the processor's cache from one step to the next."""
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + TILE) + 1 or len(data)
+        yield start, end
+        start = end
+
+
+def _read_tile(text: Bytes, delimiter: str, is_decimal: Mask, mark: str) -> _Tile | None:
+    spans = _spans(text, delimiter, len(is_decimal))
     if spans is None:
         return None
-
-    is_decimal = np.array(decimals.marks(fields)) != ""
     is_number = is_decimal & is_digit(text.take(spans[:, :, 1] - 1))
-    is_other = is_decimal & ~is_number
-    has_gaps = is_other.any()
-    if has_gaps and not as_mask(gap_marks(_strings(text, spans[is_other]))).all():
-        return None
-    if has_gaps and _has_row_of_marks(spans, is_other):
+    is_gap = is_decimal & ~is_number
+    if is_gap.any() and not _are_ordinary_gaps(text, spans, is_gap):
         return None
     try:
-        numbers = _numbers(_with_marks_swapped(text) if decimals.mark == "," else text, spans, is_number)
+        numbers = _cast(_with_marks_swapped(text) if mark == "," else text, spans, is_number)
     except pa.ArrowInvalid:
         return None
-
-    def column(place: int) -> pa.Array:
-        if place not in decimals.places:
-            return with_nulls_for_empty(_strings(text, spans[:, place]))
-        return pa.array(numbers[place], mask=is_other[:, place] if has_gaps else None)
-
-    return list(map(column, range(fields)))
+    return _Tile(numbers, is_gap, spans[:, ~is_decimal])
 
 
-def _spans(text: Bytes, delimiter: str, rows: int, fields: int) -> Codes | None:
+def _spans(text: Bytes, delimiter: str, fields: int) -> Codes | None:
     """Where each cell starts and ends (rows x fields x 2), if every line has that many cells and ends in LF or CRLF."""
     is_line_end = text == ord("\n")
     ends = np.flatnonzero(is_line_end | (text == ord(delimiter)))
+    rows = int(np.count_nonzero(is_line_end))
     line_ends = ends[fields - 1 :: fields]
-    if len(ends) != rows * fields or not is_line_end[line_ends].all():
+    if not rows or len(ends) != rows * fields or not is_line_end[line_ends].all():
         return None
     spans: Codes = np.zeros((len(ends), 2), np.int32)
     spans[:, 1] = ends
-    spans[1:, 0] = spans[:-1, 1] + 1
+    spans[1:, 0] = ends[:-1] + 1
     spans = spans.reshape(rows, fields, 2)
     spans[:, -1, 1] -= text[line_ends - 1] == ord("\r")
     return spans
 
 
-def _has_row_of_marks(spans: Codes, is_gap: Mask) -> bool:
-    """Such as NA,NA or Oslo,NA. It is data, but with null for its marks it would pass for a blank row or a title."""
+def _are_ordinary_gaps(text: Bytes, spans: Codes, is_gap: Mask) -> bool:
+    """A row such as NA,NA or Oslo,NA is data, but with null for its marks it would pass for a blank row or a title."""
     is_written = spans[:, :, 1] > spans[:, :, 0]
-    has_mark = (is_written & is_gap).any(axis=1)
+    is_mark = is_written & is_gap
+    if not is_mark.any():
+        return True
     other_cells = np.count_nonzero(is_written & ~is_gap, axis=1)
-    return bool((has_mark & (other_cells < 2)).any())
+    has_row_of_marks = (is_mark.any(axis=1) & (other_cells < 2)).any()
+    return not has_row_of_marks and bool(as_mask(gap_marks(_strings(text, spans[is_mark]))).all())
 
 
 def _strings(text: Bytes, spans: Codes) -> pa.Array:
@@ -104,19 +138,12 @@ def _strings(text: Bytes, spans: Codes) -> pa.Array:
     return pack(spans.ravel(), text)[::2]
 
 
-def _numbers(text: Bytes, spans: Codes, is_number: Mask) -> Matrix:
-    """Fields x rows. Only the cells that are numbers have a meaning."""
-    rows, fields = is_number.shape
-    numbers = np.empty((fields, rows))
-    step = max(_CELLS_AT_ONCE // fields, 1)
-    for first in range(0, rows, step):
-        some = slice(first, first + step)
-        offsets = spans[some].ravel()
-        is_cast = np.zeros(len(offsets), bool)  # what is null is not cast
-        is_cast[::2] = is_number[some].ravel()
-        _, values = pack(offsets, text, is_cast).cast(pa.float64()).buffers()
-        numbers[:, some] = np.frombuffer(values)[::2].reshape(-1, fields).T
-    return numbers
+def _cast(text: Bytes, spans: Codes, is_number: Mask) -> Matrix:
+    """Arrow skips what is null: the delimiters, and the cells that are no numbers."""
+    is_cast = np.zeros(spans.size, bool)
+    is_cast[::2] = is_number.ravel()
+    _, values = pack(spans.ravel(), text, is_cast).cast(pa.float64()).buffers()
+    return np.frombuffer(values)[::2].reshape(is_number.shape)
 
 
 def _with_marks_swapped(text: Bytes) -> Bytes:
