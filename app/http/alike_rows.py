@@ -13,8 +13,9 @@ from app.json_text import STRING
 _FIRST_ROW = re.compile(rb'"rows"\s*+:\s*+\[\s*+(\{(?:%s|[^"{}]++)*+\})' % STRING)
 _LATEST_START = 4096  # of the first row, in bytes
 _LATEST_END = 64 * 1024
-# msgspec looks for a key that is out of its order among all the others. This keeps that under a second.
-_MOST_KEYS_TIMES_BYTES = 2**31
+# msgspec looks for a key that is out of its order among all the others, and no other thread runs meanwhile. With so
+# many keys, rows in no fixed order take twice as long as dicts would. With 1,000, they take ten times as long.
+_MOST_KEYS = 128
 
 
 def parse_as_columns(content: bytes, other_fields: Iterable[str]) -> dict[str, Any] | None:
@@ -26,7 +27,7 @@ def parse_as_columns(content: bytes, other_fields: Iterable[str]) -> dict[str, A
     check_containers(content)
     try:
         keys = list(msgspec.json.decode(first_row[1]))
-        if len(keys) * len(content) > _MOST_KEYS_TIMES_BYTES:
+        if len(keys) > _MOST_KEYS:
             return None
         body = msgspec.json.decode(content, type=_body_type(keys, other_fields))
     except (ValueError, RecursionError):  # also for a key that no struct may have, such as one with a quote

@@ -48,3 +48,9 @@ def test_the_limit_on_containers_holds(monkeypatch):
     monkeypatch.setattr(arrays, "MAX_CONTAINERS", 10)
     with pytest.raises(TooLarge):
         parse_as_columns(json.dumps({"rows": [{"x": 1}] * 9}).encode(), OTHER_FIELDS)
+
+
+def test_wide_rows_are_left_to_the_plain_parser_whose_cost_is_the_same_in_any_order():
+    row = {f"x{place}": 1 for place in range(500)}
+    content = json.dumps({"rows": [row, dict(reversed(row.items()))]}).encode()
+    assert parse_as_columns(content, OTHER_FIELDS) is None
