@@ -99,6 +99,8 @@ def _name_at_stake(reference: str, form: RetrainForm) -> str | None:
         raise InvalidOption("promote moves a name, so call the model by its name and not by its id.")
     if form.name:
         raise InvalidOption("name would move a name whatever the verdict, so it cannot come with promote. Send one.")
+    if form.only_from:
+        raise InvalidOption("promote takes the name only from the model that is retrained. Leave only_from unset.")
     return name
 
 

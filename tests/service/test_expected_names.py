@@ -58,3 +58,11 @@ def test_a_training_is_refused_at_once_if_its_name_is_not_as_expected(server):
     refusal(server.upload("/train", line(), only_from=holder), 422, "invalid_option")
     assert server.model_ids()[0] == holder
     assert server.train(name="claimed", only_from=holder)["id"] == names(server)["claimed"] != holder
+
+
+def test_only_from_beside_promote_is_refused_with_advice_that_works(server):
+    holder = server.train(name="promoted")["id"]
+    reply = server.upload("/models/promoted/retrain", line(), promote="unless_worse", only_from=holder)
+    refusal(reply, 422, "invalid_option")
+    assert reply.json()["detail"].endswith("Leave only_from unset.")
+    ok(server.upload("/models/promoted/retrain", line(), promote="unless_worse"), 201)
