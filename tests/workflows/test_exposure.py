@@ -53,3 +53,11 @@ def test_no_exposure_is_predicted_nothing_and_spoils_no_other_row(family):
     assert answers[~IDLE].equals(usual[~IDLE])
     with pytest.raises(fitline.Error, match="needs a number of 0 or more"):
         model.predict(COUNTS.assign(years=-1))
+
+
+def test_rows_with_no_exposure_are_drift_only_beyond_those_of_the_training_file():
+    model = train(WITH_IDLE_ROWS)
+    assert not model.drift(WITH_IDLE_ROWS).drifted and not model.drift(COUNTS).drifted
+    for years, share in (COUNTS.years.mask(COUNTS.index % 2 == 0, 0), "50%"), (0, "100%"):
+        [column] = [each for each in model.drift(COUNTS.assign(years=years)).columns if each.drifted]
+        assert (column.name, column.message) == ("years", f"Empty cells and zeros went from 2% to {share}.")

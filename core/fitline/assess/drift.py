@@ -67,7 +67,7 @@ class DriftCheck:
         columns = []
         for column, bins in zip(self._model.inputs, self._columns, strict=True):
             if isinstance(bins, NumberBins):
-                columns.append(bins.count(rows.number(column.name)))
+                columns.append(bins.count(watched.numbers(predictor.blueprint, rows, column.name)))
             else:
                 cells = rows.labels[column.name]
                 columns.append(bins.count(watched.drawn_words(cells) if column.type == "text" else cells))
@@ -80,13 +80,16 @@ class DriftCheck:
     def judge(self, counts: Counts) -> Drift:
         model = self._model
         level = FALSE_ALARMS / len(model.inputs)
+        exposure = model.predictor.blueprint.exposure
         gaps_in_file = {column.name: column.missing / max(model.rows.read, 1) for column in model.columns}
+        if exposure:
+            gaps_in_file[exposure] = _usual_share_unexposed(model, counts.columns[-1])
         columns = [
-            _column_drift(column, _Comparison(bins, count, gaps_in_file.get(column.name)), level)
+            _column_drift(column, _Comparison(bins, count, gaps_in_file.get(column.name)), level, exposure)
             for column, bins, count in zip(model.inputs, self._columns, counts.columns, strict=True)
         ]
         any_column = any(column.drifted for column in columns)
-        prediction = self._prediction_drift(counts, any_column)
+        prediction = self._prediction_drift(counts, any_column, gaps_in_file[exposure] if exposure else None)
         return Drift(
             rows=counts.answers.filled + counts.answers.gaps,
             training_rows=model.rows.used,
@@ -96,9 +99,9 @@ class DriftCheck:
             prediction=prediction,
         )
 
-    def _prediction_drift(self, counts: Counts, any_column: bool) -> PredictionDrift:
+    def _prediction_drift(self, counts: Counts, any_column: bool, usually_unexposed: float | None) -> PredictionDrift:
         predictor = self._model.predictor
-        comparison = _Comparison(self._answers, counts.undated_answers, None)
+        comparison = _Comparison(self._answers, counts.undated_answers, usually_unexposed)
         changes = comparison.changes(FALSE_ALARMS)
         if self._model.rows_a_term < _ROWS_A_TERM and not any_column:
             changes = [change for change in changes if change == "gaps"]
@@ -108,13 +111,21 @@ class DriftCheck:
             held = ", with dates held still" if dates_held else ""
             sentences.append(f"The predictions have moved{held}: {comparison.largest_move()}.")
         if "gaps" in changes:
-            sentences.append(f"The model has no answer for {_percent(comparison.gap_share)} of rows.")
+            lack = "no exposure or no answer" if predictor.blueprint.exposure else "no answer"
+            sentences.append(f"The model has {lack} for {_percent(comparison.gap_share)} of rows.")
         return PredictionDrift(
             **comparison.shown(changes, sentences, gap_label="(no answer)"),
             mean=figure(counts.answers.mean),
             training_mean=self._training_mean,
             dates_held=dates_held,
         )
+
+
+def _usual_share_unexposed(model: Model, exposures: Count) -> float:
+    """The model does not keep why training left out rows, so any share up to theirs is taken for usual."""
+    left_out = 1 - model.rows.used / max(model.rows.read, 1)
+    unexposed = exposures.gaps / (exposures.filled + exposures.gaps)
+    return min(unexposed, left_out)
 
 
 def _bins_of_inputs(model: Model, kept: tuple[Distribution, ...]) -> list[NumberBins | LabelBins]:
@@ -211,7 +222,7 @@ class _Comparison:
         }
 
 
-def _column_drift(column: Column, comparison: _Comparison, level: float) -> ColumnDrift:
+def _column_drift(column: Column, comparison: _Comparison, level: float, exposure: str | None) -> ColumnDrift:
     changes = comparison.changes(level)
     is_number = column.type == "number"
     mean = figure(comparison.count.mean) if is_number else None
@@ -229,7 +240,8 @@ def _column_drift(column: Column, comparison: _Comparison, level: float) -> Colu
         sentences.append(f"The mean went from {write_number(training_mean)} to {write_number(mean)}.")
     if "gaps" in changes:
         before, now = _percent(comparison.usual_gap_share), _percent(comparison.gap_share)
-        sentences.append(f"Empty cells went from {before} to {now}.")
+        gaps = "Empty cells and zeros" if column.name == exposure else "Empty cells"
+        sentences.append(f"{gaps} went from {before} to {now}.")
     return ColumnDrift(
         **comparison.shown(changes, sentences, gap_label="(empty)"),
         name=column.name,

@@ -19,7 +19,10 @@ _LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 class Answers(NamedTuple):
-    """A row that the model cannot answer, such as for the log of a negative number, is a gap."""
+    """A row that the model cannot answer, such as for the log of a negative number, is a gap.
+
+    So is one with an exposure of 0, which no training row had.
+    """
 
     numbers: Vector  # the prediction; of two classes the positive one's probability, and of more the likeliest's
     undated: Vector | Labels  # the same with every date held still; of three or more classes, the class
@@ -34,6 +37,12 @@ def answers(predictor: Predictor, rows: Rows) -> Answers:
     choices = np.where(np.isnan(undated[:, 0]), -1, undated.argmax(axis=1))
     classes = [read_label(label) or "" for label in predictor.target.classes]
     return Answers(means.max(axis=1), Labels(choices.astype(np.int32), classes))
+
+
+def numbers(blueprint: Blueprint, rows: Rows, column: str) -> Vector:
+    """An exposure of 0 is a gap, since training leaves out the rows of both."""
+    values = rows.number(column)
+    return np.where(values == 0, np.nan, values) if column == blueprint.exposure else values
 
 
 def has_dates(predictor: Predictor) -> bool:
