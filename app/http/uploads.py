@@ -25,7 +25,7 @@ from fitline.notices import listing
 
 Fields: TypeAlias = dict[str, list[str]]
 
-BATCH_BYTES = 2 * MB
+BATCH_BYTES = 4 * MB
 SMALL_BYTES = 64 * 1024  # quicker to write than to hand to a thread
 MAX_FIELD_BYTES = 4 * MB  # all fields together, with their headers
 MAX_FIELDS = 20_000
