@@ -15,6 +15,8 @@ import pytest
 from fitline.data.table import Column
 from fitline.errors import InvalidOption, TooLarge, TooManyColumns, UnreadableFile
 from fitline.options import TrainOptions
+from fitline.read.formats import in_place
+from fitline.read.formats.pieces import Piece
 from fitline.read.grid import File, Limits
 from fitline.workflows.inspect import inspect
 from fitline.workflows.train import train
@@ -255,3 +257,26 @@ def test_inspecting_shows_the_reading_and_its_doubts(tmp_path):
     assert [(c.type, c.identifier) for c in found.columns] == [("number", True), ("date", False), ("number", False)]
     assert [row["x"] for row in found.preview] == [n + 0.5 for n in range(1, 11)]
     assert [(notice.code, len(notice.fixes)) for notice in found.notices] == [("ambiguous_date", 2)]
+
+
+@pytest.mark.parametrize(("mark", "end"), [(".", "\n"), (",", "\r\n")])
+def test_numbers_are_cast_in_place_as_python_would_read_them(mark, end, monkeypatch):
+    monkeypatch.setattr(in_place, "TILE", 100)
+    rows = [[repr(row / 7), str(row - 9), "NA" if row % 5 else "0.25", "Süd" if row % 3 else ""] for row in range(40)]
+    cells = [[cell.replace(".", mark) for cell in row] for row in rows]
+    piece = Piece("".join(";".join(row) + end for row in cells).encode(), 1, len(rows))
+
+    columns = in_place.split_in_place(piece, ";", 4, in_place.NumberColumns.shown_by(cells[:16], as_written=()))
+
+    expected = [[float(a), float(b), None if c == "NA" else float(c), d or None] for a, b, c, d in rows]
+    assert [list(row) for row in zip(*(column.to_pylist() for column in columns), strict=True)] == expected
+
+
+@pytest.mark.parametrize(
+    "line", ["007;1,5", "1,000;1,5", "3;1.500", "3;high", "3", "3;1,5;9", '"3";1,5', "3;1,5\r4;2,5"]
+)
+def test_a_cell_that_needs_a_closer_look_is_not_cast_in_place(line):
+    columns = in_place.NumberColumns.shown_by([["3", "0,5"]], as_written=())
+    assert in_place.split_in_place(Piece(b"3;0,5\n", 1, 1), ";", 2, columns)
+    text = f"3;0,5\n{line}\n".encode()
+    assert in_place.split_in_place(Piece(text, 1, len(text.splitlines())), ";", 2, columns) is None

@@ -72,31 +72,14 @@ def test_a_table_survives_a_random_dialect(seed, monkeypatch):
     assert list(starts) == np.cumsum([0, *sizes[:-1]]).tolist()
 
 
-ODD_CELLS = [
-    "",
-    "007",
-    "NA",
-    "-",
-    ".",
-    "--",
-    "True",
-    "inf",
-    "1,5",
-    "1.5",
-    "2.000",
-    "2,000",
-    " 4",
-    '"5"',
-    "1e999",
-    "0x1A",
-]
+ODD_CELLS = ("|007|00|-0|+5|1e3|1e999|inf|0x1A|NA|-|.|--|True|1,5|1.5|2.000|2,000| 4|20240131|" + "9" * 20).split("|")
 
 
 @pytest.mark.parametrize("seed", range(60 * ROUNDS))
 def test_numeric_chunks_read_as_the_whole_file_does(seed):
     rng = random.Random(seed)
     mark = rng.choice(".,")
-    forms = [rng.choice(["{:.0f}", "{:.3f}", "{:.1f}", "{!r}", "{:e}"]) for _ in range(3)]
+    forms = [rng.choice(["{:.0f}", "{:.0f}", "{:.3f}", "{:.1f}", "{!r}", "{:e}"]) for _ in range(3)]
     rows = [[form.format(rng.uniform(-5, 900)).replace(".", mark) for form in forms] for _ in range(300)]
     for _ in range(rng.randrange(3)):
         rng.choice(rows[20:])[rng.randrange(3)] = rng.choice(ODD_CELLS)

@@ -28,6 +28,7 @@ TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 EITHER_MARK = "?."  # what a column shows of its decimal mark if every point is as in 1.234
 
 _HAS_TWO_READINGS = re.compile(TWO_READINGS)
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]*")
 _NOT_A_QUANTITY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\.0)?|\d{16,}")  # 20240131, or a card number
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())  # made once: in a wide table, that costs more than a cast
 _FIRST_CELLS = 4
@@ -117,6 +118,13 @@ def are_sure_decimals(first_cells: Sequence[str], mark: str) -> bool:
     """Whether a column's first cells are numbers or gaps, and one proves this mark and is no list of ticked boxes."""
     proofs = (cell for cell in first_cells if _proves(cell, mark) and not re.match(TICK_LIST, cell))
     return any(proofs) and all(map(_is_nearly_plain, first_cells))
+
+
+def are_whole_numbers(first_cells: Sequence[str]) -> bool:
+    """Whether a column's first cells are gaps and whole numbers, none of which may be a code or a date."""
+    if not all(_WHOLE_NUMBER.fullmatch(cell) or is_gap(cell) for cell in first_cells):
+        return False
+    return any(map(_WHOLE_NUMBER.fullmatch, first_cells)) and not any(map(_NOT_A_QUANTITY.fullmatch, first_cells))
 
 
 def _proves(cell: str, mark: str) -> bool:

@@ -10,9 +10,9 @@ from fitline.data.table import Source
 from fitline.errors import UnreadableFile
 from fitline.options import ReadOptions
 from fitline.read.formats.aligned import Ruler
-from fitline.read.formats.decimals import NO_DECIMALS, Decimals
 from fitline.read.formats.decoding import NOT_A_TABLE, TextFile
 from fitline.read.formats.delimiters import NONE, SPACES, detect_delimiter, given_delimiter
+from fitline.read.formats.in_place import NO_NUMBERS, NumberColumns
 from fitline.read.formats.parsing import Parser, numbered_records
 from fitline.read.formats.pieces import split_records
 from fitline.read.grid import Grid, Header, Limits, Places, Task
@@ -28,7 +28,7 @@ _MOST_COMMENTS = 10_000
 _FEWEST_HEAD_ROWS = 20
 _HEAD_BYTES = 2**18
 _FIRST_ROWS = 5
-_DECIMAL_ROWS = 16
+_TELLING_ROWS = 16
 _MOST_SPARE_FIELDS = 100
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0e-\x19]")
 _OTHER_FORMATS = {
@@ -62,14 +62,14 @@ def open_delimited(path: Path, options: ReadOptions, limits: Limits, purpose: Pu
     parser = Parser(header, delimiter, _usual_fields(rows, header, delimiter), purpose, ruler)
     size = limits.bytes_per_block(sum(map(len, head)) / len(head))
     unread = [chain([start], blocks)]  # the first pass goes on from the head; a later one opens the file again
-    decimals = cache(partial(Decimals.shown_by, rows[header.size : header.size + _DECIMAL_ROWS]))
+    numbers = cache(partial(NumberColumns.shown_by, rows[header.size : header.size + _TELLING_ROWS]))
 
     def chunks(as_written: Places) -> Iterator[tuple[Task, float]]:
         text = unread.pop() if unread else file.blocks()
         body = chain([next(text)[offset:]], text)
         for piece in split_records(body, delimiter, size, first_line + above):
             # Totals and footnotes, which end a table, are judged as they are written.
-            yield partial(parser.parse, piece, NO_DECIMALS if piece.is_last else decimals(as_written)), file.share_read
+            yield partial(parser.parse, piece, NO_NUMBERS if piece.is_last else numbers(as_written)), file.share_read
 
     def source() -> Source:
         shown = None if delimiter == NONE else delimiter

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from fitline.arrays import Indices, Mask
 from fitline.errors import UnreadableFile
 from fitline.read.formats.aligned import Ruler
-from fitline.read.formats.decimals import Decimals, split_with_decimals
 from fitline.read.formats.delimiters import SPACES
+from fitline.read.formats.in_place import NumberColumns, split_in_place
 from fitline.read.formats.long_cells import csv
 from fitline.read.formats.pieces import Piece
 from fitline.read.formats.regular import split_regular
@@ -59,11 +59,11 @@ class Parser:
     def width(self) -> int:
         return len(self.header.titles)
 
-    def parse(self, piece: Piece, decimals: Decimals) -> Chunk:
+    def parse(self, piece: Piece, numbers: NumberColumns) -> Chunk:
         if piece.count * self.width > max(_MOST_PADDING, 4 * len(piece.data)):
             detail = f"From line {piece.line:,}, nearly all cells are absent. Remove the blank or short rows."
             raise UnreadableFile(detail, line=piece.line)
-        if chunk := self._regular(piece, decimals):
+        if chunk := self._regular(piece, numbers):
             return self._data_rows(chunk, piece)
         return self._irregular(piece)
 
@@ -78,12 +78,12 @@ class Parser:
         texts = pa.array(piece.data.splitlines(), pa.binary()).take(lines - piece.line)
         return as_mask(pc.match_substring(texts, self.delimiter))
 
-    def _regular(self, piece: Piece, decimals: Decimals) -> Chunk | None:
+    def _regular(self, piece: Piece, numbers: NumberColumns) -> Chunk | None:
         """The cells, if every line is one record of the usual length."""
         if self.header.columns is not None or self.delimiter == SPACES or not self.delimiter.isascii():
             return None
-        columns = split_with_decimals(piece, self.delimiter, self.fields, decimals)
-        marks = decimals.marks(self.width) if columns else []
+        columns = split_in_place(piece, self.delimiter, self.fields, numbers)
+        marks = numbers.marks(self.width) if columns else []
         columns = columns or split_regular(piece, self.delimiter, self.fields)
         if columns is None:
             return None
