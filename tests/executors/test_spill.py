@@ -31,6 +31,14 @@ def test_the_model_is_the_one_from_memory(parts, tmp_path, name):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_folder_can_be_read_again_once_rows_have_spilled(parts, tmp_path):
+    """As a retraining does, to try the file without a stored option."""
+    blocks = count()
+    executor = Spilling(tmp_path, lambda: next(blocks) > 3)
+    first, again = read(parts, executor), read(parts, executor)
+    assert executor.spilled and (again.rows, again.source) == (6000, first.source)
+
+
 def test_nothing_is_written_while_there_is_room(parts, tmp_path):
     table = read(parts, Spilling(tmp_path, lambda: False))
     assert table.rows == 6000 and not list(tmp_path.iterdir())

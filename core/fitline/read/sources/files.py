@@ -85,7 +85,7 @@ class _Reader:
         with self._open(file) as grid:
             header = replace(grid.header, skipped=grid.header.skipped.in_file(file.path))
             source = grid.source()
-        return Grid(header, [], lambda: source, grid.notices)
+        return Grid(header, [], source.model_copy, grid.notices)  # a lambda could not be spilled to disk
 
     def chunks(
         self, run: list[Entry], header: Header, first: Entry, as_written: Places
