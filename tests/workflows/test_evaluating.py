@@ -177,3 +177,11 @@ def test_what_cannot_be_compared_or_grouped_is_refused():
         with pytest.raises(fitline.Error, match=message):
             model.evaluate(table.drop(columns="trace"), **options)
     assert interval(model.evaluate(table[:1], against=model).against) == (None, None)
+
+
+def test_a_row_with_no_exposure_and_no_amount_is_left_out_as_in_training():
+    rng = np.random.default_rng(0)
+    claims = pd.DataFrame({"x": rng.normal(size=60), "years": rng.uniform(1, 2, 60), "y": rng.gamma(5, size=60)})
+    claims.loc[7, ["years", "y"]] = 0
+    model = fitline.train(claims, target="y", family="gamma", exposure="years")
+    assert model.evaluate(claims, against=model).rows.used == 59

@@ -1,6 +1,7 @@
 """A stored model's scores on new, labelled rows: beside a guess, by group, and against another model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
@@ -113,14 +114,28 @@ def _usable_rows(
     """The rows that both models can be scored on, so that their scores compare."""
     reasons = _reasons_not_to_score(model, table, weights)
     if rival:
-        try:
+        with _about_the_rival():
             require_columns(rival.model, rival.own_table or table)
             rival_reasons = _reasons_not_to_score(rival.model, rival.own_table or table, None)
-        except FitlineError as error:
-            raise type(error)(f"For against: {error.detail}", error.column, error.line, error.fixes) from None
         for reason, test in rival_reasons.items():
             reasons[f"{reason} for the other model"] = partial(_test_beside, rival, test)
-    return UsableRows(table.blocks, table.rows, table.line_of).without(reasons, notices)
+    used = UsableRows(table.blocks, table.rows, table.line_of).without(reasons, notices)
+
+    # As in training, a row that is left out may have any target.
+    target = model.predictor.target
+    refuse_impossible_values(used, target)
+    if rival:
+        with _about_the_rival():
+            refuse_impossible_values(used, rival.model.predictor.target.model_copy(update={"column": target.column}))
+    return used
+
+
+@contextmanager
+def _about_the_rival() -> Iterator[None]:
+    try:
+        yield
+    except FitlineError as error:
+        raise type(error)(f"For against: {error.detail}", error.column, error.line, error.fixes) from None
 
 
 def _reasons_not_to_score(model: Model, table: Table, weights: Column | None) -> dict[str, RowTest]:
@@ -131,7 +146,6 @@ def _reasons_not_to_score(model: Model, table: Table, weights: Column | None) ->
 
     rows = UsableRows(table.blocks, table.rows, table.line_of)
     reasons = reasons_to_drop(rows, name, weights, exposure)
-    refuse_impossible_values(rows, target)
     if target.classes:
         reasons[f"whose '{name}' is none of {listing(target.classes)}"] = lambda block: np.isnan(target.encode(block))
     return reasons
