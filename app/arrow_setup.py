@@ -12,7 +12,7 @@ class _RefusePandas:
 
 
 def keep_arrow_from_loading_pandas() -> None:
-    """pyarrow imports pandas on first use, to see if it was given a Series. That costs 0.2 s and 35 MB.
+    """pyarrow imports pandas on first use, to see if it was given a Series. That costs 0.2 s and 25 MB.
 
     It asks only once, so pandas is hidden for that moment, and whatever needs pandas later can still import it.
     """
