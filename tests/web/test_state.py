@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.service.support import Server, line, ok, shops
 from tests.web.support import (
     column,
+    not_in_firefox,
     open_table,
     pick,
     press,
@@ -61,6 +62,7 @@ def test_a_reload_keeps_the_form_and_a_results_buttons(page, server):
     assert roles(second)["town"] == "ignored" and second["source"] == first["source"]
 
 
+@not_in_firefox("answer one file picker twice")
 def test_a_large_file_is_asked_for_again_and_gets_its_choices_back(page):
     large = line(rows=300_000)
     open_table(page, large)
