@@ -8,7 +8,6 @@ names/deleted.json  the ids last deleted, for processes that hold those models i
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Self
 
 import orjson
@@ -54,7 +53,7 @@ class NewModel:
     @classmethod
     def of(cls, model: Model, sample: BaseModel | None = None, promotion: Promotion | None = None) -> Self:
         model_id = new_id("m")
-        model = model.stamped(model_id, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        model = model.stamped(model_id)
         points = sample.model_dump_json().encode() if sample else None
         return cls(model_id, model.dump(), model.view(sampled=sample is not None), points, model.previous, promotion)
 

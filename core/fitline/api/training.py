@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 
 from fitline.api.files import with_hash
@@ -22,12 +21,12 @@ from fitline.workflows.train import train
 def train_on(data: Readable, options: TrainOptions, progress: Progress) -> tuple[Model, Sample]:
     with _open_table(data, options, between(0, READING_SHARE, progress), known=()) as table:
         model, sample = train(table, options, between(READING_SHARE, 1, progress))
-    return _dated(model), sample
+    return model.stamped(), sample
 
 
 def retrain_on(previous: Model, data: Readable, asked: RetrainOptions, progress: Progress) -> Retrained:
     retrained = retrain(previous, partial(_open_table, data), asked, progress)
-    return retrained._replace(model=_dated(retrained.model))
+    return retrained._replace(model=retrained.model.stamped())
 
 
 @contextmanager
@@ -39,7 +38,3 @@ def _open_table(data: Readable, options: TrainOptions, progress: Progress, known
     if hashed:
         table.source = table.source.model_copy(update={"sha256": hashed.result().sha256})
     yield table
-
-
-def _dated(model: Model) -> Model:
-    return model.stamped(id="", created_at=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")

@@ -1,5 +1,6 @@
 """The model file: what users read, and the predictor behind it. Strict JSON, with no code and no training rows."""
 
+from datetime import UTC, datetime
 from functools import cached_property
 from heapq import nlargest
 from typing import Any, Literal, Self
@@ -140,9 +141,9 @@ class Model(Findings, frozen=True):
             if effect["importance"] > 0 and effect["beyond_chance"] is not False
         ]
 
-    def stamped(self, id: str, created_at: str) -> Self:
-        """A copy with the id and time under which it is stored."""
-        return self.model_copy(update={"id": id, "created_at": created_at})
+    def stamped(self, id: str = "") -> Self:
+        """A copy with the time now, and the id under which a server stores it, if one does."""
+        return self.model_copy(update={"id": id, "created_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"})
 
     @property
     def inputs(self) -> tuple[Column, ...]:

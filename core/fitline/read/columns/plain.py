@@ -142,7 +142,7 @@ def _mark_shown(cells: pa.Array, first_cells: list[str], mark: str) -> str | Non
         return mark
     offsets, data = unpack(cells)
     if (data == ord(mark)).any():
-        if not (_have_two_readings(cells[:_SAMPLE], mark) and _have_two_readings(cells, mark)):
+        if not (_are_all_unsure(cells[:_SAMPLE], mark) and _are_all_unsure(cells, mark)):
             return mark
         return EITHER_MARK if mark == "." else None
     starts, ends = offsets[:-1], offsets[1:]
@@ -150,7 +150,7 @@ def _mark_shown(cells: pa.Array, first_cells: list[str], mark: str) -> str | Non
     return None if has_leading_zero else ""
 
 
-def _have_two_readings(cells: pa.Array, mark: str) -> bool:
+def _are_all_unsure(cells: pa.Array, mark: str) -> bool:
     """Whether all that have the mark are like 1.234. With 9 for each digit but 0, few distinct cells remain."""
     offsets, data = unpack(cells)
     is_one_to_nine = is_digit(data) & (data != ord("0"))
